@@ -1,0 +1,1 @@
+"""The kernels, one ladder file each. Nothing here imports `vecladder`."""

@@ -1,0 +1,1 @@
+"""Compare loop and vectorized code."""
