@@ -1,0 +1,25 @@
+"""What every rung of the mixture does to its arguments before its own work."""
+
+import numpy as np
+
+from impls._arrays import Array, Floats, floats
+
+SMALLEST_MEAN = 1e-15
+
+
+def check_shapes(X: Array, means: Array, weights: Array) -> None:
+    if X.ndim != 2 or means.ndim != 2 or X.shape[1] != means.shape[1]:
+        raise ValueError(f"X must be N×D and means K×D, not {X.shape} and {means.shape}")
+    if weights.shape != means.shape[:1] or not len(weights):
+        raise ValueError(
+            f"weights must hold one value for each row of means, and at least one: "
+            f"got shapes {weights.shape} and {means.shape}"
+        )
+
+
+def prepared(X: Array, means: Array, weights: Array) -> tuple[Floats, Floats, Floats]:
+    """(X, means clipped away from 0 and 1, log weights), in float64 with their shapes checked."""
+    X, means, weights = floats(X), floats(means), floats(weights)
+    check_shapes(X, means, weights)
+    with np.errstate(divide="ignore"):  # a weight of 0 is allowed: its score is -inf
+        return X, np.clip(means, SMALLEST_MEAN, 1 - SMALLEST_MEAN), np.log(weights)

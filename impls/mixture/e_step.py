@@ -1,0 +1,47 @@
+"""The E-step of a Bernoulli mixture: how far each cluster is responsible for each row.
+
+    score[n,k] = log weights[k] + Σ_d X[n,d] log means[k,d] + (1 - X[n,d]) log(1 - means[k,d])
+
+The result, N×K, is the softmax of each row of scores. The input is binarised MNIST digits as
+float64, with D=784 and K=10; past 5,000 rows the digits repeat.
+"""
+
+import math
+
+import numpy as np
+
+from impls._arrays import Array, Floats
+from impls.mixture._digits import CLUSTERS, PIXELS, article_problem
+from impls.mixture._model import prepared
+
+__all__ = ["python_loops"]
+
+SIZES = (5, 10, 20, 50, 100, 200, 500, 1000)
+SIZE_LABEL = "digits (N)"
+MAX_SIZE = {"python_loops": 1000}
+WORK = {"bytes": lambda n: 8 * n * (PIXELS + CLUSTERS)}
+PUBLISHED = {"python_loops": (1000, 11.688), "full_numpy": (1000, 0.012)}
+
+setup = article_problem
+
+
+def python_loops(X: Array, means: Array, weights: Array) -> Floats:
+    """Three loops, over rows, clusters and pixels, one number at a time."""
+    X, means, log_weights = prepared(X, means, weights)
+    N, D = X.shape
+    K = len(means)
+    responsibilities = np.empty((N, K))
+    for n in range(N):
+        scores = []
+        for k in range(K):
+            score = log_weights[k]
+            for d in range(D):
+                score += X[n, d] * math.log(means[k, d])
+                score += (1 - X[n, d]) * math.log(1 - means[k, d])
+            scores.append(score)
+        highest = max(scores)  # without this shift, every exp underflows to 0
+        odds = [math.exp(score - highest) for score in scores]
+        total = sum(odds)
+        for k in range(K):
+            responsibilities[n, k] = odds[k] / total
+    return responsibilities
