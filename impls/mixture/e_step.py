@@ -14,7 +14,7 @@ from impls._arrays import Array, Floats
 from impls.mixture._digits import CLUSTERS, PIXELS, article_problem
 from impls.mixture._model import prepared
 
-__all__ = ["python_loops"]
+__all__ = ["python_loops", "partial_numpy"]
 
 SIZES = (5, 10, 20, 50, 100, 200, 500, 1000)
 SIZE_LABEL = "digits (N)"
@@ -45,3 +45,20 @@ def python_loops(X: Array, means: Array, weights: Array) -> Floats:
         for k in range(K):
             responsibilities[n, k] = odds[k] / total
     return responsibilities
+
+
+def partial_numpy(X: Array, means: Array, weights: Array) -> Floats:
+    """The loop over pixels becomes a vector expression of length D."""
+    X, means, log_weights = prepared(X, means, weights)
+    scores = np.empty((len(X), len(means)))
+    for n, row in enumerate(X):
+        for k, mean in enumerate(means):
+            scores[n, k] = log_weights[k] + np.sum(
+                row * np.log(mean) + (1 - row) * np.log(1 - mean)
+            )
+    return _softmax(scores)
+
+
+def _softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
