@@ -14,7 +14,7 @@ from impls._arrays import Array, Floats
 from impls.mixture._digits import CLUSTERS, PIXELS, article_problem
 from impls.mixture._model import prepared
 
-__all__ = ["python_loops", "partial_numpy"]
+__all__ = ["python_loops", "partial_numpy", "rowwise_numpy"]
 
 SIZES = (5, 10, 20, 50, 100, 200, 500, 1000)
 SIZE_LABEL = "digits (N)"
@@ -56,6 +56,15 @@ def partial_numpy(X: Array, means: Array, weights: Array) -> Floats:
             scores[n, k] = log_weights[k] + np.sum(
                 row * np.log(mean) + (1 - row) * np.log(1 - mean)
             )
+    return _softmax(scores)
+
+
+def rowwise_numpy(X: Array, means: Array, weights: Array) -> Floats:
+    """The loop over clusters goes too: a K×D matrix times each row."""
+    X, means, log_weights = prepared(X, means, weights)
+    scores = np.empty((len(X), len(means)))
+    for n, row in enumerate(X):
+        scores[n] = log_weights + np.log(means) @ row + np.log(1 - means) @ (1 - row)
     return _softmax(scores)
 
 
