@@ -14,7 +14,7 @@ from impls._arrays import Array, Floats
 from impls.mixture._digits import CLUSTERS, PIXELS, article_problem
 from impls.mixture._model import prepared
 
-__all__ = ["python_loops", "partial_numpy", "rowwise_numpy"]
+__all__ = ["python_loops", "partial_numpy", "rowwise_numpy", "full_numpy"]
 
 SIZES = (5, 10, 20, 50, 100, 200, 500, 1000)
 SIZE_LABEL = "digits (N)"
@@ -66,6 +66,14 @@ def rowwise_numpy(X: Array, means: Array, weights: Array) -> Floats:
     for n, row in enumerate(X):
         scores[n] = log_weights + np.log(means) @ row + np.log(1 - means) @ (1 - row)
     return _softmax(scores)
+
+
+def full_numpy(X: Array, means: Array, weights: Array) -> Floats:
+    """No loop. x log p + (1 - x) log(1 - p) is x·log-odds + log(1 - p): one matrix product."""
+    X, means, log_weights = prepared(X, means, weights)
+    log_off = np.log(1 - means)
+    log_odds = np.log(means) - log_off
+    return _softmax(X @ log_odds.T + (log_weights + log_off.sum(axis=1)))
 
 
 def _softmax(scores: Floats) -> Floats:
