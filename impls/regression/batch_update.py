@@ -1,0 +1,56 @@
+"""One step of batch gradient descent: θ + (α/m) Xᵀ (y - X θ). The input has 8 columns."""
+
+import numpy as np
+
+from impls._arrays import Array, Floats
+from impls.regression import predict
+from impls.regression._model import coefficients, prepared, rate, targets
+from impls.regression._passes import descend
+from impls.regression._problem import FEATURES, noisy_plane
+from impls.regression._tiles import as_stored
+
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+
+SIZES = (10, 100, 1000, 10_000, 100_000, 500_000)
+SIZE_LABEL = "rows (m)"
+MAX_SIZE = {"python_loops": 10_000, "partial_numpy": 10_000}
+WORK = {"bytes": lambda m: 8 * m * (FEATURES + 1), "flops": lambda m: 4 * m * FEATURES}
+
+
+def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, float]:
+    return *noisy_plane(n, rng), 0.1
+
+
+def python_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
+    """The two loops of `predict`, then two more for the gradient."""
+    theta, X, y = prepared(theta, X, y)
+    m, n = X.shape
+    predicted = predict.python_loops(theta, X)
+    updated = np.empty(n)
+    for j in range(n):
+        total = 0.0
+        for i in range(m):
+            total += (y[i] - predicted[i]) * X[i, j]
+        updated[j] = theta[j] + rate(alpha) / m * total
+    return updated
+
+
+def partial_numpy(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
+    """One loop is left, over rows: each adds itself, times its residual, to the direction."""
+    theta, X, y = prepared(theta, X, y)
+    downhill = np.zeros_like(theta)
+    for row, target in zip(X, y, strict=True):
+        downhill += (target - row @ theta) * row
+    return theta + rate(alpha) / len(y) * downhill
+
+
+def full_numpy(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
+    """No loop: two matrix-vector products, so X is read twice."""
+    theta, X, y = prepared(theta, X, y)
+    return theta + rate(alpha) / len(y) * ((y - X @ theta) @ X)
+
+
+def numba_jit(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
+    """Both products on one tile of rows while it is in the cache, so X is read once."""
+    X = as_stored(X)
+    return descend(coefficients(theta, X), X, targets(y, X), rate(alpha) / len(X))

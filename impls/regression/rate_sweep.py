@@ -1,0 +1,102 @@
+"""For each learning rate, the cost after that many batch updates from θ = 0.
+
+A descent that overflows costs infinity. NaN and infinity in the arguments are refused. The input
+has 8 columns, and 20 rates that take 10 updates each.
+"""
+
+from numbers import Integral
+
+import numpy as np
+
+from impls._arrays import Array, Floats
+from impls.regression import batch_update, cost
+from impls.regression._model import check_finite, table, targets, vector
+from impls.regression._problem import FEATURES, noisy_plane
+from impls.regression._reduced import costs_after_descent
+from impls.regression._tiles import as_stored
+from impls.regression._triangle import triangle
+
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+
+SIZES = (10, 30, 100, 1000, 10_000, 100_000)
+SIZE_LABEL = "rows (m)"
+MAX_SIZE = {"python_loops": 100, "partial_numpy": 10_000}
+WORK = {"bytes": lambda m: 8 * m * (FEATURES + 1)}
+
+
+def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, int]:
+    _, X, y = noisy_plane(n, rng)
+    return np.geomspace(1e-3, 0.2, 20), X, y, 10
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def python_loops(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
+    """Loops over rates and iterations, around the loops of `batch_update` and `cost`."""
+    alphas, X, y = _prepared(alphas, X, y, iterations)
+    costs = np.empty(len(alphas))
+    for a, alpha in enumerate(alphas):
+        theta = np.zeros(X.shape[1])
+        for _ in range(iterations):
+            theta = batch_update.python_loops(theta, X, y, alpha)
+        costs[a] = cost.python_loops(theta, X, y)
+    return _overflow_as_infinity(costs)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def partial_numpy(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
+    """The same two loops, around the vectorized `batch_update` and `cost`."""
+    alphas, X, y = _prepared(alphas, X, y, iterations)
+    costs = np.empty(len(alphas))
+    for a, alpha in enumerate(alphas):
+        theta = np.zeros(X.shape[1])
+        for _ in range(iterations):
+            theta = batch_update.full_numpy(theta, X, y, alpha)
+        costs[a] = cost.full_numpy(theta, X, y)
+    return _overflow_as_infinity(costs)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def full_numpy(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
+    """All rates descend together, one θ to a row. Iterations depend on each other, so they stay.
+
+    The algorithm changes too: the updates use XᵀX and Xᵀy, computed once. The final cost comes from
+    X itself, since XᵀX would lose that of a near-perfect fit to cancellation.
+    """
+    alphas, X, y = _prepared(alphas, X, y, iterations)
+    gram, pull, steps = X.T @ X, y @ X, alphas[:, None] / len(y)
+    thetas = np.zeros((len(alphas), X.shape[1]), like=X)
+    for _ in range(iterations):
+        thetas += steps * (pull - thetas @ gram)
+    errors = thetas @ X.T
+    errors -= y
+    return _overflow_as_infinity(np.einsum("ai,ai->a", errors, errors) / (2 * len(y)))
+
+
+def numba_jit(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
+    """Another algorithm: the descents run on the triangle from the tiled QR of `normal_equation`.
+
+    Its n + 1 rows have the same gradient and cost as the m rows of X, which is read only once.
+    """
+    X = as_stored(X)
+    alphas, y = _rates(alphas, iterations), targets(y, X)
+    return _overflow_as_infinity(costs_after_descent(alphas, triangle(X, y), len(y), iterations))
+
+
+def _prepared(alphas: Array, X: Array, y: Array, iterations: int) -> tuple[Floats, Floats, Floats]:
+    X = table(X)
+    alphas, y = _rates(alphas, iterations), targets(y, X)
+    check_finite(X=X, y=y)
+    return alphas, X, y
+
+
+def _rates(alphas: Array, iterations: int) -> Floats:
+    if not isinstance(iterations, Integral) or iterations < 0:
+        raise ValueError(f"iterations must be a whole number, 0 or more, not {iterations!r}")
+    alphas = vector("alphas", alphas)
+    check_finite(alphas=alphas)
+    return alphas
+
+
+def _overflow_as_infinity(costs: Floats) -> Floats:
+    """Past the overflow comes inf - inf, which is NaN. `fmin` passes over a NaN."""
+    return np.fmin(costs, np.inf)
