@@ -1,0 +1,1 @@
+"""Whether a rung gives the reference's result, and if not, why."""

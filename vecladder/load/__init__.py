@@ -1,0 +1,1 @@
+"""From a name, file or list of functions to a `Ladder`."""

@@ -1,0 +1,215 @@
+"""The contents of `results.json`. Times are in seconds, sizes in bytes, intervals 95%."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+FORMAT = 1
+
+Verdict = Literal["agree", "disagree", "error", "inconclusive"]
+Comparison = Literal["faster", "slower", "no clear difference"]
+FirstCall = Literal["plain", "compiled", "loaded a cache"]
+
+
+@dataclass
+class Estimate:
+    """A value and its interval. One that rests on a single call has no interval."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass
+class Failure:
+    """Why a rung's verdict is not `agree`."""
+
+    summary: str
+    n: int | None = None
+    seed: int | None = None
+    against: str = ""
+    where: str = ""
+    expected: str = ""
+    got: str = ""
+    digits: float | None = None
+    cause: str = ""
+    traceback: str = ""
+    repeat: str = ""
+
+    def lines(self) -> list[str]:
+        """The explanation as every output words it; the traceback is left to the caller."""
+        lines = [self.summary]
+        if self.n is not None:
+            lines.append(f"smallest failing size found: n={self.n}, seed {self.seed}")
+        if self.where:
+            lines.append(f"at {self.where}: {self.against} gives {self.expected}, this {self.got}")
+        if self.digits is not None:
+            lines.append(f"digits that survive: {self.digits:.1f}")
+        if self.cause:
+            lines.append(f"likely cause: {self.cause}")
+        if self.repeat:
+            lines.append(f"repeat it: {self.repeat}")
+        return lines
+
+
+@dataclass
+class Point:
+    """One rung at one timed size."""
+
+    n: int
+    samples: list[list[float]]
+    """Seconds per call, a list per process. Equal positions in two rungs share a round."""
+    seconds: Estimate
+    checked_against: str
+    """The reference, or where that did not run, the lowest rung that did (perhaps this one)."""
+    error: float | None = None
+    """The largest difference from that rung, relative to the largest value of the output."""
+    speedup: Estimate | None = None
+    comparison: Comparison | None = None
+    unstable: bool = False
+    peak_bytes: int | None = None
+    device_bytes: int | None = None
+    limit_share: float | None = None
+    """The share reached of the machine's limit, the one that `limit` names."""
+    limit: Literal["memory", "arithmetic"] | None = None
+    calls_to_repay: int | None = None
+    """Calls after which compiling has paid off against the fastest rung that compiles nothing."""
+
+
+@dataclass
+class RungResult:
+    """Only a rung that agrees is timed, so any other has no points."""
+
+    name: str
+    doc: str = ""
+    source: str = ""
+    on_device: bool = False
+    verdict: Verdict = "inconclusive"
+    failure: Failure | None = None
+    first_call_seconds: float | None = None
+    first_call: FirstCall | None = None
+    compile_seconds: float = 0.0
+    """Spent compiling or loading machine code, over all calls of the first process."""
+    stopped: str = ""
+    """From which size the rung was not run, and why."""
+    published: tuple[int, float] | None = None
+    """(n, seconds) as published elsewhere: another machine's figure, never ours."""
+    exponent: Estimate | None = None
+    """The p in time ∝ n^p, over the largest sizes."""
+    points: list[Point] = field(default_factory=list)
+
+    def at(self, n: int) -> Point | None:
+        return next((point for point in self.points if point.n == n), None)
+
+
+@dataclass
+class Crossover:
+    """`loser` is clearly faster at n=`after`, and `winner` at every size from `by` on."""
+
+    winner: str
+    loser: str
+    after: int
+    by: int
+    estimate: int
+    """Interpolated between the two, so not a measurement."""
+
+
+@dataclass
+class LadderResult:
+    name: str
+    doc: str = ""
+    size_label: str = "n"
+    sizes: list[int] = field(default_factory=list)
+    rungs: list[RungResult] = field(default_factory=list)
+    """The reference comes first."""
+    checked_sizes: list[int] = field(default_factory=list)
+    skipped_sizes: dict[int, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    crossovers: list[Crossover] = field(default_factory=list)
+    problem: str = ""
+    """Why the ladder could not be run at all; it then has no rungs."""
+
+
+@dataclass
+class PeerResult:
+    name: str
+    samples: list[float] = field(default_factory=list)
+    seconds: Estimate | None = None
+    ratio: Estimate | None = None
+    """Its time over ours."""
+    target: float | None = None
+    failure: str = ""
+    """Set if its result is not ours; it is then not timed."""
+
+
+@dataclass
+class MatchResult:
+    """A kernel's top rung against its peers, on one input."""
+
+    kernel: str
+    case: str
+    samples: list[float]
+    seconds: Estimate
+    peers: list[PeerResult]
+    over_memory_limit: float | None = None
+    """Our time over that of only moving the bytes, measured in the same rounds."""
+    met: bool = False
+    """Whether every target is reached."""
+    sweep: bool = False
+    """A cell of the sweep, whose only peer is the kernel's own `full_numpy`."""
+
+
+@dataclass
+class Commit:
+    hash: str
+    subject: str
+    date: str
+
+
+@dataclass
+class Series:
+    """One of asv's benchmarks on one machine and environment, a value for each commit."""
+
+    kernel: str
+    rung: str
+    """A rung's name, or "highest" for the highest rung that each commit has."""
+    n: int
+    machine: str
+    seconds: list[float | None]
+    steps: list[int] = field(default_factory=list)
+    """Positions of the commits at which the time clearly changed."""
+
+
+@dataclass
+class History:
+    commits: list[Commit]
+    """Oldest first."""
+    series: list[Series]
+
+
+@dataclass
+class Environment:
+    cpu: str
+    cores: int
+    threads: int
+    blas: str
+    system: str
+    versions: dict[str, str]
+    seed: int
+    processes: int
+    commit: str | None = None
+    device: str | None = None
+    bytes_per_second: float | None = None
+    """The measured speed of reading main memory."""
+    flops_per_second: float | None = None
+
+
+@dataclass
+class Results:
+    format: int
+    created: str
+    environment: Environment
+    ladders: list[LadderResult] = field(default_factory=list)
+    complete: bool = True
+    """False if the run was interrupted."""
+    matches: list[MatchResult] = field(default_factory=list)
+    history: History | None = None
