@@ -10,11 +10,13 @@ import math
 
 import numpy as np
 
-from impls._arrays import Array, Floats
+from impls._arrays import Array, Floats, floats
+from impls.mixture._bits import packable
 from impls.mixture._digits import CLUSTERS, PIXELS, article_problem
-from impls.mixture._model import prepared
+from impls.mixture._model import check_shapes, prepared
+from impls.mixture._sweep import Sweep
 
-__all__ = ["python_loops", "partial_numpy", "rowwise_numpy", "full_numpy"]
+__all__ = ["python_loops", "partial_numpy", "rowwise_numpy", "full_numpy", "numba_jit"]
 
 SIZES = (5, 10, 20, 50, 100, 200, 500, 1000)
 SIZE_LABEL = "digits (N)"
@@ -74,6 +76,19 @@ def full_numpy(X: Array, means: Array, weights: Array) -> Floats:
     log_off = np.log(1 - means)
     log_odds = np.log(means) - log_off
     return _softmax(X @ log_odds.T + (log_weights + log_off.sum(axis=1)))
+
+
+def numba_jit(X: Array, means: Array, weights: Array) -> Floats:
+    """Compiled and threaded, and no multiplications: X is 0 or 1, so it only chooses what to add.
+
+    Each block of rows is packed into bits. Four bits at a time look up the sum of their log-odds
+    in a table, four clusters to a vector register. exp and log work on vectors too.
+    """
+    X, means, weights = packable(X), floats(means), floats(weights)
+    check_shapes(X, means, weights)
+    responsibilities = np.empty((len(X), len(means)))
+    Sweep(X, len(means)).expect(means, weights, out=responsibilities)
+    return responsibilities
 
 
 def _softmax(scores: Floats) -> Floats:
