@@ -1,0 +1,87 @@
+"""The M-step of a Bernoulli mixture: the parameters that best explain given responsibilities.
+
+    means[k,d] = Σ_n responsibilities[n,k] X[n,d] / Σ_n responsibilities[n,k]
+    weights[k] = Σ_n responsibilities[n,k] / N
+
+The result is (means, weights). An empty cluster gets weight 0 and means 0.5. The input is
+binarised MNIST digits as float64, with D=784 and K=10; past 5,000 rows the digits repeat.
+"""
+
+import numpy as np
+
+from impls._arrays import Array, Floats, floats
+from impls.mixture._bits import packable
+from impls.mixture._digits import CLUSTERS, PIXELS, digits
+from impls.mixture._model import EMPTY_MEAN, check_responsibilities
+from impls.mixture._sweep import Sweep
+
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+
+SIZES = (3, 10, 30, 100, 1000, 10_000)
+SIZE_LABEL = "digits (N)"
+MAX_SIZE = {"python_loops": 30, "partial_numpy": 1000}
+WORK = {"bytes": lambda n: 8 * n * (PIXELS + CLUSTERS)}
+
+
+def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    return floats(digits(n)), rng.dirichlet(np.ones(CLUSTERS), size=n)
+
+
+def python_loops(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
+    """Three loops, over clusters, pixels and rows, one number at a time."""
+    X, responsibilities = _prepared(X, responsibilities)
+    N, D = X.shape
+    K = responsibilities.shape[1]
+    means, weights = np.full((K, D), EMPTY_MEAN), np.zeros(K)
+    for k in range(K):
+        total = 0.0
+        for n in range(N):
+            total += responsibilities[n, k]
+        if total == 0:
+            continue
+        weights[k] = total / N
+        for d in range(D):
+            lit = 0.0
+            for n in range(N):
+                lit += responsibilities[n, k] * X[n, d]
+            means[k, d] = lit / total
+    return means, weights
+
+
+def partial_numpy(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
+    """The loop over pixels becomes a vector expression of length D."""
+    X, responsibilities = _prepared(X, responsibilities)
+    sums = np.zeros((responsibilities.shape[1], X.shape[1]))
+    for n, row in enumerate(X):
+        for k, share in enumerate(responsibilities[n]):
+            sums[k] += share * row
+    return _parameters(sums, responsibilities)
+
+
+def full_numpy(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
+    """No loop: all the weighted sums are one matrix product."""
+    X, responsibilities = _prepared(X, responsibilities)
+    return _parameters(responsibilities.T @ X, responsibilities)
+
+
+def numba_jit(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
+    """Compiled and threaded: the E-step's table look-up, with the bits of X transposed.
+
+    A pixel's bits in four rows look up the sum of those rows' responsibilities.
+    """
+    X, responsibilities = packable(X), floats(responsibilities)
+    check_responsibilities(X, responsibilities)
+    return Sweep(X, responsibilities.shape[1]).maximize(responsibilities)
+
+
+def _prepared(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
+    X, responsibilities = floats(X), floats(responsibilities)
+    check_responsibilities(X, responsibilities)
+    return X, responsibilities
+
+
+def _parameters(sums: Floats, responsibilities: Floats) -> tuple[Floats, Floats]:
+    totals = responsibilities.sum(axis=0)
+    empty = (totals == 0)[:, None]
+    means = np.where(empty, EMPTY_MEAN, sums / np.where(empty, 1.0, totals[:, None]))
+    return means, totals / max(len(responsibilities), 1)
