@@ -1,0 +1,116 @@
+"""Scatter-add: the mean of the values that carry each label.
+
+Use it when a loop adds each item to a bin that the data chooses: histograms, totals by key.
+The trap is `sums[labels] += values`, which adds only one value for each repeated label.
+A mask per group looks vectorized but reads all the data once per group, and with many groups it
+loses to the plain loop.
+
+values N, labels N in range(groups), groups → one mean for each group. It is NaN for an empty
+group and for one that holds a NaN. The input has 2,000 groups.
+"""
+
+import numba
+import numpy as np
+
+from impls._arrays import Array, Floats, floats
+from impls._jit import jit, parts_for, span, threaded
+from impls.patterns._inputs import (
+    check_labels,
+    frozen,
+    integer_labels,
+    labels_out_of_range,
+    whole_number,
+)
+
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+
+GROUPS = 2000
+SIZES = (100, 1000, 10_000, 100_000, 1_000_000, 4_000_000)
+SIZE_LABEL = "values (N)"
+MAX_SIZE = {"python_loops": 100_000, "partial_numpy": 100_000}
+WORK = {"bytes": lambda n: 16 * n}
+
+
+def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Array, int]:
+    return rng.random(n), rng.integers(GROUPS, size=n), GROUPS
+
+
+def python_loops(values: Array, labels: Array, groups: int) -> Floats:
+    """One pass that adds each value to its group's sum."""
+    values, labels, groups = _prepared(values, labels, groups)
+    check_labels(labels, groups)
+    sums, counts = [0.0] * groups, [0] * groups
+    for value, label in zip(values, labels, strict=True):
+        sums[label] += value
+        counts[label] += 1
+    return np.array([sums[g] / counts[g] if counts[g] else np.nan for g in range(groups)])
+
+
+def partial_numpy(values: Array, labels: Array, groups: int) -> Floats:
+    """A mask for each group. This changes the algorithm for the worse: N × groups comparisons."""
+    values, labels, groups = _prepared(values, labels, groups)
+    check_labels(labels, groups)
+    means = np.full(groups, np.nan)
+    for group in range(groups):
+        members = values[labels == group]
+        if len(members):
+            means[group] = members.mean()
+    return means
+
+
+def full_numpy(values: Array, labels: Array, groups: int) -> Floats:
+    """`bincount` is the scatter-add that counts repeats: once for the sums, once for the counts."""
+    values, labels, groups = _prepared(values, labels, groups)
+    check_labels(labels, groups)
+    with np.errstate(invalid="ignore"):  # an empty group is 0 / 0
+        return np.bincount(labels, values, groups) / np.bincount(labels, minlength=groups)
+
+
+def numba_jit(values: Array, labels: Array, groups: int) -> Floats:
+    """The plain loop, compiled: check, sum and count in one pass, with a table for each thread."""
+    values, labels, groups = _prepared(values, labels, groups)
+    parts = parts_for(len(values), 20_000 + groups)  # each part has a table to clear and add up
+    tables, means = np.zeros((parts, groups + _GAP), np.complex128), np.empty(groups)
+    if _scatter_parts(parts, frozen(values), frozen(labels), groups, tables):
+        raise labels_out_of_range(labels, groups)
+    _divide(tables, means)
+    return means
+
+
+def _prepared(values: Array, labels: Array, groups: int) -> tuple[Floats, Array, int]:
+    values = floats(values)
+    if values.ndim != 1:
+        raise ValueError(f"values must have one dimension, not shape {values.shape}")
+    return values, integer_labels(labels, len(values)), whole_number(groups, "groups", 0)
+
+
+_GAP = 16  # keeps two threads' tables off the same cache line
+
+
+@threaded
+def _scatter_parts(parts: int, values: Floats, labels: Array, groups: int, tables: Array) -> int:
+    strays = 0
+    for part in numba.prange(parts):
+        start, stop = span(len(values), part, parts)
+        strays += _scatter(values[start:stop], labels[start:stop], groups, tables[part])
+    return strays
+
+
+@jit
+def _scatter(values: Floats, labels: Array, groups: int, table: Array) -> bool:
+    """Add to `table`, or stop with True at a label out of range."""
+    for n in range(len(values)):
+        label = numba.uint64(labels[n])  # a negative label becomes a huge one
+        if label >= numba.uint64(groups):
+            return True
+        table[label] += complex(values[n], 1.0)  # sum and count, side by side in memory
+    return False
+
+
+@jit
+def _divide(tables: Array, means: Floats) -> None:
+    for group in range(len(means)):
+        total = tables[0, group]
+        for part in range(1, len(tables)):
+            total += tables[part, group]
+        means[group] = total.real / total.imag
