@@ -1,0 +1,90 @@
+"""Sliding windows: the standard deviation of every run of `window` neighbours.
+
+Use it when a loop slices `x[i : i + window]`. A view of all windows is free, but arithmetic on it
+takes N × window in time and memory. Running sums take only N, and the trap is in them:
+mean(x²) - mean(x)² cancels on data with a large offset, and a sum that once held a spike or a NaN
+spoils every later window.
+
+x N, window → N - window + 1 population standard deviations: exactly 0 for a constant window, NaN
+for one that holds a NaN or an infinity. The input is a random walk near 1e9, with a window of 32.
+"""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from impls._arrays import Array, Floats, floats
+from impls._jit import parts_for
+from impls._simd import LANES
+from impls.patterns._inputs import frozen, whole_number
+from impls.patterns._windows import deviations_in_parts
+
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+
+WINDOW = 32
+SIZES = (10, 100, 1000, 10_000, 100_000, 300_000)
+SIZE_LABEL = "windows"
+MAX_SIZE = {"python_loops": 1000}
+WORK = {"bytes": lambda n: 16 * n}
+
+
+def setup(n: int, rng: np.random.Generator) -> tuple[Floats, int]:
+    return 1e9 + rng.normal(size=n + WINDOW - 1).cumsum(), WINDOW
+
+
+def python_loops(x: Array, window: int) -> Floats:
+    """Two passes over each window, measured from its first value so that the offset drops out."""
+    x, window, count = _prepared(x, window)
+    result = np.empty(count)
+    for i in range(count):
+        mean = 0.0
+        for lag in range(window):
+            mean += x[i + lag] - x[i]
+        mean /= window
+        squares = 0.0
+        for lag in range(window):
+            squares += (x[i + lag] - x[i] - mean) ** 2
+        result[i] = math.sqrt(squares / window)
+    return result
+
+
+def partial_numpy(x: Array, window: int) -> Floats:
+    """The loops swap: the short one over lags stays, and each step handles all windows."""
+    x, window, count = _prepared(x, window)
+    first, mean, squares = x[:count], np.zeros(count), np.zeros(count)
+    for lag in range(window):
+        mean += x[lag : lag + count] - first
+    mean /= window
+    for lag in range(window):
+        squares += (x[lag : lag + count] - first - mean) ** 2
+    return np.sqrt(squares / window)
+
+
+def full_numpy(x: Array, window: int) -> Floats:
+    """No loop, but two temporaries of N × window: hungrier than the rung below, and no faster."""
+    x, window, _ = _prepared(x, window)
+    windows = sliding_window_view(x, window)
+    return (windows - windows[:, :1]).std(axis=1)
+
+
+def numba_jit(x: Array, window: int) -> Floats:
+    """Another algorithm, whose time does not grow with the window: running sums that only add.
+
+    Each window is the tail of one block of x and the head of the next. Sums run outwards from the
+    seam between the two, so none holds a value from outside its window.
+    """
+    x, window, count = _prepared(x, window)
+    parts = parts_for(count, 15_000)
+    result = np.empty(count)
+    tails = np.empty((parts, min(window, count // parts // LANES + 1) + 8, 2 * LANES))
+    deviations_in_parts(parts, frozen(x), 1 / np.arange(1.0, window + 1), tails, result)
+    return result
+
+
+def _prepared(x: Array, window: int) -> tuple[Floats, int, int]:
+    """(x, window, the number of windows)"""
+    x, window = floats(x), whole_number(window, "window", 1)
+    if x.ndim != 1 or len(x) < window:
+        raise ValueError(f"x must have one dimension and fill a window of {window}, not {x.shape}")
+    return x, window, len(x) - window + 1
