@@ -1,0 +1,67 @@
+"""Sixteen points at a time, for the kernels that compare points with other points.
+
+A tile is D×16: the points transposed, so that a vector holds one coordinate of four of them. No
+sum then runs across lanes, and any D fills the vectors. A strip is one row of a tile, in registers.
+"""
+
+from typing import Any
+
+import numba
+
+from impls._arrays import Floats
+from impls._jit import inline, jit
+from impls._simd import LANES, fma, load, splat, store, transpose
+
+TILE = 4 * LANES
+Strip = tuple[Any, Any, Any, Any]
+
+
+@jit
+def fill_tile(tiles: Floats, offset: int, X: Floats, first: int) -> None:
+    """Write the rows from `first` as a tile at `offset`. Past the end of X, its last repeats."""
+    N, D = X.shape
+    whole = D - D % LANES if first + TILE <= N else 0
+    for n in range(0, TILE, LANES):
+        for d in range(0, whole, LANES):
+            at = (first + n) * D + d
+            rows = load(X, at), load(X, at + D), load(X, at + 2 * D), load(X, at + 3 * D)
+            columns = transpose(rows[0], rows[1], rows[2], rows[3])
+            for lane in range(LANES):
+                store(tiles, offset + (d + lane) * TILE + n, columns[lane])
+    for d in range(whole, D):
+        for n in range(TILE):
+            row, at = numba.uint64(min(first + n, N - 1)), numba.uint64(offset + d * TILE + n)
+            tiles[at] = X[row, numba.uint64(d)]
+
+
+@inline
+def zeros() -> Strip:
+    zero = splat(0.0)
+    return zero, zero, zero, zero
+
+
+@inline
+def load_strip(array: Floats, at: int) -> Strip:
+    return (
+        load(array, at),
+        load(array, at + LANES),
+        load(array, at + 2 * LANES),
+        load(array, at + 3 * LANES),
+    )
+
+
+@inline
+def store_strip(array: Floats, at: int, strip: Strip) -> None:
+    for i in range(TILE // LANES):
+        store(array, at + i * LANES, strip[i])
+
+
+@inline
+def minus(strip: Strip, number: float) -> Strip:
+    return strip[0] - number, strip[1] - number, strip[2] - number, strip[3] - number
+
+
+@inline
+def add_squares(totals: Strip, strip: Strip) -> Strip:
+    (a, b, c, d), (w, x, y, z) = totals, strip
+    return fma(w, w, a), fma(x, x, b), fma(y, y, c), fma(z, z, d)
