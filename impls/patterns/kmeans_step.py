@@ -1,0 +1,108 @@
+"""Argmin, then gather and scatter: one step of k-means.
+
+Use it when a loop finds each item's best candidate and then updates that candidate. The trap is
+the candidate that nobody picks, whose mean is 0 / 0. The argmin also turns rounding into another
+answer, so every rung adds the squared differences in the same order.
+
+X N×D, centres K×D → (new centres, N labels). A tie goes to the lowest index, and an empty cluster
+keeps its centre. A NaN or an infinity is refused. The input has K=16 and D=8.
+"""
+
+import numpy as np
+
+from impls._arrays import Array, Floats, floats
+from impls.patterns._inputs import frozen
+from impls.patterns._nearest import assign_and_sum
+
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+
+CLUSTERS, DIMENSIONS = 16, 8
+SIZES = (10, 100, 1000, 10_000, 100_000)
+SIZE_LABEL = "points (N)"
+MAX_SIZE = {"python_loops": 1000, "partial_numpy": 10_000}
+WORK = {
+    "bytes": lambda n: 8 * n * (DIMENSIONS + 1),
+    "flops": lambda n: 2 * n * CLUSTERS * DIMENSIONS,
+}
+
+
+def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    centres = rng.uniform(0, 5, size=(CLUSTERS, DIMENSIONS))
+    return centres[rng.integers(CLUSTERS, size=n)] + rng.normal(size=(n, DIMENSIONS)), centres
+
+
+def python_loops(X: Array, centres: Array) -> tuple[Floats, Array]:
+    """Three loops, over points, centres and coordinates."""
+    X, centres = _prepared(X, centres)
+    (N, D), K = X.shape, len(centres)
+    labels, sums, counts = np.empty(N, np.int64), np.zeros((K, D)), np.zeros(K)
+    for n in range(N):
+        squares = [0.0] * K
+        for k in range(K):
+            for d in range(D):
+                gap = X[n, d] - centres[k, d]
+                squares[k] += gap * gap
+        _require_finite(min(squares))
+        labels[n] = nearest = squares.index(min(squares))
+        counts[nearest] += 1
+        for d in range(D):
+            sums[nearest, d] += X[n, d]
+    return _moved(centres, sums, counts), labels
+
+
+def partial_numpy(X: Array, centres: Array) -> tuple[Floats, Array]:
+    """One point against all centres at once."""
+    X, centres = _prepared(X, centres)
+    labels, sums, counts = (
+        np.empty(len(X), np.int64),
+        np.zeros(centres.shape),
+        np.zeros(len(centres)),
+    )
+    columns = centres.T.copy()
+    for n, x in enumerate(X):
+        squares = ((x[:, None] - columns) ** 2).sum(axis=0)
+        labels[n] = nearest = squares.argmin()
+        _require_finite(squares[nearest])
+        counts[nearest] += 1
+        sums[nearest] += x
+    return _moved(centres, sums, counts), labels
+
+
+def full_numpy(X: Array, centres: Array) -> tuple[Floats, Array]:
+    """Broadcast to D×K×N, `argmin`, then scatter with `bincount`. It takes K times X's memory."""
+    X, centres = _prepared(X, centres)
+    K, D = centres.shape
+    gaps = np.subtract(X.T.copy()[:, None, :], centres.T[:, :, None], order="C")
+    squares = np.square(gaps, out=gaps).sum(axis=0)
+    _require_finite(squares.min(axis=0).max(initial=0))
+    labels = squares.argmin(axis=0)
+    cells = labels[:, None] * D + np.arange(D)
+    sums = np.bincount(cells.ravel(), X.ravel(), K * D).reshape(K, D)
+    return _moved(centres, sums, np.bincount(labels, minlength=K)), labels
+
+
+def numba_jit(X: Array, centres: Array) -> tuple[Floats, Array]:
+    """One pass over X: sixteen points find their centres and join the sums while still in cache."""
+    X, centres = _prepared(X, centres)
+    labels, sums, counts, farthest = assign_and_sum(frozen(X), frozen(centres))
+    _require_finite(farthest)
+    return _moved(centres, sums, counts), labels
+
+
+def _prepared(X: Array, centres: Array) -> tuple[Floats, Floats]:
+    X, centres = floats(X), floats(centres)
+    if X.ndim != 2 or centres.ndim != 2 or X.shape[1] != centres.shape[1] or not centres.size:
+        raise ValueError(
+            f"X must be N×D and centres K×D with K, D ≥ 1, not {X.shape} and {centres.shape}"
+        )
+    _require_finite(np.abs(centres).max())
+    return X, centres
+
+
+def _require_finite(largest: float) -> None:
+    if not largest < np.inf:
+        raise ValueError("X, centres and the squared distances between them must be finite")
+
+
+def _moved(centres: Floats, sums: Array, counts: Array) -> Floats:
+    return np.divide(sums, counts[:, None], out=centres.copy(), where=counts[:, None] > 0)
