@@ -1,0 +1,115 @@
+"""Batched linear algebra: how far each Gaussian of a mixture is responsible for each point.
+
+Use it when a loop calls `cholesky`, `solve` or `@` on one small matrix after another: NumPy's
+linear algebra takes whole stacks. The trap is the textbook density, whose determinant and
+exponential both underflow; stay with Cholesky factors and logarithms. And a loop over a few large
+products is already fast: batching it only multiplies the memory.
+
+X N×D, means K×D, covariances K×D×D (the lower triangles are read), weights K → N×K, each row
+summing to 1. A weight may be 0. A point with a NaN gets a row of NaN. The input has K=8 and D=8.
+"""
+
+import math
+
+import numpy as np
+
+from impls._arrays import Array, Floats, floats
+from impls.patterns._inputs import frozen
+from impls.patterns._whitening import responsibilities
+
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+
+COMPONENTS, DIMENSIONS = 8, 8
+SIZES = (10, 100, 1000, 10_000, 100_000)
+SIZE_LABEL = "points (N)"
+MAX_SIZE = {"python_loops": 1000}
+WORK = {
+    "bytes": lambda n: 8 * n * (DIMENSIONS + COMPONENTS),
+    "flops": lambda n: n * COMPONENTS * DIMENSIONS * (DIMENSIONS + 1),
+}
+
+
+def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, Floats]:
+    means = rng.normal(size=(COMPONENTS, DIMENSIONS))
+    roots = rng.normal(size=(COMPONENTS, DIMENSIONS, DIMENSIONS))
+    covariances = roots @ roots.mT / DIMENSIONS + np.eye(DIMENSIONS)
+    X = means[rng.integers(COMPONENTS, size=n)] + rng.normal(size=(n, DIMENSIONS))
+    return X, means, covariances, rng.dirichlet(np.ones(COMPONENTS))
+
+
+def python_loops(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
+    """For each point and component, solve L z = x - mean by substitution; the score needs |z|²."""
+    X, means, factors, log_peaks = _factored(X, means, covariances, weights)
+    (N, D), K = X.shape, len(means)
+    result = np.empty((N, K))
+    for n in range(N):
+        scores = []
+        for k in range(K):
+            z: list[float] = []
+            for i in range(D):
+                rest = X[n, i] - means[k, i]
+                for j in range(i):
+                    rest -= factors[k, i, j] * z[j]
+                z.append(rest / factors[k, i, i])
+            scores.append(log_peaks[k] - sum(value * value for value in z) / 2)
+        highest = max(scores)
+        odds = [math.exp(score - highest) for score in scores]
+        total = sum(odds)
+        result[n] = [value / total for value in odds]
+    return result
+
+
+def partial_numpy(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
+    """One matrix product for each component, over all points."""
+    X, means, factors, log_peaks = _factored(X, means, covariances, weights)
+    scores = np.empty((len(means), len(X)))
+    for k in range(len(means)):
+        z = (X - means[k]) @ np.linalg.inv(factors[k].T)
+        scores[k] = log_peaks[k] - np.einsum("nd,nd->n", z, z) / 2
+    return _softmax(scores)
+
+
+def full_numpy(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
+    """One stacked product. It wins on few points; on many, its K×N×D temporaries cost more."""
+    X, means, factors, log_peaks = _factored(X, means, covariances, weights)
+    z = (X - means[:, None]) @ np.linalg.inv(factors.mT)
+    return _softmax(log_peaks[:, None] - np.einsum("knd,knd->kn", z, z) / 2)
+
+
+def numba_jit(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
+    """Substitution and softmax in one pass, 16 points at a time. LAPACK does the factors."""
+    X, means, factors, log_peaks = _factored(X, means, covariances, weights)
+    return responsibilities(frozen(X), frozen(means), frozen(factors), log_peaks)
+
+
+def _factored(
+    X: Array, means: Array, covariances: Array, weights: Array
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """(X, means, Cholesky factors L, log of weight × density at the mean, less a constant)."""
+    X, means, covariances, weights = map(floats, (X, means, covariances, weights))
+    _check(X, means, covariances, weights)
+    try:
+        factors: Array = np.linalg.cholesky(covariances)
+    except np.linalg.LinAlgError:
+        raise ValueError("every covariance must be positive definite") from None
+    with np.errstate(divide="ignore"):  # a weight of 0 scores -inf
+        return X, means, factors, np.log(weights) - np.log(factors.diagonal(0, 1, 2)).sum(axis=1)
+
+
+def _check(X: Floats, means: Floats, covariances: Floats, weights: Floats) -> None:
+    K, D = weights.shape, X.shape[1:]
+    if X.ndim != 2 or weights.ndim != 1 or (means.shape, covariances.shape) != (K + D, K + D + D):
+        raise ValueError(
+            f"X must be N×D, means K×D, covariances K×D×D and weights K, not {X.shape}, "
+            f"{means.shape}, {covariances.shape} and {weights.shape}"
+        )
+    if not (np.isfinite(means).all() and np.isfinite(covariances).all()):
+        raise ValueError("means and covariances must be finite")
+    if not (0 < weights.sum() < np.inf and weights.min() >= 0):
+        raise ValueError("weights must be finite and not negative, and one must be above 0")
+
+
+def _softmax(scores: Floats) -> Floats:
+    """K×N scores to N×K shares."""
+    odds = np.exp(scores - scores.max(axis=0))
+    return (odds / odds.sum(axis=0)).T
