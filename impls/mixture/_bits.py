@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from impls._arrays import Array
 from impls._jit import inline
-from impls._simd import operation
+from impls._simd import call, operation
 
 TILE = 64
-_WORD = ir.IntType(64)
+_WORD, _I32 = ir.IntType(64), ir.IntType(32)
+_PREFETCH_BYTES = 2048
 _ELEMENT_BYTES = (1, 2, 4, 8)
 
 Place = tuple[int, int, int]
@@ -43,44 +45,6 @@ def encoding_of(dtype: np.dtype[Any]) -> Encoding:
     return dtype.itemsize, one, ~minus_zero
 
 
-def _reader(count: int) -> Any:
-    """read(address, *encoding) → (a bit for each of `count` elements, whether any is not 0 or 1)"""
-
-    def read(builder: Any, address: Any, one: Any, magnitude: Any, element: Any) -> Any:
-        lanes, flags = ir.VectorType(element, count), ir.IntType(count)
-
-        def filled(word: Any) -> Any:
-            first = builder.insert_element(lanes(None), builder.trunc(word, element), _WORD(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), count)(None))
-
-        x = builder.load(builder.inttoptr(address, lanes.as_pointer()), align=1)
-        zero = builder.icmp_unsigned("==", builder.and_(x, filled(magnitude)), lanes(None))
-        valid = builder.or_(zero, builder.icmp_unsigned("==", x, filled(one)))
-        lit = builder.not_(builder.bitcast(zero, flags))
-        wrong = builder.icmp_unsigned("!=", builder.bitcast(valid, flags), flags(-1))
-        return builder.zext(lit, _WORD), builder.zext(wrong, _WORD)
-
-    def emit(builder: Any, address: Any, size: Any, one: Any, magnitude: Any) -> Any:
-        done = builder.append_basic_block()
-        branches = [builder.append_basic_block() for _ in _ELEMENT_BYTES]
-        switch = builder.switch(size, branches[0])
-        builder.position_at_end(done)
-        pair = builder.phi(ir.ArrayType(_WORD, 2))
-        for width, branch in zip(_ELEMENT_BYTES, branches, strict=True):
-            switch.add_case(width, branch)
-            with builder.goto_block(branch):
-                lit, wrong = read(builder, address, one, magnitude, ir.IntType(8 * width))
-                both = builder.insert_value(builder.insert_value(pair.type(None), lit, 0), wrong, 1)
-                pair.add_incoming(both, branch)
-                builder.branch(done)
-        return pair
-
-    return operation(types.UniTuple(types.int64, 2), *[types.int64] * 4)(emit)
-
-
-_read_64, _read_8, _read_1 = _reader(64), _reader(8), _reader(1)
-
-
 @inline
 def pack(
     place: Place,
@@ -95,35 +59,75 @@ def pack(
     Its tile (i, j) starts at tiles[first + i * steps[0] + j * steps[1]].
     """
     address, line_stride, stride = place
-    size, one, magnitude = encoding
     lines, length = shape
-    adjacent = length if stride == size else 0  # how many elements vectors can read
-    any_wrong = 0
+    ahead = (_PREFETCH_BYTES // max(1, length * encoding[0]) + 1) * line_stride
+    wrong = False
     for line in range(lines):
-        start = address + line * line_stride
-        at = first + (line >> 6) * steps[0] + (line & 63)
-        done = 0
-        while done + TILE <= adjacent:
-            word, wrong = _read_64(start + done * stride, size, one, magnitude)
-            tiles[np.uint64(at)] = word
-            any_wrong |= wrong
-            at += steps[1]
-            done += TILE
-        while done < length:
-            word, stop = 0, min(done + TILE, length)
-            while done + 8 <= adjacent:
-                bits, wrong = _read_8(start + done * stride, size, one, magnitude)
-                word |= bits << (done & 63)
-                any_wrong |= wrong
-                done += 8
-            while done < stop:
-                bits, wrong = _read_1(start + done * stride, size, one, magnitude)
-                word |= bits << (done & 63)
-                any_wrong |= wrong
-                done += 1
-            tiles[np.uint64(at)] = word
-            at += steps[1]
-    return any_wrong != 0
+        source = (address + line * line_stride, stride, length, ahead)
+        target = (first + (line >> 6) * steps[0] + (line & 63), steps[1])
+        wrong |= _pack_line(source, encoding, tiles, target)
+    return wrong
+
+
+def _integers(count: int) -> Any:
+    return types.UniTuple(types.int64, count)
+
+
+@operation(types.boolean, _integers(4), _integers(3), types.Array, _integers(2))
+def _pack_line(builder: Any, source: Any, encoding: Any, tiles: Any, target: Any) -> Any:
+    """For each size of element, three loops: 64 elements at a time, then 8, then one."""
+    address, stride, length, ahead = cgutils.unpack_tuple(builder, source)
+    size, one, magnitude = cgutils.unpack_tuple(builder, encoding)
+    at, step = cgutils.unpack_tuple(builder, target)
+    wrong = cgutils.alloca_once_value(builder, cgutils.false_bit)
+    word = cgutils.alloca_once_value(builder, _WORD(0))
+    adjacent = builder.select(builder.icmp_signed("==", stride, size), length, _WORD(0))
+
+    def loop(start: Any, stop: Any, lanes: Any) -> None:
+        with cgutils.for_range_slice(builder, start, stop, _WORD(lanes.count)) as (done, _):
+            where = builder.add(address, builder.mul(done, stride))
+            bits, invalid = _read(builder, where, lanes, one, magnitude)
+            builder.store(builder.or_(builder.load(wrong), invalid), wrong)
+            if lanes.count == TILE:
+                for cache_line in range(lanes.element.width // 8):
+                    later = builder.add(builder.add(where, ahead), _WORD(64 * cache_line))
+                    _prefetch(builder, builder.inttoptr(later, cgutils.voidptr_t))
+            else:
+                shift = builder.and_(done, _WORD(TILE - 1))
+                begun = builder.icmp_unsigned("!=", shift, _WORD(0))
+                so_far = builder.select(begun, builder.load(word), _WORD(0))
+                bits = builder.or_(so_far, builder.shl(bits, shift))
+                builder.store(bits, word)
+            index = builder.add(at, builder.mul(builder.lshr(done, _WORD(6)), step))
+            builder.store(bits, builder.gep(tiles[0], [index]))
+
+    for element_bytes in _ELEMENT_BYTES:
+        with builder.if_then(builder.icmp_signed("==", size, _WORD(element_bytes))):
+            start = _WORD(0)
+            for count in (TILE, 8, 1):
+                stop = builder.and_(adjacent, _WORD(-count)) if count > 1 else length
+                loop(start, stop, ir.VectorType(ir.IntType(8 * element_bytes), count))
+                start = stop
+    return builder.load(wrong)
+
+
+def _read(builder: Any, address: Any, lanes: Any, one: Any, magnitude: Any) -> tuple[Any, Any]:
+    """(a bit for each element, whether any of them is neither 0 nor 1)"""
+    flags = ir.IntType(lanes.count)
+
+    def filled(word: Any) -> Any:
+        first = builder.insert_element(lanes(None), builder.trunc(word, lanes.element), _WORD(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(_I32, lanes.count)(None))
+
+    x = builder.load(builder.inttoptr(address, lanes.as_pointer()), align=1)
+    zero = builder.icmp_unsigned("==", builder.and_(x, filled(magnitude)), lanes(None))
+    valid = builder.or_(zero, builder.icmp_unsigned("==", x, filled(one)))
+    lit = builder.zext(builder.not_(builder.bitcast(zero, flags)), _WORD)
+    return lit, builder.icmp_unsigned("!=", builder.bitcast(valid, flags), flags(-1))
+
+
+def _prefetch(builder: Any, pointer: Any) -> None:
+    call(builder, "prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
 
 
 @operation(types.none, types.Array, types.intp, types.intp)
@@ -135,7 +139,7 @@ def transpose_tile(builder: Any, tiles: Any, source: Any, target: Any) -> None:
         return builder.bitcast(builder.gep(tiles[0], [offset]), whole.as_pointer())
 
     def shuffle(a: Any, b: Any, order: list[int]) -> Any:
-        return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(order))(order))
+        return builder.shuffle_vector(a, b, ir.VectorType(_I32, len(order))(order))
 
     tile = builder.load(at(source), align=8)
     for side in (32, 16, 8, 4, 2, 1):
