@@ -1,0 +1,140 @@
+"""`vecladder study`. Each study is imported only when it runs, so that `--help` stays quick."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+MOST_CLUSTERS = 256
+
+
+class _TakesFiles(click.Command):
+    """Lets `--data X Y` stand for `--data X --data Y`: click's options take a fixed count."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spelled_out: list[str] = []
+        for word in args:
+            after_a_file = spelled_out[-2:-1] == ["--data"]
+            if word.startswith("--data="):
+                spelled_out += word.split("=", 1)
+            elif after_a_file and not word.startswith("-"):
+                spelled_out += ["--data", word]
+            else:
+                spelled_out.append(word)
+        return super().parse_args(ctx, spelled_out)
+
+
+def _finite(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter(f"{value} is not a finite number.")
+    return value
+
+
+def _study(name: str, data_help: str) -> Callable[[Callable[..., None]], click.Command]:
+    """A subcommand with the options that both studies share."""
+    shared = [
+        click.Option(
+            ["--data"],
+            multiple=True,
+            type=click.Path(path_type=Path),
+            metavar="FILE [FILE]",
+            help=data_help,
+        ),
+        click.Option(
+            ["--out"],
+            type=click.Path(path_type=Path),
+            default=f"reports/{name}-study",
+            show_default=True,
+            metavar="DIR",
+            help="The folder that gets index.html.",
+        ),
+        click.Option(
+            ["--decimal"],
+            type=click.Choice(["point", "comma"]),
+            help="The decimal mark of a table, where its numbers leave that open.",
+        ),
+        click.Option(
+            ["--skip-rows"],
+            type=click.IntRange(0, 10_000),
+            metavar="N",
+            help="How many rows of a table lie above its data, the header among them.",
+        ),
+    ]
+    return study.command(name, cls=_TakesFiles, params=shared)
+
+
+@click.group()
+def study() -> None:
+    """Rerun a tutorial, on its data or on yours, and write it up as one page."""
+
+
+@_study("regression", "A table, or a features file and a target file.  [default: diabetes]")
+@click.option("--x", metavar="COLUMN", help="The feature, by name or number.  [default: the first]")
+@click.option("--y", metavar="COLUMN", help="The target, by name or number.  [default: the last]")
+@click.option(
+    "--rate",
+    "--alpha",
+    type=click.FloatRange(0, min_open=True),
+    callback=_finite,
+    default=0.005,
+    show_default=True,
+    help="The learning rate α of both descents.",
+)
+@click.option(
+    "--iterations",
+    type=click.IntRange(1, 100_000),
+    default=800,
+    show_default=True,
+    help="How many batch updates, and how many stochastic passes.",
+)
+def regression(out: Path, rate: float, iterations: int, **choice: Any) -> None:
+    """Fit a line by batch descent, stochastic descent, the normal equation and scikit-learn."""
+    from vecladder.study.regression import data, experiments, findings
+    from vecladder.study.write_up import page_in, publish
+
+    page = page_in(out)
+    points = data.load(**choice)
+    publish(findings.write_up(points, experiments.run(points, rate, iterations)), page)
+
+
+@_study("mixture", "IDX, .npy or a 0/1 table, then a labels file if any.  [default: MNIST digits]")
+@click.option(
+    "--digits",
+    metavar="LIST",
+    help="Keep only the rows with these labels.  [default: 2,3,4 of MNIST; all rows of --data]",
+)
+@click.option(
+    "-k",
+    "-K",
+    "--clusters",
+    type=click.IntRange(1, MOST_CLUSTERS),
+    help="How many clusters.  [default: one for each label, or 3]",
+)
+@click.option("--label-column", metavar="COLUMN", help="The column of labels, by name or number.")
+@click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave out a column. Repeatable.")
+@click.option(
+    "--threshold",
+    type=float,
+    callback=_finite,
+    help="Values above this count as 1.  [default: for grey images, the middle of their range]",
+)
+@click.option(
+    "--restarts",
+    type=click.IntRange(1, 1000),
+    help="How many random starts.  [default: 20, falling to 3 on large data]",
+)
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds the random starts."
+)
+def mixture(
+    out: Path, clusters: int | None, restarts: int | None, seed: int, **choice: Any
+) -> None:
+    """Cluster binary images or 0/1 rows with a Bernoulli mixture, fitted by EM."""
+    from vecladder.study.mixture import data, em, findings
+    from vecladder.study.write_up import page_in, publish
+
+    page = page_in(out)
+    sample = data.load(**choice)
+    publish(findings.write_up(sample, em.run(sample, clusters, restarts, seed)), page)
