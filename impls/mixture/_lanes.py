@@ -4,6 +4,7 @@ A flat array here holds rows of `width` numbers: the K clusters, padded to a mul
 """
 
 import math
+from typing import Any
 
 from impls._arrays import Floats
 from impls._jit import inline, jit, strict
@@ -16,13 +17,16 @@ from impls._simd import (
     select,
     splat,
     store,
+    store_first,
     sum_lanes,
+    transpose,
     vector,
 )
 from impls._simd_math import exp, log, log_of_normal
 from impls.mixture._model import EMPTY_MEAN, SMALLEST_MEAN
 
 _FACTORS = 16  # this many numbers between 1e-15 and 1e15 have a product that is a normal float
+_STRIP = 64
 
 
 @jit
@@ -87,8 +91,32 @@ def fill_parameters(sums: Floats, rows: int, width: int, means: Floats, weights:
         for at in range(0, (D + 1) * width, LANES):
             store(sums, at, load(sums, at) + load(sums, part * sums.shape[1] + at))
     for k in range(K):
-        total = sums[0, D * width + k]
-        weights[k] = total / max(rows, 1)
-        total += 0.0 * total  # an unlit pixel times infinity is NaN, but was never multiplied
-        for d in range(D):
-            means[k, d] = EMPTY_MEAN if total == 0 else sums[0, d * width + k] / total
+        weights[k] = sums[0, D * width + k] / max(rows, 1)
+    # The sums are D×K and the means K×D. Turning them in strips keeps both sides in cache.
+    for first in range(0, D, _STRIP):
+        for k in range(0, K, LANES):
+            total = load(sums, D * width + k)
+            total += 0.0 * total  # an unlit pixel times infinity is NaN, but was never multiplied
+            for d in range(first, min(first + _STRIP, D), LANES):
+                clusters = transpose(
+                    _mean(sums, d * width + k, total),
+                    _mean(sums, min(d + 1, D) * width + k, total),
+                    _mean(sums, min(d + 2, D) * width + k, total),
+                    _mean(sums, min(d + 3, D) * width + k, total),
+                )
+                for lane in range(LANES):
+                    if k + lane < K:
+                        _store_up_to(means, (k + lane) * D + d, clusters[lane], D - d)
+
+
+@inline
+def _mean(sums: Floats, at: int, total: Any) -> Any:
+    return select(total == 0.0, EMPTY_MEAN, load(sums, at) / total)
+
+
+@inline
+def _store_up_to(array: Floats, at: int, values: Any, count: int) -> None:
+    if count >= LANES:  # a masked store is slow on some processors
+        store(array, at, values)
+    else:
+        store_first(array, at, values, count)

@@ -30,7 +30,7 @@ from impls.mixture._bits import (
 )
 from impls.mixture._lanes import fill_log_odds, fill_parameters, softmax
 
-_BLOCK_ROWS = 512
+_BLOCK_ROWS = 1024
 _BLOCK_BYTES = 1 << 20
 _CYCLES_WORTH_A_THREAD = 60_000
 _NOWHERE = (0, 0, 0)
@@ -46,9 +46,8 @@ class Sweep:
         self._X, self._K, self._unread = X, K, True
         self._width = width = -(-K // LANES) * LANES
         words = D // TILE + 1  # with room for the column of ones that counts each cluster's total
-        self._parts = parts_for(
-            N * (D * (width + X.itemsize) // 32 + 6 * width + 20), _CYCLES_WORTH_A_THREAD
-        )
+        cycles = N * (D * (width + X.itemsize) // 32 + 6 * width + 20)
+        self._parts = min(parts_for(cycles, _CYCLES_WORTH_A_THREAD), max(1, -(-N // TILE)))
         rows = min(N, _BLOCK_ROWS, _BLOCK_BYTES // (8 * width + 16 * words))
         self._sizes = (N, D, K, width, words, max(1, -(-rows // TILE)) * TILE)
         self._kept = np.empty((N + TILE) * 2 * words, np.int64) if keep_bits else _NO_TILES
@@ -81,7 +80,7 @@ class Sweep:
         self, log_odds: Floats, given: Place, out: Floats, maximize: bool
     ) -> tuple[float, Floats]:
         X, parts = self._X, self._parts
-        sums = np.zeros((parts, (X.shape[1] + 1) * self._width if maximize else 0))
+        sums = np.empty((parts, (X.shape[1] + 1) * self._width if maximize else 0))
         place = place_of(X) if self._unread else _NOWHERE
         log_likelihood, wrong = _sweep(
             parts, self._sizes, place, encoding_of(X.dtype), self._kept, log_odds, given, out, sums
@@ -138,6 +137,8 @@ def _sweep_rows(
     band = 2 * words * TILE
     tiles = kept if len(kept) else np.empty(block * 2 * words, np.int64)
     scores, table = np.empty(block * width), np.empty(TABLE_SIZE)
+    for at in range(0, len(sums), LANES):
+        store(sums, at, 0.0)
     log_likelihood, wrong = 0.0, 0
     for first in range(start, stop, block):
         rows = min(block, stop - first)
