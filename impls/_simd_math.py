@@ -78,7 +78,8 @@ def exp(x: Any) -> Any:
     x = minimum(710.0, maximum(-746.0, x))  # already infinity and 0; a NaN passes through
     k = fma(x, _LOG2_E, 1.5 * _WHOLE) - 1.5 * _WHOLE  # adding so much rounds the fraction off
     r = fma(k, -_LN2_LOW, fma(k, -_LN2_HIGH, x))
-    near_one = 1.0 + fma(r * r, _exp_series(r), r)
+    # Multiplying 0 is quick, and a product that underflows to 0 is not.
+    near_one = select(x == -746.0, 0.0, 1.0 + fma(r * r, _exp_series(r), r))
     # 2ᵏ comes in two halves, because it may not be a normal number although the result is.
     half = fma(k, 0.5, _WHOLE + 1023)
     other_half = (k + (_WHOLE + 1023)) - (half - (_WHOLE + 1023))

@@ -83,21 +83,23 @@ def _add_tile(tiles: Array, table: Floats, out: Floats, job: Any, vectors: int) 
         if word == 0:
             continue
         at = start + line * width
-        a = b = c = splat(0.0)
-        for quarter in range(4):
-            if quarter == quarters:
-                break
+        a = load(out, at)
+        b = load(out, at + LANES) if vectors > 1 else a
+        c = load(out, at + 2 * LANES) if vectors > 2 else a
+        for quarter in range(4):  # a constant count, so that it is unrolled
             bits, tables = word >> (16 * quarter), 4 * _SUMS * quarter
             a += _look_up(table, tables, bits)
             if vectors > 1:
                 b += _look_up(table, tables + _PLANE, bits)
             if vectors > 2:
                 c += _look_up(table, tables + 2 * _PLANE, bits)
-        store(out, at, load(out, at) + a)
+            if quarter + 1 == quarters:
+                break
+        store(out, at, a)
         if vectors > 1:
-            store(out, at + LANES, load(out, at + LANES) + b)
+            store(out, at + LANES, b)
         if vectors > 2:
-            store(out, at + 2 * LANES, load(out, at + 2 * LANES) + c)
+            store(out, at + 2 * LANES, c)
 
 
 @inline

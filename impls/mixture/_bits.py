@@ -21,6 +21,7 @@ TILE = 64
 _WORD, _I32 = ir.IntType(64), ir.IntType(32)
 _PREFETCH_BYTES = 2048
 _ELEMENT_BYTES = (1, 2, 4, 8)
+_ANY_PATTERN = 0  # stands for the pattern of 1 in a bool, where all but 0 are True
 
 Place = tuple[int, int, int]
 """The address of a matrix, and the bytes from one row to the next and one column to the next."""
@@ -41,6 +42,8 @@ def packable(X: Any) -> Array:
 
 @cache
 def encoding_of(dtype: np.dtype[Any]) -> Encoding:
+    if dtype.kind == "b":
+        return 1, _ANY_PATTERN, -1
     one, minus_zero = np.array([1, -0.0]).astype(dtype).view(f"i{dtype.itemsize}").tolist()
     return dtype.itemsize, one, ~minus_zero
 
@@ -75,7 +78,7 @@ def _integers(count: int) -> Any:
 
 @operation(types.boolean, _integers(4), _integers(3), types.Array, _integers(2))
 def _pack_line(builder: Any, source: Any, encoding: Any, tiles: Any, target: Any) -> Any:
-    """For each size of element, three loops: 64 elements at a time, then 8, then one."""
+    """For bool and for each size of number, three loops: 64 elements at a time, then 8, then one."""
     address, stride, length, ahead = cgutils.unpack_tuple(builder, source)
     size, one, magnitude = cgutils.unpack_tuple(builder, encoding)
     at, step = cgutils.unpack_tuple(builder, target)
@@ -83,11 +86,12 @@ def _pack_line(builder: Any, source: Any, encoding: Any, tiles: Any, target: Any
     word = cgutils.alloca_once_value(builder, _WORD(0))
     adjacent = builder.select(builder.icmp_signed("==", stride, size), length, _WORD(0))
 
-    def loop(start: Any, stop: Any, lanes: Any) -> None:
+    def loop(start: Any, stop: Any, lanes: Any, checked: bool) -> None:
         with cgutils.for_range_slice(builder, start, stop, _WORD(lanes.count)) as (done, _):
             where = builder.add(address, builder.mul(done, stride))
             bits, invalid = _read(builder, where, lanes, one, magnitude)
-            builder.store(builder.or_(builder.load(wrong), invalid), wrong)
+            if checked:
+                builder.store(builder.or_(builder.load(wrong), invalid), wrong)
             if lanes.count == TILE:
                 for cache_line in range(lanes.element.width // 8):
                     later = builder.add(builder.add(where, ahead), _WORD(64 * cache_line))
@@ -101,12 +105,14 @@ def _pack_line(builder: Any, source: Any, encoding: Any, tiles: Any, target: Any
             index = builder.add(at, builder.mul(builder.lshr(done, _WORD(6)), step))
             builder.store(bits, builder.gep(tiles[0], [index]))
 
-    for element_bytes in _ELEMENT_BYTES:
-        with builder.if_then(builder.icmp_signed("==", size, _WORD(element_bytes))):
+    is_bool = builder.icmp_signed("==", one, _WORD(_ANY_PATTERN))
+    variant = builder.select(is_bool, _WORD(0), size)
+    for case in (0, *_ELEMENT_BYTES):
+        with builder.if_then(builder.icmp_signed("==", variant, _WORD(case))):
             start = _WORD(0)
             for count in (TILE, 8, 1):
                 stop = builder.and_(adjacent, _WORD(-count)) if count > 1 else length
-                loop(start, stop, ir.VectorType(ir.IntType(8 * element_bytes), count))
+                loop(start, stop, ir.VectorType(ir.IntType(8 * max(case, 1)), count), case > 0)
                 start = stop
     return builder.load(wrong)
 

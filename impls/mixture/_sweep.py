@@ -85,7 +85,7 @@ class Sweep:
         log_likelihood, wrong = _sweep(
             parts, self._sizes, place, encoding_of(X.dtype), self._kept, log_odds, given, out, sums
         )
-        if wrong and X.dtype != bool:  # in a bool, any pattern but 0 is True
+        if wrong:
             raise ValueError("X must hold only 0 and 1")
         self._unread = self._kept is _NO_TILES
         return log_likelihood, sums
