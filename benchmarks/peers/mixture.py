@@ -157,13 +157,13 @@ def _stepmix_fit(X: Floats, means: Floats, weights: Floats, iterations: int) -> 
     return fitted["measurement"]["pis"], fitted["weights"], np.array(model.history[:iterations])
 
 
-NUMPY = {
+NUMPY: dict[str, Callable[..., Any]] = {
     "e_step": _numpy_e_step,
     "m_step": _numpy_m_step,
     "log_likelihood": lambda *arguments: _numpy_odds(*arguments)[2],
     "fit": _numpy_fit,
 }
-JAX = {
+JAX: dict[str, Callable[..., Any]] = {
     "e_step": _jax_e_step,
     "m_step": _jax_m_step,
     "log_likelihood": _jax_log_likelihood,

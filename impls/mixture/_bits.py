@@ -78,7 +78,7 @@ def _integers(count: int) -> Any:
 
 @operation(types.boolean, _integers(4), _integers(3), types.Array, _integers(2))
 def _pack_line(builder: Any, source: Any, encoding: Any, tiles: Any, target: Any) -> Any:
-    """For bool and for each size of number, three loops: 64 elements at a time, then 8, then one."""
+    """For bool and each size of number, three loops: 64 elements at a time, then 8, then one."""
     address, stride, length, ahead = cgutils.unpack_tuple(builder, source)
     size, one, magnitude = cgutils.unpack_tuple(builder, encoding)
     at, step = cgutils.unpack_tuple(builder, target)

@@ -9,8 +9,6 @@ Each thread takes its rows in blocks that stay in cache, and does with each bloc
 It is one function with optional stages, so that the four kernels compile it once between them.
 """
 
-from typing import Any
-
 import numba
 import numpy as np
 
@@ -31,11 +29,15 @@ from impls.mixture._bits import (
 from impls.mixture._lanes import fill_log_odds, fill_parameters, softmax
 
 _BLOCK_ROWS = 1024
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 20  # for each thread
+_ALL_BLOCKS_BYTES = 8 << 20
 _CYCLES_WORTH_A_THREAD = 60_000
 _NOWHERE = (0, 0, 0)
 _NOTHING = np.empty(0)
 _NO_TILES = np.empty(0, np.int64)
+
+Sizes = tuple[int, int, int, int, int, int]
+"""N, D, K, K padded to whole vectors, words of bits in a row, rows in a block."""
 
 
 class Sweep:
@@ -48,7 +50,8 @@ class Sweep:
         words = D // TILE + 1  # with room for the column of ones that counts each cluster's total
         cycles = N * (D * (width + X.itemsize) // 32 + 6 * width + 20)
         self._parts = min(parts_for(cycles, _CYCLES_WORTH_A_THREAD), max(1, -(-N // TILE)))
-        rows = min(N, _BLOCK_ROWS, _BLOCK_BYTES // (8 * width + 16 * words))
+        room = min(_BLOCK_BYTES, _ALL_BLOCKS_BYTES // self._parts)
+        rows = min(N, _BLOCK_ROWS, room // (8 * width + 16 * words))
         self._sizes = (N, D, K, width, words, max(1, -(-rows // TILE)) * TILE)
         self._kept = np.empty((N + TILE) * 2 * words, np.int64) if keep_bits else _NO_TILES
 
@@ -82,13 +85,14 @@ class Sweep:
         X, parts = self._X, self._parts
         sums = np.empty((parts, (X.shape[1] + 1) * self._width if maximize else 0))
         place = place_of(X) if self._unread else _NOWHERE
-        log_likelihood, wrong = _sweep(
-            parts, self._sizes, place, encoding_of(X.dtype), self._kept, log_odds, given, out, sums
-        )
-        if wrong:
+        shares = np.empty(parts)  # of the log-likelihood: added up here, always in one order
+        encoding = encoding_of(X.dtype)
+        if _sweep(
+            parts, self._sizes, place, encoding, self._kept, log_odds, given, out, sums, shares
+        ):
             raise ValueError("X must hold only 0 and 1")
         self._unread = self._kept is _NO_TILES
-        return log_likelihood, sums
+        return sum(shares.tolist()), sums
 
 
 def _plain(values: Floats) -> Floats:
@@ -99,7 +103,7 @@ def _plain(values: Floats) -> Floats:
 @threaded
 def _sweep(
     parts: int,
-    sizes: Any,
+    sizes: Sizes,
     X: Place,
     encoding: Encoding,
     kept: Array,
@@ -107,22 +111,24 @@ def _sweep(
     given: Place,
     out: Floats,
     sums: Floats,
-) -> tuple[float, int]:
-    log_likelihood, wrong = 0.0, 0
+    shares: Floats,
+) -> int:
+    """Fills `out`, `sums` and `shares`. The result is 0 unless X held anything but 0 and 1."""
+    wrong = 0
     for part in numba.prange(parts):
         first, last = span((sizes[0] + TILE - 1) // TILE, part, parts)
         start, stop = first * TILE, min(last * TILE, sizes[0])
         share = _sweep_rows(start, stop, sizes, X, encoding, kept, log_odds, given, out, sums[part])
-        log_likelihood += share[0]
+        shares[part] = share[0]
         wrong += share[1]
-    return log_likelihood, wrong
+    return wrong
 
 
 @jit
 def _sweep_rows(
     start: int,
     stop: int,
-    sizes: Any,
+    sizes: Sizes,
     X: Place,
     encoding: Encoding,
     kept: Array,
@@ -131,6 +137,11 @@ def _sweep_rows(
     out: Floats,
     sums: Floats,
 ) -> tuple[float, int]:
+    """One thread's rows. An address of 0 or an empty array switches a stage off.
+
+    X is packed unless `kept` has its bits already. The responsibilities come from `log_odds`,
+    or else are `given`. They go to `out`, and into `sums`.
+    """
     _, D, K, width, words, block = sizes
     expect, maximize = len(log_odds) > 0, len(sums) > 0
     # Every 64 rows have a band of tiles: first those packed by row, then the same by column.
