@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test lint
+.PHONY: report test lint history regress
 
 report: .venv/has-test  ## check and time every ladder, then write reports/index.html
 	$(BIN)/vecladder run --out reports
@@ -13,6 +13,12 @@ lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+history: .venv/has-test  ## time the commits that changed kernels: [KERNEL=name] [COMMITS=n] [MINUTES=m] [MACHINE=name]
+	$(BIN)/python -m benchmarks.history.record $(KERNEL) $(COMMITS:%=--commits %) $(MINUTES:%=--minutes %) $(MACHINE:%=--machine %)
+
+regress: .venv/has-test  ## is the working tree slower than a commit? BASE=rev [KERNEL=name] [THREADS=n]
+	$(BIN)/python -m benchmarks.history.gate '$(or $(BASE),$(error name the commit to compare with: make regress BASE=main))' $(KERNEL) $(THREADS:%=--threads %)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

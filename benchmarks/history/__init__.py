@@ -1,0 +1,1 @@
+"""The history of the kernels and the regression gate, both on asv."""
