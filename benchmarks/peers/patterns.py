@@ -1,0 +1,351 @@
+"""The patterns against the libraries that do the same jobs, the best NumPy forms, and JAX."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import bottleneck
+import jax
+import jax.numpy as jnp
+import numba
+import numpy as np
+import pandas as pd
+from hmmlearn import _hmmc
+from scipy.spatial.distance import cdist
+from scipy.special import log_softmax
+from sklearn.cluster._k_means_lloyd import lloyd_iter_chunked_dense
+from sklearn.mixture import GaussianMixture
+
+from benchmarks.peers.match import Arguments, Cell, Match, Peer, jax_peer
+from impls._arrays import Array
+from impls.patterns import (
+    escape_time,
+    gaussian_e_step,
+    group_mean,
+    kmeans_step,
+    pairwise_distances,
+    rolling_std,
+    softmax_gradient,
+    viterbi,
+)
+
+Rng = np.random.Generator
+
+# Inputs
+
+
+def _points(N: int, M: int, D: int, rng: Rng) -> Arguments:
+    return rng.normal(size=(N, D)), rng.normal(size=(M, D))
+
+
+def _clusters(N: int, K: int, D: int, rng: Rng) -> Arguments:
+    centres = rng.normal(size=(K, D))
+    return centres[rng.integers(K, size=N)] + rng.normal(size=(N, D)), centres
+
+
+def _gaussians(N: int, K: int, D: int, rng: Rng) -> Arguments:
+    roots = rng.normal(size=(K, D, D))
+    return *_clusters(N, K, D, rng), roots @ roots.mT / D + np.eye(D), np.full(K, 1 / K)
+
+
+def _logits(N: int, C: int, rng: Rng) -> Arguments:
+    return rng.normal(size=(N, C)), rng.integers(C, size=N)
+
+
+def _labelled(N: int, groups: int, rng: Rng) -> Arguments:
+    return rng.random(N), rng.integers(groups, size=N), groups
+
+
+def _series(N: int, window: int, rng: Rng) -> Arguments:
+    return rng.normal(size=N), window
+
+
+def _sequences(B: int, T: int, S: int, rng: Rng) -> Arguments:
+    log_rows = np.log(rng.dirichlet(np.ones(S), size=1 + S))
+    return log_rows[0], log_rows[1:], -rng.exponential(2.0, size=(B, T, S))
+
+
+def _grid(N: int, limit: int, rng: Rng) -> Arguments:
+    return escape_time.setup(N, rng)[0], limit
+
+
+def _scattered(N: int, limit: int, rng: Rng) -> Arguments:
+    return rng.permutation(escape_time.setup(N, rng)[0]), limit
+
+
+# Peers
+
+
+def _expanded_square(X: Array, Y: Array) -> Array:
+    """|x|² + |y|² - 2 x·y as one product. It cancels for close points, where ours does not."""
+    left = np.column_stack([-2 * X, np.einsum("nd,nd->n", X, X), np.ones(len(X))])
+    right = np.column_stack([Y, np.ones(len(Y)), np.einsum("md,md->m", Y, Y)])
+    squares = left @ right.T
+    return np.sqrt(np.abs(squares, out=squares), out=squares)
+
+
+def _jax_distances(X: Any, Y: Any) -> Any:
+    return jnp.sqrt(((X[:, None] - Y) ** 2).sum(axis=2))
+
+
+def _lloyd(X: Array, centres: Array, ones: Array) -> tuple[Array, Array]:
+    """The step inside `KMeans.fit`, spared its validation and its second labelling."""
+    moved, labels = np.empty_like(centres), np.empty(len(X), np.int32)
+    counts, shifts = np.empty((2, len(centres)))
+    lloyd_iter_chunked_dense(
+        X, ones, centres, moved, counts, labels, shifts, numba.get_num_threads()
+    )
+    return moved, labels
+
+
+def _kmeans_by_product(X: Array, centres: Array) -> tuple[Array, Array]:
+    scores = X @ (-2 * centres.T)
+    scores += (centres**2).sum(axis=1)
+    labels, K = scores.argmin(axis=1), len(centres)
+    sums = np.column_stack([np.bincount(labels, column, K) for column in X.T])
+    return sums / np.bincount(labels, minlength=K)[:, None], labels
+
+
+def _fitted(X: Array, means: Array, covariances: Array, weights: Array) -> Arguments:
+    mixture = GaussianMixture(len(means))
+    mixture.means_, mixture.weights_ = means, weights
+    mixture.precisions_cholesky_ = np.linalg.inv(np.linalg.cholesky(covariances).mT)
+    return mixture, X
+
+
+def _jax_responsibilities(X: Any, means: Any, covariances: Any, weights: Any) -> Any:
+    whiteners = jnp.linalg.inv(jnp.linalg.cholesky(covariances).mT)
+    peaks = jnp.log(weights) + jnp.log(whiteners.diagonal(0, 1, 2)).sum(axis=1)
+    squares = (((X - means[:, None]) @ whiteners) ** 2).sum(axis=2)
+    return jax.nn.softmax(peaks - squares.T / 2, axis=1)
+
+
+def _scipy_cross_entropy(logits: Array, labels: Array) -> tuple[float, Array]:
+    logs, true = log_softmax(logits, axis=1), (np.arange(len(labels)), labels)
+    loss, gradient = -logs[true].mean(), np.exp(logs, out=logs)
+    gradient[true] -= 1
+    gradient /= len(labels)
+    return loss, gradient
+
+
+def _jax_cross_entropy(logits: Any, labels: Any) -> Any:
+    own = jnp.take_along_axis(logits, labels[:, None], axis=1)[:, 0]
+    return (jax.nn.logsumexp(logits, axis=1) - own).mean()
+
+
+def _categorical(values: Array, labels: Array, groups: int) -> Arguments:
+    """Categories spare pandas from hashing the labels."""
+    return pd.Series(values), pd.Categorical.from_codes(labels, pd.RangeIndex(groups))
+
+
+def _jax_group_mean(values: Any, labels: Any, groups: int) -> Any:
+    total = partial(jax.ops.segment_sum, segment_ids=labels, num_segments=groups)
+    return total(values) / total(jnp.ones_like(values))
+
+
+def _std_by_cumsum(x: Array, window: int) -> Array:
+    """Differences of running sums. They cancel after a spike or a drift, where ours do not."""
+    centred = np.concatenate([[0], x - x.mean()])
+    sums, squares = centred.cumsum(), (centred**2).cumsum()
+    mean = (sums[window:] - sums[:-window]) / window
+    return np.sqrt((squares[window:] - squares[:-window]) / window - mean**2)
+
+
+def _hmmlearn(start: Array, transitions: Array, log_emissions: Array) -> list[Any]:
+    """The C++ routine inside `decode`, which it too calls once for each sequence."""
+    return [_hmmc.viterbi(start, transitions, sequence) for sequence in log_emissions]
+
+
+def _jax_viterbi(start: Any, transitions: Any, emissions: Any) -> Any:
+    def forward(best: Any, emitted: Any) -> Any:
+        return (best[:, None] + transitions).max(axis=0) + emitted, best
+
+    def backward(state: Any, best: Any) -> Any:
+        return (best + transitions[:, state]).argmax(), state
+
+    last, history = jax.lax.scan(forward, start + emissions[0], emissions[1:])
+    first, rest = jax.lax.scan(backward, last.argmax(), history, reverse=True)
+    return jnp.append(first, rest), last.max()
+
+
+@numba.njit(parallel=True)
+def _usual_escape_time(points: Array, limit: int) -> Array:
+    counts = np.empty(len(points), np.int64)
+    for n in numba.prange(len(points)):
+        x, y, count = 0.0, 0.0, 0
+        while count < limit and x * x + y * y <= 4:
+            x, y = x * x - y * y + points[n].real, (x + x) * y + points[n].imag
+            count += 1
+        counts[n] = count
+    return counts
+
+
+def _own(rung: Callable[..., Any]) -> Peer:
+    return Peer(f"NumPy, {rung.__name__}", rung)
+
+
+_PEERS = {
+    pairwise_distances: [
+        Peer("SciPy cdist", cdist),
+        Peer("NumPy, expanded square", _expanded_square, rtol=1e-9),
+        jax_peer(_jax_distances),
+    ],
+    kmeans_step: [
+        Peer("scikit-learn KMeans step", _lloyd, lambda X, centres: (X, centres, np.ones(len(X)))),
+        Peer("NumPy, expanded square", _kmeans_by_product),
+    ],
+    gaussian_e_step: [
+        Peer("scikit-learn GaussianMixture", GaussianMixture.predict_proba, _fitted),
+        _own(gaussian_e_step.partial_numpy),
+        jax_peer(_jax_responsibilities),
+    ],
+    softmax_gradient: [
+        Peer("SciPy log_softmax", _scipy_cross_entropy),
+        _own(softmax_gradient.full_numpy),
+        jax_peer(jax.value_and_grad(_jax_cross_entropy)),
+    ],
+    group_mean: [
+        Peer(
+            "pandas groupby",
+            lambda values, keys: values.groupby(keys, observed=False).mean(),
+            _categorical,
+            pd.Series.to_numpy,
+        ),
+        _own(group_mean.full_numpy),
+        jax_peer(_jax_group_mean, static_argnums=2),
+    ],
+    rolling_std: [
+        Peer("bottleneck", lambda x, w: bottleneck.move_std(x, w)[w - 1 :], rtol=1e-9),
+        Peer(
+            "pandas",
+            lambda x, w: pd.Series(x).rolling(w).std(ddof=0).array[w - 1 :],
+            finish=np.array,
+            rtol=1e-9,
+        ),
+        Peer("NumPy, cumsum", _std_by_cumsum, rtol=1e-8),
+    ],
+    viterbi: [
+        Peer(
+            "hmmlearn",
+            _hmmlearn,
+            lambda start, transitions, emissions: (np.exp(start), np.exp(transitions), emissions),
+            lambda found: tuple(map(np.array, zip(*found, strict=True)))[::-1],
+        ),
+        _own(viterbi.full_numpy),
+        jax_peer(jax.vmap(_jax_viterbi, in_axes=(None, None, 0))),
+    ],
+    escape_time: [
+        Peer("Numba, the usual parallel loop", _usual_escape_time),
+        _own(escape_time.full_numpy),
+    ],
+}
+
+# A ladder, its inputs, what their sizes are called, the sizes to race and the sizes to sweep.
+_CASES: list[tuple[Any, Callable[..., Arguments], str, list[Arguments], list[Arguments]]] = [
+    (
+        pairwise_distances,
+        _points,
+        "N M D",
+        [(1000, 1000, 16), (1000, 1000, 3), (500, 500, 128)],
+        [(2, 2, 2), (1, 20_000, 3), (20_000, 1, 50), (1, 1, 100_000), (300, 300, 1), (40, 40, 784)],
+    ),
+    (
+        kmeans_step,
+        _clusters,
+        "N K D",
+        [(100_000, 16, 8), (200_000, 8, 2), (20_000, 32, 50)],
+        [(3, 2, 2), (50_000, 1, 1), (20_000, 2, 20), (1, 1000, 50), (2000, 200, 3), (500, 10, 784)],
+    ),
+    (
+        gaussian_e_step,
+        _gaussians,
+        "N K D",
+        [(100_000, 8, 8), (100_000, 3, 2), (10_000, 10, 50)],
+        [(1, 2, 2), (50_000, 1, 1), (1, 200, 10), (2000, 100, 3), (2000, 2, 300)],
+    ),
+    (
+        softmax_gradient,
+        _logits,
+        "N C",
+        [(100_000, 32), (100_000, 10), (1000, 1000)],
+        [(1, 2), (100_000, 2), (20_000, 7), (1, 100_000), (32, 30_000)],
+    ),
+    (
+        group_mean,
+        _labelled,
+        "N groups",
+        [(4_000_000, 2000), (1_000_000, 10), (2_000_000, 100_000)],
+        [(3, 2), (500_000, 1), (20_000, 100), (100, 500_000), (500_000, 500_000)],
+    ),
+    (
+        rolling_std,
+        _series,
+        "N window",
+        [(1_000_000, 32), (1_000_000, 5), (1_000_000, 1000)],
+        [(3, 2), (200_000, 1), (200_000, 3), (5000, 500), (100_000, 100_000)],
+    ),
+    (
+        viterbi,
+        _sequences,
+        "B T S",
+        [(1000, 100, 8), (1, 100_000, 3), (20, 200, 64)],
+        [(1, 1, 2), (50_000, 1, 2), (20_000, 10, 2), (1, 1000, 5), (2, 10, 500)],
+    ),
+    (escape_time, _grid, "N limit", [(100_000, 200), (20_000, 2000)], [(1, 1), (200_000, 2)]),
+    (escape_time, _scattered, "N(shuffled) limit", [(100_000, 200)], [(20_000, 200)]),
+]
+
+_FORMS: dict[str, Callable[[Array], Array]] = {
+    "float64": lambda array: array,
+    "Fortran order": np.asfortranarray,
+    "32 bits": lambda a: a.astype(
+        {"f": np.float32, "c": np.complex64, "i": np.int32}[a.dtype.kind]
+    ),
+}
+
+_TRAFFIC: dict[Any, Callable[..., tuple[int, int]]] = {
+    pairwise_distances: lambda N, M, D: (8 * (N + M) * D, 8 * N * M),
+    kmeans_step: lambda N, K, D: (8 * N * D, 8 * N),
+    gaussian_e_step: lambda N, K, D: (8 * N * D, 8 * N * K),
+    softmax_gradient: lambda N, C: (8 * N * (C + 1), 8 * N * C),
+    group_mean: lambda N, groups: (16 * N, 8 * groups),
+    rolling_std: lambda N, window: (8 * N, 8 * (N - window + 1)),
+    viterbi: lambda B, T, S: (8 * B * T * S, 8 * B * T),
+    escape_time: lambda N, limit: (16 * N, 8 * N),
+}
+
+
+def _kernel(ladder: Any) -> str:
+    return ladder.__name__.rpartition(".")[2]
+
+
+def _in_words(names: str, sizes: Arguments) -> str:
+    return ", ".join(f"{name}={size:,}" for name, size in zip(names.split(), sizes, strict=True))
+
+
+def _in_form(form: str, inputs: Callable[[Rng], Arguments], rng: Rng) -> Arguments:
+    return tuple(_FORMS[form](a) if isinstance(a, np.ndarray) else a for a in inputs(rng))
+
+
+MATCHES = [
+    Match(
+        _kernel(ladder),
+        _in_words(names, sizes),
+        partial(inputs, *sizes),
+        ladder.numba_jit,
+        _PEERS[ladder],
+        *_TRAFFIC[ladder](*sizes),
+    )
+    for ladder, inputs, names, raced, _ in _CASES
+    for sizes in raced
+]
+CELLS = [
+    Cell(
+        _kernel(ladder),
+        f"{_in_words(names, sizes)}, {form}",
+        partial(_in_form, form, partial(inputs, *sizes)),
+    )
+    for ladder, inputs, names, _, swept in _CASES
+    for sizes in swept
+    for form in _FORMS
+]
