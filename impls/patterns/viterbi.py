@@ -12,9 +12,8 @@ goes to the lowest state, from the last step backwards. The input has T=100 and 
 import numpy as np
 
 from impls._arrays import Array, Floats, floats
-from impls._jit import parts_for
 from impls.patterns._inputs import frozen
-from impls.patterns._trellis import WIDTH, decode_in_parts
+from impls.patterns._trellis import decode
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
 
@@ -102,19 +101,8 @@ def numba_jit(
 ) -> tuple[Array, Floats]:
     """Vectors across states and threads across sequences, with one sequence's scores in cache."""
     log_start, log_transitions, log_emissions = _prepared(log_start, log_transitions, log_emissions)
-    B, T, S = log_emissions.shape
-    padded = -(-S // WIDTH) * WIDTH
-    model = np.full((2 * S + 1, padded), -np.inf)
-    model[0, :S], model[1 : S + 1, :S], model[S + 1 :, :S] = (
-        log_start,
-        log_transitions,
-        log_transitions.T,
-    )
-    parts = max(1, min(B, parts_for(B * T * (S + WIDTH) * padded, 200_000)))
-    paths, totals = np.empty((B, T), np.int64), np.empty(B)
-    if decode_in_parts(
-        parts, model, frozen(log_emissions), np.empty((parts, T, padded)), paths, totals
-    ):
+    paths, totals, valid = decode(log_start, log_transitions, frozen(log_emissions))
+    if not valid:
         raise ValueError(_NOT_A_LOG)
     return paths, totals
 
