@@ -15,9 +15,8 @@ import math
 import numpy as np
 
 from impls._arrays import Array
-from impls._jit import parts_for
 from impls.patterns._inputs import frozen, whole_number
-from impls.patterns._orbits import count_in_parts
+from impls.patterns._orbits import escape_counts
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
 
@@ -81,12 +80,9 @@ def full_numpy(points: Array, limit: int) -> Array:
 
 
 def numba_jit(points: Array, limit: int) -> Array:
-    """A mask again, but over twelve neighbours in registers, which stop when all twelve are out."""
+    """Both ideas: drop the points that leave early, then mask twelve at a time in registers."""
     points, limit = _prepared(points, limit)
-    counts = np.empty(points.shape, np.int64)
-    parts = parts_for(points.size * min(limit, 200), 100_000)
-    count_in_parts(parts, frozen(points.ravel()), limit, counts.ravel())
-    return counts
+    return escape_counts(frozen(points.ravel()), limit).reshape(points.shape)
 
 
 def _prepared(points: Array, limit: int) -> tuple[Array, int]:
