@@ -104,6 +104,8 @@ def _pack_line(builder: Any, source: Any, encoding: Any, tiles: Any, target: Any
                 builder.store(bits, word)
             index = builder.add(at, builder.mul(builder.lshr(done, _WORD(6)), step))
             builder.store(bits, builder.gep(tiles[0], [index]))
+            body = builder.block
+        _keep_rolled(body.terminator)
 
     is_bool = builder.icmp_signed("==", one, _WORD(_ANY_PATTERN))
     variant = builder.select(is_bool, _WORD(0), size)
@@ -130,6 +132,15 @@ def _read(builder: Any, address: Any, lanes: Any, one: Any, magnitude: Any) -> t
     valid = builder.or_(zero, builder.icmp_unsigned("==", x, filled(one)))
     lit = builder.zext(builder.not_(builder.bitcast(zero, flags)), _WORD)
     return lit, builder.icmp_unsigned("!=", builder.bitcast(valid, flags), flags(-1))
+
+
+def _keep_rolled(back_edge: Any) -> None:
+    """Unrolled, the fifteen loops that pack a line take seconds longer to compile."""
+    module = back_edge.module
+    hint = module.add_metadata(["llvm.loop.unroll.disable"])
+    loop = ir.MDValue(module, [], name=str(len(module.metadata)))
+    loop.operands = (loop, hint)  # LLVM wants a loop's metadata to start with itself
+    back_edge.set_metadata("llvm.loop", loop)
 
 
 def _prefetch(builder: Any, pointer: Any) -> None:

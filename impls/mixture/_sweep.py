@@ -145,7 +145,7 @@ def _sweep_rows(
     _, D, K, width, words, block = sizes
     expect, maximize = len(log_odds) > 0, len(sums) > 0
     # Every 64 rows have a band of tiles: first those packed by row, then the same by column.
-    band = 2 * words * TILE
+    band, tile = 2 * words * TILE, np.int64(TILE)  # a constant would need its own signature
     tiles = kept if len(kept) else np.empty(block * 2 * words, np.int64)
     scores, table = np.empty(block * width), np.empty(TABLE_SIZE)
     for at in range(0, len(sums), LANES):
@@ -163,7 +163,7 @@ def _sweep_rows(
             for row in range(rows):
                 for k in range(0, width, LANES):
                     store(scores, row * width + k, load(log_odds, D * width + k))
-            add_product(tiles, by_row, (band, TILE), (rows, D), log_odds, scores, width, table)
+            add_product(tiles, by_row, (band, tile), (rows, D), log_odds, scores, width, table)
             log_likelihood += softmax(scores, rows, width)
         else:
             for row in range(rows):
@@ -176,7 +176,7 @@ def _sweep_rows(
                 for k in range(K):
                     out[np.uint64((first + row) * K + k)] = scores[np.uint64(row * width + k)]
         if maximize:
-            add_product(tiles, by_column, (TILE, band), (D + 1, rows), scores, sums, width, table)
+            add_product(tiles, by_column, (tile, band), (D + 1, rows), scores, sums, width, table)
     return log_likelihood, wrong
 
 
