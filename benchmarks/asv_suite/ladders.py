@@ -68,7 +68,7 @@ def _benchmark(
         version=workload,
         unit="seconds" if measure == "time" else "bytes",
         pretty_name=f"{kernel}: {rung}, {'time' if measure == 'time' else 'memory'} at n={n:,}",
-        pretty_source=f"{module}.{rung}(*setup({n}, numpy.random.default_rng(0)))",
+        pretty_source=f"# {module}\n{rung}(*setup({n}, numpy.random.default_rng(0)))",
         kernel=kernel,
         rung=rung,
         n=n,

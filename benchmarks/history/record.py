@@ -53,34 +53,45 @@ def plan(kernels: list[str], latest: int | None = None) -> list[Job]:
     return [Job(*job) for job in [*milestones.items(), *narrow_first]]
 
 
-def record(jobs: list[Job], folder: Path, machine: str, minutes: float) -> int:
-    """Run what `folder` does not hold yet. Returns how many jobs were left for lack of time."""
+def record(jobs: list[Job], folder: Path, machine: str, minutes: float) -> list[str]:
+    """Run what `folder` does not hold yet. Returns a line on whatever is still missing."""
     deadline = time.monotonic() + 60 * minutes
     read_history(folder)  # refuse damaged files now
     run_asv(Run, folder, [], machine)  # only discovers: today's workloads decide what is reused
     jobs = _not_recorded(jobs, folder, machine)
-    for done, job in enumerate(jobs):
+    done = 0
+    for job in jobs:
         if time.monotonic() > deadline:
-            return len(jobs) - done
-        print(f"\n{done + 1} of {len(jobs)}: {git('log', '-1', '--format=%h %s', job.commit)}")
-        names = [time_name(kernel, "highest") for kernel in job.kernels]
+            break
+        done += 1
+        print(f"\n{done} of {len(jobs)}: {git('log', '-1', '--format=%h %s', job.commit)}")
+        names = map(_benchmark, job.kernels)
         run_asv(Run, folder, names, machine, range_spec=[job.commit], show_stderr=True)
-    return 0
+    failed = _not_recorded(jobs[:done], folder, machine)
+    missing = [f"Failed at {job.commit[:8]}: {' '.join(job.kernels)}" for job in failed]
+    if left := len(jobs) - done:
+        missing.append(f"Out of time, with {left} of the runs left: repeat the command to go on.")
+    return missing
 
 
 def _not_recorded(jobs: list[Job], folder: Path, machine: str) -> list[Job]:
-    """A failure counts as recorded: an old commit stays as broken as it is."""
+    """A failure is tried again: the machine may have caused it."""
     benchmarks = json.loads((folder / "benchmarks.json").read_bytes())
     recorded = {
         (results.commit_hash, name)
         for results in iter_results_for_machine(str(folder), machine)
         for name in results.get_result_keys(benchmarks)
+        if results.get_result_value(name, []) != [None]
     }
-    for job in jobs:
-        job.kernels = [
-            name for name in job.kernels if (job.commit, time_name(name, "highest")) not in recorded
-        ]
-    return [job for job in jobs if job.kernels]
+    return [
+        Job(job.commit, kernels)
+        for job in jobs
+        if (kernels := [k for k in job.kernels if (job.commit, _benchmark(k)) not in recorded])
+    ]
+
+
+def _benchmark(kernel: str) -> str:
+    return time_name(kernel, "highest")
 
 
 def _summary(folder: Path, kernels: list[str]) -> str:
@@ -111,13 +122,11 @@ def main(arguments: list[str] | None = None) -> int:
         if options.dry_run:
             print("\n".join(f"{job.commit[:8]} {' '.join(job.kernels)}" for job in jobs))
             return 0
-        left = record(jobs, options.out, options.machine, options.minutes)
-        print(f"\n{_summary(options.out, kernels)}")
+        missing = record(jobs, options.out, options.machine, options.minutes)
+        print("", _summary(options.out, kernels), *missing, sep="\n")
     except (UsageError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    if left:
-        print(f"Out of time, with {left} of the runs left: the same command goes on from here.")
     return 0
 
 

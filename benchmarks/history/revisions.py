@@ -44,6 +44,8 @@ def resolve(revision: str) -> str:
 
 def snapshot() -> str:
     """A commit on no branch: HEAD with `impls` as it is on disk. asv can only run commits."""
+    if git("rev-parse", "--is-shallow-repository") == "true":  # asv's clone would not see it
+        raise UsageError("this clone is shallow: run `git fetch --unshallow` first")
     who = {
         f"GIT_{role}_{field}": value
         for role in ("AUTHOR", "COMMITTER")

@@ -89,6 +89,8 @@ def test_what_cannot_be_run_is_broken(project, run_gate):
     assert "exactly one environment" in run_gate("HEAD")[1]
     project.write("asv.conf.json", "{")
     assert run_gate("HEAD")[0] == BROKEN
+    project.write(".git/shallow", project.git("rev-parse", "HEAD") + "\n")
+    assert "git fetch --unshallow" in run_gate("HEAD")[1]
 
 
 def test_asv_finds_an_uncommitted_slowdown_and_leaves_git_alone(project, run_gate, monkeypatch):

@@ -63,6 +63,14 @@ def test_history_is_recorded_once(project, capsys):
     assert read_history(Path("reports/history")).series == []
 
 
+def test_a_commit_that_fails_is_named(project, capsys):
+    project.ladder()
+    project.pace(None)
+    broken = project.commit()
+    assert record.main([]) == 0
+    assert capsys.readouterr().out.endswith(f"Failed at {broken[:8]}: toy\n")
+
+
 def test_an_unknown_kernel_is_refused(project, capsys):
     project.ladder()
     project.commit()
