@@ -1,0 +1,115 @@
+import re
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from tests.browser import chromium, page_problems
+from vecladder.errors import UsageError
+from vecladder.study.command import study
+
+MARKUP = "[/b]<i id=top>$x^$:smile:"
+
+
+def run(*words):
+    result = CliRunner().invoke(study, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+@pytest.fixture(scope="module")
+def studies(tmp_path_factory):
+    """name → (what it printed, its page)"""
+    folder = tmp_path_factory.mktemp("studies")
+    (folder / "X").write_text(f"{MARKUP},b\n1,0\n2,0\n3,1\n4,1\n")
+    (folder / "y").write_text("2\n1\n4\n7\n")
+    (folder / "bits").write_text(f"{MARKUP},b,label\n" + f"1,0,{MARKUP}\n0,1,other\n" * 3)
+    commands = {
+        "regression": ["regression"],
+        "diverging": ["regression", "--data", folder / "X", folder / "y", "--rate", 3],
+        "mixture": ["mixture", "--restarts", 3],
+        "table": ["mixture", "--data", folder / "bits", "-k", 2],
+    }
+    return {
+        name: (run(*words, "--out", folder / name), folder / name / "index.html")
+        for name, words in commands.items()
+    }
+
+
+def test_regression_shows_six_experiments_in_both_places(studies):
+    printed, page = studies["regression"]
+    assert len(re.findall(r"^[1-6]\. ", printed, re.MULTILINE)) == 6
+    assert page.read_text().count("<figure ") == 6
+    for text in (printed, page.read_text()):
+        assert "progression = -117.773 + 10.2331 × bmi" in text  # as np.polyfit has it
+        assert "diverges above α=2. The largest stable rate of those tried is α=1.87" in text
+
+
+def test_a_diverging_rate_gets_words_and_no_numbers(studies):
+    printed, _ = studies["diverging"]
+    assert "The batch descent diverges at α=3. The largest stable rate" in printed
+    assert re.search(r"batch +diverges +not reached", printed)
+    assert re.search(r"normal equation +-1.00000 +1.80000", printed)
+    assert not re.search(r"\b(nan|inf)\b", printed)
+
+
+def test_mixture_sets_clusters_against_labels_in_both_places(studies):
+    printed, page = studies["mixture"]
+    (answer,) = re.findall(r"With K=3, the best log-likelihood is \S+ ([\d.]+)% of rows", printed)
+    assert float(answer) > 80
+    assert f"{answer}% of rows" in page.read_text()
+    assert re.findall(r'data-name="(\w+)"', page.read_text()) == ["means", "likelihood", "labels"]
+
+
+def test_two_pure_halves_have_the_likelihood_of_a_coin(studies):
+    assert "log-likelihood is -4.1589. 100.0% of rows" in studies["table"][0]  # 6 log ½
+
+
+@pytest.mark.parametrize("name", ["diverging", "table"])
+def test_names_from_a_file_stay_text(studies, name):
+    printed, page = studies[name]
+    assert MARKUP in printed
+    assert "&lt;i id=top&gt;" in page.read_text()
+    assert "<i id=top>" not in page.read_text()
+
+
+def test_the_pages_work_offline_and_on_a_phone(studies):
+    with chromium() as browser:
+        for _, page in studies.values():
+            assert page_problems(browser, page) == []
+
+
+@pytest.mark.parametrize(
+    "words", [["--data", "X", "y"], ["--data", "X", "--data", "y"], ["--data=X", "y", "--x", "1"]]
+)
+def test_two_files_may_follow_one_data_option(words):
+    context = study.commands["regression"].make_context("regression", words)
+    assert list(map(str, context.params["data"])) == ["X", "y"]
+
+
+def test_the_default_folder_is_named_after_the_study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "one").write_text("0\n")
+    run("mixture", "--data", "one", "-k", 1)
+    assert [path.name for path in (tmp_path / "reports/mixture-study").iterdir()] == ["index.html"]
+
+
+@pytest.mark.parametrize("name", ["regression", "mixture"])
+def test_the_page_of_a_benchmark_run_is_never_replaced(tmp_path, name):
+    (tmp_path / "results.json").write_text("{}")
+    (tmp_path / "index.html").write_text("a run")
+    with pytest.raises(UsageError, match="holds a benchmark run"):
+        run(name, "--out", tmp_path)
+    assert (tmp_path / "index.html").read_text() == "a run"
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_the_data_are_read(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(UsageError, match="cannot write to the folder"):
+        run("mixture", "--data", "absent", "--out", tmp_path / "file" / "below")
+
+
+def test_the_commands_import_nothing_heavy():
+    code = "import sys, vecladder.study.command; print({'numpy', 'rich'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,1 @@
+"""Least squares on one feature, in six experiments."""

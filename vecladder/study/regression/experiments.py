@@ -1,0 +1,221 @@
+"""The six experiments, on one standardized feature and a standardized target, from θ = 0."""
+
+import math
+import timeit
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LinearRegression, SGDRegressor
+from sklearn.preprocessing import StandardScaler
+
+from impls._arrays import Floats
+from impls.regression import (
+    batch_update,
+    cost,
+    cost_surface,
+    normal_equation,
+    rate_sweep,
+    standardize,
+    stochastic_update,
+)
+from vecladder.study.regression.data import Points
+
+CLOSE_ENOUGH = 0.001
+RATES = np.geomspace(1e-5, 10, 100)
+SWEEP_UPDATES = 10
+PATH_ITERATIONS = 1000
+# With XᵀX/m the identity, each batch update multiplies the distance to the optimum by 1 - α.
+BATCH_LIMIT = 2.0
+
+_BATCH_PATH_RATE, _STOCHASTIC_PATH_RATE = 0.1, 0.01
+_GRID_SIDE = 100
+_ROUNDING = 1e-24  # the cost of a perfect fit is rounding alone, and no two methods round alike
+_TIMING_SECONDS = 0.05
+
+Update = Callable[[Floats, Floats, Floats, float], Floats]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Where a method ended, and what it took to come close enough to the optimal cost."""
+
+    theta: Floats
+    cost: float
+    steps: int | None = None
+    seconds: float | None = None
+    diverges: bool = False
+
+
+@dataclass(frozen=True)
+class Descent:
+    rate: float
+    thetas: Floats
+    """Row i is θ after i iterations."""
+    costs: Floats
+    diverges: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    mean: Floats
+    std: Floats
+    batch: Descent
+    stochastic: Descent
+    ours: dict[str, Fit]
+    theirs: dict[str, Fit]
+    scaler_difference: float
+    sweep_costs: Floats
+    largest_stable: dict[str, float]
+    """For each descent, the largest of RATES at which it converges."""
+    surface: tuple[Floats, Floats, Floats]
+    paths: dict[str, Descent]
+
+    @property
+    def optimum(self) -> Fit:
+        return self.ours["normal equation"]
+
+    def line(self, theta: Floats) -> tuple[float, float]:
+        """(intercept, slope) in the original units."""
+        slope = theta[1] * self.std[1] / self.std[0]
+        return self.mean[1] + self.std[1] * theta[0] - slope * self.mean[0], slope
+
+
+def run(points: Points, rate: float, iterations: int) -> Outcome:
+    Z, mean, std = standardize.numba_jit(points.xy)
+    problem = _Problem(Z)
+    batch = problem.descend(batch_update.numba_jit, rate, iterations)
+    stochastic = problem.descend(stochastic_update.numba_jit, rate, iterations)
+    ours = {
+        "batch": problem.time_descent(batch_update.numba_jit, batch),
+        "stochastic": problem.time_descent(stochastic_update.numba_jit, stochastic),
+        "normal equation": problem.time_solver(normal_equation.numba_jit),
+    }
+    theirs = {
+        "LinearRegression": problem.time_solver(_linear_regression),
+        "SGDRegressor, as ours": problem.time_sgd_as_ours(stochastic, ours["stochastic"]),
+        "SGDRegressor, default": problem.time_sgd({"random_state": 0}),
+    }
+    return Outcome(
+        mean,
+        std,
+        batch,
+        stochastic,
+        ours,
+        theirs,
+        scaler_difference=abs(StandardScaler().fit_transform(points.xy) - Z).max(),
+        sweep_costs=rate_sweep.numba_jit(RATES, problem.X, problem.y, SWEEP_UPDATES),
+        largest_stable={
+            "batch": problem.largest_stable(batch_update.numba_jit),
+            "stochastic": problem.largest_stable(stochastic_update.numba_jit),
+        },
+        surface=problem.surface(),
+        paths={
+            "batch": problem.descend(batch_update.numba_jit, _BATCH_PATH_RATE, PATH_ITERATIONS),
+            "stochastic": problem.descend(
+                stochastic_update.numba_jit, _STOCHASTIC_PATH_RATE, PATH_ITERATIONS
+            ),
+        },
+    )
+
+
+class _Problem:
+    def __init__(self, Z: Floats) -> None:
+        self.X, self.y = np.column_stack([np.ones(len(Z)), Z[:, 0]]), Z[:, 1].copy()
+        self.best = normal_equation.numba_jit(self.X, self.y)
+        self.goal = self.cost(self.best) * (1 + CLOSE_ENOUGH) + _ROUNDING
+
+    def cost(self, theta: Floats) -> float:
+        return cost.numba_jit(theta, self.X, self.y)
+
+    def descend(self, update: Update, rate: float, iterations: int) -> Descent:
+        thetas, costs = np.zeros((iterations + 1, 2)), np.empty(iterations + 1)
+        for i in range(iterations + 1):
+            if i:
+                thetas[i] = update(thetas[i - 1], self.X, self.y, rate)
+            costs[i] = self.cost(thetas[i])
+            # On many rows, a stochastic pass soon returns exactly the θ that it was given.
+            if not math.isfinite(costs[i]) or (i and (thetas[i] == thetas[i - 1]).all()):
+                thetas[i:], costs[i:] = thetas[i], costs[i]
+                break
+        return Descent(rate, thetas, costs, diverges=not self.is_stable(update, rate))
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def is_stable(self, update: Update, rate: float) -> bool:
+        """Both updates are maps θ → Aθ + b: stable if no eigenvalue of A exceeds 1 in size."""
+        b, *moved = (update(theta, self.X, self.y, rate) for theta in np.eye(3, 2, k=-1))
+        A = np.array(moved) - b
+        # Beside a huge b, A is lost to rounding. Such a step has blown up anyway.
+        return bool(abs(b).max() < 1e6 and np.isfinite(A).all() and _radius(A) <= 1 + 1e-12)
+
+    def largest_stable(self, update: Update) -> float:
+        return next((rate for rate in RATES[::-1] if self.is_stable(update, rate)), math.nan)
+
+    def surface(self) -> tuple[Floats, Floats, Floats]:
+        """The best θ₁ is the correlation, so this grid holds the start and any optimum."""
+        theta0s, theta1s = np.linspace(-1, 1, _GRID_SIDE), np.linspace(-0.1, 1.4, _GRID_SIDE)
+        theta1s = theta1s if self.best[1] >= 0 else -theta1s[::-1]
+        return theta0s, theta1s, cost_surface.numba_jit(theta0s, theta1s, self.X, self.y)
+
+    def time_descent(self, update: Update, descent: Descent) -> Fit:
+        close = np.flatnonzero(descent.costs[1:] <= self.goal)
+        if descent.diverges or not len(close):
+            return Fit(descent.thetas[-1], descent.costs[-1], diverges=descent.diverges)
+        steps = int(close[0]) + 1
+
+        def descend_that_far() -> None:
+            theta = np.zeros(2)
+            for _ in range(steps):
+                theta = update(theta, self.X, self.y, descent.rate)
+
+        return Fit(descent.thetas[-1], descent.costs[-1], steps, _best_time(descend_that_far))
+
+    def time_solver(self, solve: Callable[[Floats, Floats], Floats]) -> Fit:
+        theta = solve(self.X, self.y)
+        if (reached := self.cost(theta)) > self.goal:
+            return Fit(theta, reached)
+        return Fit(theta, reached, 1, _best_time(partial(solve, self.X, self.y)))
+
+    def time_sgd_as_ours(self, descent: Descent, ours: Fit) -> Fit:
+        """The same arithmetic: it settles, comes close or diverges at the same pass as ours."""
+        if descent.diverges:
+            return ours
+        passes = int(np.diff(descent.thetas, axis=0).any(axis=1).sum()) or 1
+        settings = {"learning_rate": "constant", "eta0": descent.rate, "shuffle": False}
+        settings |= {"tol": None, "max_iter": passes}
+        return self.time_sgd(settings, [ours.steps] if ours.steps else [])
+
+    def time_sgd(self, settings: dict[str, Any], tries: list[int] | None = None) -> Fit:
+        """It cannot be watched between passes, so it is run again for each number of them."""
+        theta, passes = _sgd(self.X, self.y, **settings)
+        for steps in range(1, passes + 1) if tries is None else tries:
+            rerun = partial(_sgd, self.X, self.y, **(settings | {"tol": None, "max_iter": steps}))
+            if self.cost(rerun()[0]) <= self.goal:
+                return Fit(theta, self.cost(theta), steps, _best_time(rerun))
+        return Fit(theta, self.cost(theta))
+
+
+def _radius(A: Floats) -> float:
+    return abs(np.linalg.eigvals(A)).max()
+
+
+def _linear_regression(X: Floats, y: Floats) -> Floats:
+    return LinearRegression(fit_intercept=False).fit(X, y).coef_
+
+
+def _sgd(X: Floats, y: Floats, **settings: Any) -> tuple[Floats, int]:
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = SGDRegressor(penalty=None, fit_intercept=False, **settings).fit(X, y)
+    return model.coef_, model.n_iter_
+
+
+def _best_time(call: Callable[[], object]) -> float:
+    """Every caller has made the call before, so nothing here compiles."""
+    samples = [timeit.timeit(call, number=1)]
+    while len(samples) < 25 and sum(samples) < _TIMING_SECONDS:
+        samples.append(timeit.timeit(call, number=1))
+    return min(samples)

@@ -1,0 +1,189 @@
+"""The regression study in words and numbers."""
+
+import math
+
+from impls._arrays import Floats
+from vecladder.study.regression import figures
+from vecladder.study.regression.data import Points
+from vecladder.study.regression.experiments import (
+    BATCH_LIMIT,
+    CLOSE_ENOUGH,
+    PATH_ITERATIONS,
+    RATES,
+    SWEEP_UPDATES,
+    Descent,
+    Fit,
+    Outcome,
+)
+from vecladder.study.write_up import Numbers, Section, WriteUp
+from vecladder.units import duration
+
+_CLOSE = f"within {CLOSE_ENOUGH:.1%} of the optimal cost"
+
+
+def write_up(points: Points, outcome: Outcome) -> WriteUp:
+    intercept, slope = outcome.line(outcome.optimum.theta)
+    descents = {"batch": outcome.batch, "stochastic": outcome.stochastic}
+    return WriteUp(
+        title="Least squares, three ways",
+        subtitle=f"{points.y_name} against {points.x_name}: {len(points.xy):,} rows of "
+        f"{points.source}.",
+        answer=f"The best line is {points.y_name} = {_six(intercept)} {'-' if slope < 0 else '+'} "
+        f"{_six(abs(slope))} × {points.x_name}. It explains "
+        f"{1 - 2 * outcome.optimum.cost:z.1%} of the variance.",
+        warnings=[
+            f"The {_divergence(outcome, name, descent)}"
+            for name, descent in descents.items()
+            if descent.diverges
+        ],
+        notes=points.notes,
+        sections=[
+            _moving_lines(points, outcome, descents),
+            _costs(outcome, descents),
+            _final_lines(points, outcome),
+            _rates(outcome),
+            _surface(outcome),
+            _scikit_learn(outcome),
+        ],
+    )
+
+
+def _moving_lines(points: Points, outcome: Outcome, descents: dict[str, Descent]) -> Section:
+    thinned = f" The charts draw {figures.MOST_DOTS:,} rows picked at random; the fits use all."
+    return Section(
+        "1. The line as it moves",
+        f"Both columns are standardized. From θ=0, each descent makes "
+        f"{len(outcome.batch.costs) - 1:,} iterations at α={outcome.batch.rate:g}: batch updates, "
+        "or stochastic passes over the rows in order."
+        + thinned
+        * (len(points.xy) > figures.MOST_DOTS),
+        [figures.moving_line(points, outcome, *named) for named in descents.items()],
+    )
+
+
+def _costs(outcome: Outcome, descents: dict[str, Descent]) -> Section:
+    def progress(fit: Fit) -> str:
+        if fit.steps:
+            return f"is {_CLOSE} at iteration {fit.steps:,}"
+        return "diverges" if fit.diverges else f"does not come {_CLOSE}"
+
+    finding = " ".join(f"{n.capitalize()} descent {progress(outcome.ours[n])}." for n in descents)
+    last = len(outcome.batch.costs) - 1
+    table = Numbers(
+        ["iteration", *descents],
+        [
+            [f"{at:,}", *(_cost(descent.costs[at]) for descent in descents.values())]
+            for at in sorted({0, last, *(10**power for power in range(len(str(last))))})
+        ],
+        "The cost is Σ error² / 2m, in standardized units.",
+    )
+    return Section("2. Cost against iteration", finding, [figures.cost_curves(outcome)], [table])
+
+
+def _final_lines(points: Points, outcome: Outcome) -> Section:
+    return Section(
+        "3. Three final lines",
+        f"No line costs less than the normal equation's {_six(outcome.optimum.cost)}.",
+        [figures.final_lines(points, outcome)],
+        [_coefficients(outcome, outcome.ours)],
+    )
+
+
+def _rates(outcome: Outcome) -> Section:
+    first_unstable = int(RATES.searchsorted(BATCH_LIMIT))
+    shown = {*range(0, len(RATES), 33), outcome.sweep_costs.argmin()}
+    table = Numbers(
+        ["α", "cost", ""],
+        [
+            [
+                f"{RATES[at]:.3g}",
+                _cost(outcome.sweep_costs[at]),
+                "diverges" * (at >= first_unstable),
+            ]
+            for at in sorted({*map(int, shown), first_unstable - 1, first_unstable})
+        ],
+        f"The cost after {SWEEP_UPDATES} batch updates, at some of the rates.",
+    )
+    return Section(
+        "4. The learning rate",
+        f"Of {len(RATES)} rates from {RATES[0]:g} to {RATES[-1]:g}, "
+        f"α={RATES[outcome.sweep_costs.argmin()]:.3g} has the lowest cost after {SWEEP_UPDATES} "
+        f"batch updates. Batch descent diverges above α={BATCH_LIMIT:g}. "
+        + _stable(outcome, "batch"),
+        [figures.rate_curve(outcome)],
+        [table],
+    )
+
+
+def _surface(outcome: Outcome) -> Section:
+    table = Numbers(
+        ["descent", "α", "θ₀", "θ₁", "cost"],
+        [
+            [name, f"{path.rate:g}", *_end(path.thetas[-1], path.costs[-1], path.diverges)]
+            for name, path in outcome.paths.items()
+        ],
+        f"Where each path ends, after {PATH_ITERATIONS:,} iterations.",
+    )
+    finding = (
+        "On standardized data the cost is a round bowl, so batch descent goes straight down it. "
+        "Stochastic descent at a constant rate settles beside the bottom."
+    )
+    for name, path in outcome.paths.items():
+        finding += f" Here {_divergence(outcome, name, path)}" * path.diverges
+    return Section("5. The cost surface", finding, [figures.contours(outcome)], [table])
+
+
+def _scikit_learn(outcome: Outcome) -> Section:
+    race = Numbers(
+        ["method", "iterations", "time"],
+        [
+            [name, f"{fit.steps:,}", duration(fit.seconds)]
+            if fit.seconds is not None
+            else [name, "diverges" * fit.diverges, "not reached"]
+            for name, fit in (outcome.ours | outcome.theirs).items()
+        ],
+        f"What it takes to come {_CLOSE}, before the method stops. "
+        "Each time is the best of up to 25, on standardized data and without "
+        "compilation. Ours are the numba_jit rungs.",
+    )
+    return Section(
+        "6. Against scikit-learn",
+        f"StandardScaler's values differ from ours by at most {outcome.scaler_difference:.1g}. "
+        "SGDRegressor runs with no penalty: once as ours, at our constant rate and in row order, "
+        "and once with its default falling rate, shuffling and stopping rule.",
+        tables=[_coefficients(outcome, outcome.theirs), race],
+    )
+
+
+def _coefficients(outcome: Outcome, fits: dict[str, Fit]) -> Numbers:
+    def cells(fit: Fit) -> list[str]:
+        line = ["", ""] if fit.diverges else map(_six, outcome.line(fit.theta))
+        return [*line, *_end(fit.theta, fit.cost, fit.diverges)]
+
+    return Numbers(
+        ["method", "intercept", "slope", "θ₀", "θ₁", "cost"],
+        [[name, *cells(fit)] for name, fit in fits.items()],
+        "Intercept and slope are in the original units; θ and cost are in standardized ones.",
+    )
+
+
+def _end(theta: Floats, cost: float, diverges: bool) -> list[str]:
+    return ["", "", "diverges"] if diverges else [*(f"{t:z.6f}" for t in theta), _cost(cost)]
+
+
+def _divergence(outcome: Outcome, name: str, descent: Descent) -> str:
+    return f"{name} descent diverges at α={descent.rate:g}. {_stable(outcome, name)}"
+
+
+def _cost(cost: float) -> str:
+    return _six(cost) if math.isfinite(cost) else "overflow"
+
+
+def _stable(outcome: Outcome, name: str) -> str:
+    if math.isnan(rate := outcome.largest_stable[name]):
+        return f"So it does at every rate tried, down to {RATES[0]:g}."
+    return f"The largest stable rate of those tried is α={rate:.3g}."
+
+
+def _six(value: float) -> str:
+    return f"{value:z#.6g}".removesuffix(".")
