@@ -7,31 +7,55 @@ sum then runs across lanes, and any D fills the vectors. A strip is one row of a
 from typing import Any
 
 import numba
+import numpy as np
+from llvmlite import ir
 
 from impls._arrays import Floats
 from impls._jit import inline, jit
-from impls._simd import LANES, fma, load, splat, store, transpose
+from impls._simd import LANES, fma, load, operation, splat, store, transpose
 
 TILE = 4 * LANES
+JUNK = 3 * TILE
 Strip = tuple[Any, Any, Any, Any]
+
+
+@operation(numba.types.none, numba.types.intp)
+def keep_rolled(builder: Any, counter: Any) -> None:
+    """In a loop, this empty assembly stops LLVM unrolling it, which would spill the strips."""
+    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+
+def scratch_for(parts: int, size: int) -> Floats:
+    """A row of zeros for each part, far enough apart that threads never share a cache line."""
+    return np.zeros((parts, size + 256))
+
+
+@inline
+def aligned(row: Floats) -> Floats:
+    """A row of scratch from its first whole cache line on, so that no vector straddles two."""
+    return row[-numba.int64(row.ctypes.data) % 64 // 8 :]
 
 
 @jit
 def fill_tile(tiles: Floats, offset: int, X: Floats, first: int) -> None:
-    """Write the rows from `first` as a tile at `offset`. Past the end of X, its last repeats."""
+    """Write the rows from `first` as a tile at `offset`, and up to JUNK numbers after it.
+
+    Past the end of X, its last row repeats.
+    """
     N, D = X.shape
-    whole = D - D % LANES if first + TILE <= N else 0
-    for n in range(0, TILE, LANES):
-        for d in range(0, whole, LANES):
-            at = (first + n) * D + d
-            rows = load(X, at), load(X, at + D), load(X, at + 2 * D), load(X, at + 3 * D)
-            columns = transpose(rows[0], rows[1], rows[2], rows[3])
-            for lane in range(LANES):
-                store(tiles, offset + (d + lane) * TILE + n, columns[lane])
-    for d in range(whole, D):
-        for n in range(TILE):
-            row, at = numba.uint64(min(first + n, N - 1)), numba.uint64(offset + d * TILE + n)
-            tiles[at] = X[row, numba.uint64(d)]
+    if (first + TILE) * D + LANES <= X.size:
+        for n in range(0, TILE, LANES):
+            for d in range(0, D, LANES):
+                at = (first + n) * D + d
+                a, b, c = load(X, at), load(X, at + D), load(X, at + 2 * D)
+                columns = transpose(a, b, c, load(X, at + 3 * D))
+                for lane in range(LANES):
+                    store(tiles, offset + (d + lane) * TILE + n, columns[lane])
+    else:
+        for d in range(D):
+            for n in range(TILE):
+                row, at = numba.uint64(min(first + n, N - 1)), numba.uint64(offset + d * TILE + n)
+                tiles[at] = X[row, numba.uint64(d)]
 
 
 @inline

@@ -13,7 +13,6 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats
 from impls.patterns._distances import all_distances
-from impls.patterns._inputs import frozen
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
 
@@ -58,8 +57,7 @@ def full_numpy(X: Array, Y: Array) -> Floats:
 
 def numba_jit(X: Array, Y: Array) -> Floats:
     """The same differences, for 2×16 pairs at a time. They never leave the registers."""
-    X, Y = _prepared(X, Y)
-    return all_distances(frozen(X), frozen(Y))
+    return all_distances(*_prepared(X, Y))
 
 
 def _prepared(X: Array, Y: Array) -> tuple[Floats, Floats]:
