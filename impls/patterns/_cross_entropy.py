@@ -17,14 +17,16 @@ from impls._simd import (
     load_first,
     max_lanes,
     maximum,
+    prefetch,
     select,
     store,
     store_first,
     sum_lanes,
     vector,
 )
-from impls._simd_math import exp
 from impls.patterns._inputs import check_labels
+from impls.patterns._odds import exp_strip
+from impls.patterns._tiles import TILE, aligned, scratch_for
 
 _BLOCK = 512
 
@@ -32,7 +34,7 @@ _BLOCK = 512
 def loss_and_gradient(logits: Floats, labels: Array) -> tuple[float, Floats]:
     N, C = logits.shape
     parts, rows = min(N, parts_for(N * (C + 8), 20_000)), max(1, min(N, _BLOCK // C))
-    gradient, scratch = np.empty((N, C)), np.zeros((parts, rows * (C + 1) + 8 * LANES))
+    gradient, scratch = np.empty((N, C)), scratch_for(parts, rows * (C + 1) + TILE)
     loss = _in_parts(parts, logits, labels, rows, scratch, gradient)
     if not loss >= 0:  # NaN is how a stray label is reported, but a logit can cause it too
         check_labels(labels, C)
@@ -51,7 +53,7 @@ def _in_parts(
             labels[start:stop],
             rows,
             len(logits),
-            scratch[part],
+            aligned(scratch[part]),
             gradient[start:stop],
         )
     return loss
@@ -83,12 +85,13 @@ def _fill(
             store(odds, row * C + whole, last - highest)
             behind += highest - logits[numba.uint64(first + row), numba.uint64(label)]
 
-        for at in range(0, count * C, 2 * LANES):
-            low, high = exp(load(odds, at)), exp(load(odds, at + LANES))
-            store(odds, at, low)
-            store(odds, at + LANES, high)
+        for at in range(0, count * C, TILE):
+            for ahead in (0, TILE // 2):  # the memory works while the arithmetic does
+                prefetch(logits, (first + count) * C + at + ahead)
+                prefetch(gradient, first * C + at + ahead)
+            exp_strip(odds, at)
 
-        owns = rows * C + 2 * LANES
+        owns = rows * C + TILE
         for row in range(count):
             at = numba.uint64(row * C + labels[numba.uint64(first + row)])
             odds[numba.uint64(owns + row)], odds[at] = odds[at], 0.0

@@ -6,14 +6,18 @@ import numpy as np
 from impls._arrays import Floats
 from impls._jit import inline, jit, parts_for, span, threaded
 from impls._simd import LANES, fma, load, maximum, splat, store
-from impls._simd_math import exp
+from impls.patterns._odds import exp_strip
 from impls.patterns._tiles import (
+    JUNK,
     TILE,
     Strip,
     add_squares,
+    aligned,
     fill_tile,
+    keep_rolled,
     load_strip,
     minus,
+    scratch_for,
     store_strip,
     zeros,
 )
@@ -22,7 +26,7 @@ from impls.patterns._tiles import (
 def responsibilities(X: Floats, means: Floats, factors: Floats, log_peaks: Floats) -> Floats:
     (N, D), K = X.shape, len(means)
     parts = parts_for(N * K * (D * D + 40), 400_000)
-    result, scratch = np.empty((N, K)), np.empty((parts, 3, (max(D, K) + 1) * TILE))
+    result, scratch = np.empty((N, K)), scratch_for(parts, (2 * D + K + 1) * TILE + JUNK)
     _in_parts(parts, X, means, factors, log_peaks, scratch, result)
     return result
 
@@ -39,7 +43,7 @@ def _in_parts(
 ) -> None:
     for part in numba.prange(parts):
         start, stop = span(len(X), part, parts)
-        _fill(X[start:stop], means, factors, log_peaks, scratch[part], result[start:stop])
+        _fill(X[start:stop], means, factors, log_peaks, aligned(scratch[part]), result[start:stop])
 
 
 @jit
@@ -47,7 +51,7 @@ def _fill(
     X: Floats, means: Floats, factors: Floats, log_peaks: Floats, scratch: Floats, result: Floats
 ) -> None:
     (N, D), K = X.shape, len(means)
-    tile, z, scores = scratch[0], scratch[1], scratch[2]
+    tile, z, scores = scratch, scratch[D * TILE + JUNK :], scratch[2 * D * TILE + JUNK :]
     for first in range(0, N, TILE):
         fill_tile(tile, 0, X, first)
         for k in range(K):
@@ -60,6 +64,7 @@ def _fill(
                     load_strip(tile, below * TILE), means[numba.uint64(k), numba.uint64(below)]
                 )
                 for j in range(i):
+                    keep_rolled(j)
                     known = load_strip(z, j * TILE)
                     upper = _eliminate(upper, _entry(factors, k, i, j), known)
                     lower = _eliminate(lower, _entry(factors, k, below, j), known)
@@ -84,13 +89,17 @@ def _fill(
 def _softmax(scores: Floats, K: int) -> None:
     """Turn K strips of scores into odds, and write 1 / their total as one more strip."""
     for n in range(0, TILE, LANES):
-        highest, total = splat(-np.inf), splat(0.0)
-        for k in range(K):
-            highest = maximum(highest, load(scores, k * TILE + n))
-        for k in range(K):
-            odds = exp(load(scores, k * TILE + n) - highest)
-            store(scores, k * TILE + n, odds)
-            total += odds
+        highest = splat(-np.inf)
+        for at in range(n, K * TILE, TILE):
+            highest = maximum(highest, load(scores, at))
+        for at in range(n, K * TILE, TILE):
+            store(scores, at, load(scores, at) - highest)
+    for k in range(K):
+        exp_strip(scores, k * TILE)
+    for n in range(0, TILE, LANES):
+        total = splat(0.0)
+        for at in range(n, K * TILE, TILE):
+            total += load(scores, at)
         store(scores, K * TILE + n, 1.0 / total)
 
 
