@@ -7,59 +7,140 @@ import numpy as np
 
 from impls._arrays import Array, Floats
 from impls._jit import inline, parts_for, span, strict, threaded
-from impls._simd import LANES, load, load_first, max_lanes, maximum, minimum, select, splat, store
-from impls.patterns._tiles import TILE, Strip, fill_tile, load_strip, minus, store_strip, zeros
+from impls._simd import LANES, all_lanes, load, load_first, minimum, select, splat, store, vector
+from impls.patterns._screen import guess, summarize
+from impls.patterns._tiles import (
+    JUNK,
+    TILE,
+    Strip,
+    aligned,
+    fill_tile,
+    keep_rolled,
+    load_strip,
+    minus,
+    scratch_for,
+    store_strip,
+    zeros,
+)
 
 
-def assign_and_sum(X: Floats, centres: Floats) -> tuple[Array, Floats, Floats, float]:
-    """(labels, sums, counts, the largest squared distance to a nearest centre: inf for a NaN)."""
+def lloyd_step(X: Floats, centres: Floats) -> tuple[Floats, Array, bool]:
+    """(new centres, labels, whether every point is a finite distance from its centre)"""
     (N, D), K = X.shape, len(centres)
-    parts = parts_for(N * (K + 4) * (D + 2), 200_000)
-    labels = np.empty(N, np.int64)
-    # A row of a table is a sum, padded to whole vectors, and then a count.
-    tables = np.zeros((parts, K + 4, (D + LANES - 1) // LANES * LANES + LANES))
-    farthest = _in_parts(parts, X, centres, np.empty((parts, (D + 2) * TILE)), tables, labels)
-    table = tables[0] if parts == 1 else tables.sum(axis=0)
-    return labels, table[:K, :D], table[:K, -1], farthest
+    parts = parts_for(N * (K + 16) * (D + 2), 400_000)
+    terms = np.empty((K, D + 1), np.float32)
+    reach = summarize(centres, terms) if N > TILE else 0.0
+    tables = scratch_for(parts, K * (D + LANES))
+    scratch = scratch_for(parts, (3 * D + K) * TILE + JUNK)
+    moved, labels = np.empty((K, D)), np.empty(N, np.int64)
+    invalid = _in_parts(parts, X, centres, terms, reach, scratch, tables, labels)
+    _average(tables, centres, moved)
+    return moved, labels, not invalid
 
 
 @threaded
 def _in_parts(
-    parts: int, X: Floats, centres: Floats, tiles: Floats, tables: Floats, labels: Array
-) -> float:
-    farthest = 0.0
+    parts: int,
+    X: Floats,
+    centres: Floats,
+    terms: Array,
+    reach: float,
+    scratch: Floats,
+    tables: Floats,
+    labels: Array,
+) -> int:
+    invalid = 0
     for part in numba.prange(parts):
         start, stop = span(len(X), part, parts)
-        reach = _assign(X[start:stop], centres, tiles[part], tables[part], labels[start:stop])
-        farthest = max(farthest, reach)
-    return farthest
+        invalid += not _assign(
+            X[start:stop],
+            centres,
+            terms,
+            reach,
+            aligned(scratch[part]),
+            aligned(tables[part]),
+            labels[start:stop],
+        )
+    return invalid
 
 
 @strict
-def _assign(X: Floats, centres: Floats, tile: Floats, table: Floats, labels: Array) -> float:
-    (N, D), width = X.shape, table.shape[1]
-    farthest = splat(0.0)
-    for first in range(0, N, TILE):
-        fill_tile(tile, 0, X, first)
-        far = splat(np.inf)
-        best, nearest = (far, far, far, far), zeros()
-        for k in range(len(centres)):
-            squares = zeros()
-            for d in range(D):
-                gaps = minus(load_strip(tile, d * TILE), centres[numba.uint64(k), numba.uint64(d)])
-                squares = _add_rounded_squares(squares, gaps)
-            best, nearest = _keep_closer(best, nearest, squares, splat(k))
-        for lanes in best:
-            farthest = maximum(farthest, lanes)
-        store_strip(tile, D * TILE, nearest)
-        for n in range(first, min(first + TILE, N)):
-            label = numba.int64(tile[numba.uint64(D * TILE + n - first)])
-            labels[numba.uint64(n)] = label
-            table[numba.uint64(label), numba.uint64(width - 1)] += 1
-            for d in range(0, D, LANES):
-                at = label * width + d
-                store(table, at, load(table, at) + load_first(X, n * D + d, D - d))
-    return max_lanes(farthest)
+def _assign(
+    X: Floats,
+    centres: Floats,
+    terms: Array,
+    reach: float,
+    tiles: Floats,
+    table: Floats,
+    labels: Array,
+) -> bool:
+    (N, D), width = X.shape, _width(X.shape[1])
+    work, whole = tiles[2 * D * TILE + JUNK :], width - LANES
+    guesses, measured = work.view(np.float32), work[TILE:]
+    for first in range(0, N, 2 * TILE):
+        size = min(2 * TILE, N - first)
+        fill_tile(tiles, 0, X, first)
+        if reach or size > TILE:
+            fill_tile(tiles, D * TILE, X, first + TILE)
+        if reach:
+            guess(tiles, centres, terms, reach, work)
+        for start in range(0, size, TILE):
+            unsure = not reach
+            for n in range(TILE):
+                unsure |= guesses[numba.uint64(start + n)] < 0
+            count, at = min(TILE, size - start), first + start
+            if not unsure:
+                for n in range(count):
+                    labels[numba.uint64(at + n)] = numba.int32(guesses[numba.uint64(start + n)])
+            elif _measure(tiles, start * D, centres, measured):
+                for n in range(count):
+                    labels[numba.uint64(at + n)] = measured[n]
+            else:
+                return False
+        for n in range(first, first + size):
+            at = labels[numba.uint64(n)] * width + whole
+            rest = load_first(X, n * D + whole, D - whole) + vector(0.0, 0.0, 0.0, 1.0)
+            store(table, at, load(table, at) + rest)
+        for d in range(0, whole, LANES):
+            for n in range(first, first + size):
+                at = labels[numba.uint64(n)] * width + d
+                store(table, at, load(table, at) + load(X, n * D + d))
+    return True
+
+
+@strict
+def _measure(tiles: Floats, offset: int, centres: Floats, labels: Floats) -> bool:
+    """Label one tile as the other rungs do. False if a nearest distance is not finite."""
+    far = splat(np.inf)
+    best, nearest = (far, far, far, far), zeros()
+    for k in range(len(centres)):
+        squares = zeros()
+        for d in range(centres.shape[1]):
+            keep_rolled(d)
+            gaps = minus(load_strip(tiles, offset + d * TILE), centres[k, d])
+            squares = _add_rounded_squares(squares, gaps)
+        best, nearest = _keep_closer(best, nearest, squares, splat(k))
+    store_strip(labels, 0, nearest)
+    return all_lanes((best[0] < far) & (best[1] < far) & (best[2] < far) & (best[3] < far))
+
+
+@strict
+def _average(tables: Floats, centres: Floats, moved: Floats) -> None:
+    width, total = _width(centres.shape[1]), aligned(tables[0])
+    for part in range(1, len(tables)):
+        table = aligned(tables[part])
+        for at in range(len(centres) * width):
+            total[at] += table[at]
+    for k in range(len(centres)):
+        count = total[(k + 1) * width - 1]
+        for d in range(centres.shape[1]):
+            moved[k, d] = total[numba.uint64(k * width + d)] / count if count else centres[k, d]
+
+
+@inline
+def _width(D: int) -> int:
+    """A cluster's row of a table is whole vectors: D sums, and a count in the very last lane."""
+    return D - D % LANES + LANES
 
 
 @inline

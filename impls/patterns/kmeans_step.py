@@ -12,7 +12,7 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats
 from impls.patterns._inputs import frozen
-from impls.patterns._nearest import assign_and_sum
+from impls.patterns._nearest import lloyd_step
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
 
@@ -42,7 +42,7 @@ def python_loops(X: Array, centres: Array) -> tuple[Floats, Array]:
             for d in range(D):
                 gap = X[n, d] - centres[k, d]
                 squares[k] += gap * gap
-        _require_finite(min(squares))
+        _require_finite(min(squares) < np.inf)
         labels[n] = nearest = squares.index(min(squares))
         counts[nearest] += 1
         for d in range(D):
@@ -62,7 +62,7 @@ def partial_numpy(X: Array, centres: Array) -> tuple[Floats, Array]:
     for n, x in enumerate(X):
         squares = ((x[:, None] - columns) ** 2).sum(axis=0)
         labels[n] = nearest = squares.argmin()
-        _require_finite(squares[nearest])
+        _require_finite(squares[nearest] < np.inf)
         counts[nearest] += 1
         sums[nearest] += x
     return _moved(centres, sums, counts), labels
@@ -74,7 +74,7 @@ def full_numpy(X: Array, centres: Array) -> tuple[Floats, Array]:
     K, D = centres.shape
     gaps = np.subtract(X.T.copy()[:, None, :], centres.T[:, :, None], order="C")
     squares = np.square(gaps, out=gaps).sum(axis=0)
-    _require_finite(squares.min(axis=0).max(initial=0))
+    _require_finite(np.isfinite(squares.min(axis=0)).all())
     labels = squares.argmin(axis=0)
     cells = labels[:, None] * D + np.arange(D)
     sums = np.bincount(cells.ravel(), X.ravel(), K * D).reshape(K, D)
@@ -82,11 +82,15 @@ def full_numpy(X: Array, centres: Array) -> tuple[Floats, Array]:
 
 
 def numba_jit(X: Array, centres: Array) -> tuple[Floats, Array]:
-    """One pass over X: sixteen points find their centres and join the sums while still in cache."""
+    """One pass over X: 32 points find their centres and join the sums while still in cache.
+
+    A float32 estimate settles the points whose nearest centre is clear beyond its rounding error.
+    The rest are measured as in the other rungs, so the labels are the same.
+    """
     X, centres = _prepared(X, centres)
-    labels, sums, counts, farthest = assign_and_sum(frozen(X), frozen(centres))
-    _require_finite(farthest)
-    return _moved(centres, sums, counts), labels
+    moved, labels, finite = lloyd_step(frozen(X), frozen(centres))
+    _require_finite(finite)
+    return moved, labels
 
 
 def _prepared(X: Array, centres: Array) -> tuple[Floats, Floats]:
@@ -95,12 +99,12 @@ def _prepared(X: Array, centres: Array) -> tuple[Floats, Floats]:
         raise ValueError(
             f"X must be N×D and centres K×D with K, D ≥ 1, not {X.shape} and {centres.shape}"
         )
-    _require_finite(np.abs(centres).max())
+    _require_finite(np.isfinite(centres).all())
     return X, centres
 
 
-def _require_finite(largest: float) -> None:
-    if not largest < np.inf:
+def _require_finite(finite: bool | np.bool) -> None:
+    if not finite:
         raise ValueError("X, centres and the squared distances between them must be finite")
 
 

@@ -73,3 +73,17 @@ def test_in_parts(threads, rng):
     X[-1, 0] = np.nan
     with pytest.raises(ValueError, match="must be finite"):
         ladder.numba_jit(X, centres)
+
+
+@pytest.mark.parametrize("D", [1, 2, 7, 50])
+@pytest.mark.parametrize("unit", [1e-170, 1e-13, 1e-11, 1, 1e11, 1e100])
+def test_the_float32_estimate_never_changes_a_label(rng, D, unit):
+    """Each run of 32 points has one that is nearly midway between two centres, or very far out."""
+    centres = rng.normal(size=(5, D))
+    X = centres[rng.integers(5, size=32 * 600)]
+    pairs = centres[rng.integers(5, size=(2, 600))]
+    lean = rng.choice([-1, 1], size=(600, 1)) * np.logspace(-17, -3, 600)[:, None]
+    X[::32] = pairs.mean(axis=0) + lean * (pairs[0] - pairs[1])
+    X[: 32 * 100 : 32] = rng.normal(size=(100, D)) * np.logspace(0, 45, 100)[:, None]
+    arguments = X * unit, centres * unit
+    assert_array_equal(ladder.numba_jit(*arguments)[1], ladder.full_numpy(*arguments)[1])
