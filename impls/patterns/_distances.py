@@ -35,7 +35,7 @@ def all_distances(X: Floats, Y: Floats) -> Floats:
         _by_columns(frozen(X), frozen(Y.T), distances)
         return distances
     X, Y = frozen(X), frozen(Y)
-    if M < TILE:
+    if M < TILE or (N < LANES and D > TILE):
         _by_pairs(X, Y, distances)
         return distances
     parts = parts_for(N * M * (D + 16), 300_000)

@@ -6,20 +6,54 @@ squared deviations of every tail (start to seam) and head (seam to end), and the
 Golub and LeVeque joins the two. Each lane of a vector works on a block of its own.
 """
 
+import math
 from typing import Any
 
 import numba
+import numpy as np
 
 from impls._arrays import Floats
-from impls._jit import inline, jit, span, threaded
-from impls._simd import LANES, fma, load, splat, sqrt, store, vector
+from impls._jit import inline, jit, parts_for, span, strict, threaded
+from impls._simd import LANES, fma, load, load_first, select, splat, sqrt, store, sum_lanes, vector
+
+
+def deviations(x: Floats, window: int) -> Floats:
+    result = np.empty(len(x) - window + 1)
+    if len(result) < LANES:
+        _one_by_one(x, window, result)
+        return result
+    parts = parts_for(len(result), 15_000)
+    block = min(window, len(result) // parts // LANES + 1)
+    # Two vectors for each start in a block, and a gap that keeps threads off each other's lines.
+    _in_parts(
+        parts, x, 1 / np.arange(1.0, window + 1), np.empty((parts, block + 4, 2 * LANES)), result
+    )
+    return result
+
+
+@strict
+def _one_by_one(x: Floats, window: int, result: Floats) -> None:
+    """Too few windows to fill the lanes: two passes over each, with the vectors along it."""
+    for i in range(len(result)):
+        total = squares = splat(0.0)
+        for lag in range(0, window, LANES):
+            total += _offsets(x, i, lag, window, 0.0)
+        mean = sum_lanes(total) / window
+        for lag in range(0, window, LANES):
+            gaps = _offsets(x, i, lag, window, mean)
+            squares = fma(gaps, gaps, squares)
+        result[i] = math.sqrt(sum_lanes(squares) / window)
+
+
+@inline
+def _offsets(x: Floats, i: int, lag: int, window: int, mean: float) -> Any:
+    """Four values of window i, less its first and then less `mean`; 0 past its end."""
+    values = load_first(x, i + lag, window - lag) - x[i] - mean
+    return select(vector(0.0, 1.0, 2.0, 3.0) < window - lag, values, 0.0)
 
 
 @threaded
-def deviations_in_parts(
-    parts: int, x: Floats, reciprocals: Floats, tails: Floats, result: Floats
-) -> None:
-    """`reciprocals` is 1/1 to 1/window. `tails` is scratch: for each part, two vectors a start."""
+def _in_parts(parts: int, x: Floats, reciprocals: Floats, tails: Floats, result: Floats) -> None:
     for part in numba.prange(parts):
         start, stop = span(len(result), part, parts)
         _deviations(x[start:], reciprocals, tails[part], result[start:stop])

@@ -15,10 +15,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from impls._arrays import Array, Floats, floats
-from impls._jit import parts_for
-from impls._simd import LANES
 from impls.patterns._inputs import frozen, whole_number
-from impls.patterns._windows import deviations_in_parts
+from impls.patterns._windows import deviations
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
 
@@ -74,12 +72,8 @@ def numba_jit(x: Array, window: int) -> Floats:
     Each window is the tail of one block of x and the head of the next. Sums run outwards from the
     seam between the two, so none holds a value from outside its window.
     """
-    x, window, count = _prepared(x, window)
-    parts = parts_for(count, 15_000)
-    result = np.empty(count)
-    tails = np.empty((parts, min(window, count // parts // LANES + 1) + 8, 2 * LANES))
-    deviations_in_parts(parts, frozen(x), 1 / np.arange(1.0, window + 1), tails, result)
-    return result
+    x, window, _ = _prepared(x, window)
+    return deviations(frozen(x), window)
 
 
 def _prepared(x: Array, window: int) -> tuple[Floats, int, int]:
