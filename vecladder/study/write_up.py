@@ -65,8 +65,7 @@ def page_in(folder: Path) -> Path:
 
 
 def publish(write_up: WriteUp, page: Path) -> None:
-    html = render("study.html", study=write_up)
-    write_atomically(page, html.encode(errors="backslashreplace"))  # a file name may not be UTF-8
+    write_atomically(page, render("study.html", study=write_up).encode())
     console = Console(markup=False, emoji=False, highlight=False)
 
     def say(text: str, style: str | None = None) -> None:

@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
+import click
+
 from vecladder.errors import UsageError
 from vecladder.study.read.arrays import ArrayTable, from_idx, from_npy, is_idx
 from vecladder.study.read.table import Table
@@ -22,17 +24,17 @@ def read_tables(paths: Sequence[Path], decimal: str | None, skip_rows: int | Non
 
 
 def read_table(path: Path, decimal: str | None = None, skip_rows: int | None = None) -> Table:
-    content = _content(path)
+    content, source = _content(path), click.format_filename(path)
     if content.startswith(b"\x93NUMPY"):
-        return ArrayTable(str(path), from_npy(content, path))
+        return ArrayTable(source, from_npy(content, path))
     if is_idx(content):
-        return ArrayTable(str(path), from_idx(content, path))
+        return ArrayTable(source, from_idx(content, path))
     if b"\0" in content:
         raise UsageError(
             f"{path} is not IDX, .npy or UTF-8 text. If it is a workbook or UTF-16 text, save it "
             "as CSV in UTF-8; if it is an archive, unpack it"
         )
-    return TextTable(str(path), content, decimal, skip_rows)
+    return TextTable(source, content, decimal, skip_rows)
 
 
 def _content(path: Path) -> bytes:

@@ -50,44 +50,57 @@ def is_blank(row: Row) -> bool:
 
 def find_layout(source: str, content: bytes, decimal: str | None, skip_rows: int | None) -> Layout:
     separator, rows = _separate(content, decimal, skip_rows or 0)
-    if not rows:
-        raise UsageError(f"{source} is empty")
     below = {at: row for at, row in rows.items() if at > (skip_rows or 0)}
-    body = [row for row in below.values() if any(map(_is_number, row))] or list(below.values())
-    if not body:
-        raise UsageError(f"{source} has no data below row {skip_rows}")
-    # Counted from the end, so that in a tie the data outweigh a title.
-    width = Counter(map(len, reversed(body))).most_common(1)[0][0]
-    body = [row for row in body if len(row) == width]
-    numeric = [j for j in range(width) if any(_is_number(row[j]) for row in body)]
-    numeric = numeric or [j for j in range(width) if any(row[j] for row in body)]
-
+    if not below:
+        raise _no_data(
+            source, content, f"has no data below row {skip_rows}" if rows else "is empty"
+        )
+    width, numeric = _shape(list(below.values()))
     first_row = min(below) if skip_rows is not None else _first_data_row(rows, width, numeric)
     if first_row is None:
-        raise UsageError(f"{source} has no row of numbers")
-    above = {at: _uncommented(row) for at, row in rows.items() if at < first_row}
+        raise _no_data(source, content, "has no row of numbers")
+
+    above = {at: _uncommented(row, separator) for at, row in rows.items() if at < first_row}
     one_name_short = len(above.get(first_row - 1, ())) == width - 1 > 1
     if one_name_short and rows[first_row][0] == "1" and separator != ",":
         above[first_row - 1].insert(0, "")  # R writes no name above its row numbers
-    header = _header_row(above, width, numeric, separator)
+    wordy = {at: row for at, row in above.items() if not any(map(_is_number, row))}
+    header = _header_row(wordy if skip_rows is None else above, width, numeric, separator)
     if header is None and separator != " " and skip_rows is None:
         _check_is_title(source, first_row - 1, above.get(first_row - 1, []), width)
-    names = (above.pop(header) + [""] * width)[:width] if header else [""] * width
 
-    data = [(row + [""] * width)[:width] for at, row in rows.items() if at >= first_row]
+    names = _fitted(above.pop(header) if header else [], width)
+    data = [_fitted(row, width) for at, row in rows.items() if at >= first_row]
     columns, left_out = _columns_with_data(names, data)
     notes = [*_skipped([(at, rows[at]) for at in above]), *left_out]
-    if not header and width > 2 and data[0] == [str(j) for j in range(width)]:
-        notes.append(
-            f"Read row {first_row} as data. If it is a header, add --skip-rows {first_row}."
-        )
+    if not header and _counts_up([data[0][j] for j in numeric]):
+        notes.append(f"Row {first_row} is data. If it is a header, add --skip-rows {first_row}.")
     if not (header or decimal) and (separator, width) == (",", 2) and data[0][1].isdecimal():
         notes.append("If its commas are decimal marks, add --decimal comma.")
-    while len(names) > columns[-1] + 1 and not (
-        names[-1] or any(row[len(names) - 1] for row in data)
-    ):
-        names.pop()  # a separator at the end of each row
-    return Layout(separator, first_row, names, columns, notes)
+    while width > columns[-1] + 1 and not any(row[width - 1] for row in (names, *data)):
+        width -= 1  # a separator at the end of each row
+    return Layout(separator, first_row, names[:width], columns, notes)
+
+
+def _no_data(source: str, content: bytes, fault: str) -> UsageError:
+    swallowed = content.count(b'"') % 2
+    return UsageError(
+        f"{source} {'has a quotation mark that is never closed' if swallowed else fault}"
+    )
+
+
+def _shape(rows: list[Row]) -> tuple[int, list[int]]:
+    """(how many cells most rows of numbers have, the columns in which the numbers are)"""
+    body = [row for row in rows if any(map(_is_number, row))] or rows
+    # Counted from the end, so that in a tie the data outweigh a title.
+    width = Counter(map(len, reversed(body))).most_common(1)[0][0]
+    columns = list(zip(*(row for row in body if len(row) == width), strict=True))
+    numeric = [j for j, column in enumerate(columns) if any(map(_is_number, column))]
+    return width, numeric or [j for j, column in enumerate(columns) if any(column)]
+
+
+def _fitted(row: Row, width: int) -> Row:
+    return (row + [""] * width)[:width]
 
 
 @lru_cache(maxsize=4096)
@@ -155,15 +168,17 @@ def _first_data_row(rows: Rows, width: int, numeric: list[int]) -> int | None:
         if numbers := sum(map(_is_number, cells)):
             # "Sales in 2024" and "Rows,47," are words with a number, set off from the data.
             set_off = at < max(rows) and not any(map(_is_number, rows.get(at + 1, ())))
-            if under_names or not set_off or 2 * numbers > len(cells) or _is_number(cells[0]):
+            if under_names or not set_off or 2 * numbers >= len(cells) or _is_number(cells[0]):
                 return at
             continue
         under_names = under_names or all(cells)
     return None
 
 
-def _uncommented(row: Row) -> Row:
-    """`np.savetxt` writes "# " before the header. A lone # in a row of numbers is no comment."""
+def _uncommented(row: Row, separator: str) -> Row:
+    """`np.savetxt` writes "# " before the header. Between commas, a lone # names a column."""
+    if separator == " " and row[0] == "#":
+        return row[1:]
     return [row[0].lstrip("# ") or row[0], *row[1:]]
 
 
@@ -171,12 +186,12 @@ def _header_row(above: Rows, width: int, numeric: list[int], separator: str) -> 
     """Of the last rows that name the columns, the one with the most names: not groups or units."""
     run: list[int] = []
     for at, row in above.items():
-        if separator == " " and row[0] == "#":
-            del row[0]
         fits = numeric[-1] < len(row) and is_blank(row[width:])
         if fits and sum(not row[j] for j in numeric) <= (not row[0]):
             # Between spaces, a title of the right length looks like a header.
             run = [*run, at] if run[-1:] == [at - 1] and separator != " " else [at]
+        elif separator == " ":
+            run = []
     return max(run, key=lambda at: len(set(above[at]) - {""}), default=None)
 
 
@@ -187,6 +202,13 @@ def _check_is_title(source: str, at: int, row: Row, width: int) -> None:
             f"{counted(width, 'cell')}. Numbers with commas in them need quotes or another "
             f"separator. If the row is a title, add --skip-rows {at}"
         )
+
+
+def _counts_up(cells: Row) -> bool:
+    """Columns named 0, 1, 2 or 2023, 2024."""
+    start = int(cells[0]) if re.fullmatch(r"\d{1,4}", cells[0]) else 0
+    enough = 2 if start > 1900 else 3
+    return len(cells) >= enough and cells == [str(start + j) for j in range(len(cells))]
 
 
 def _skipped(rows: list[tuple[int, Row]]) -> list[str]:

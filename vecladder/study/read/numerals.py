@@ -39,6 +39,8 @@ def value_of(cell: str, decimal: str) -> float:
 def values_of(cells: list[str], decimal: str) -> Floats:
     """`value_of` each cell, but quickly where they are all plain numbers."""
     joined = "\0".join(cells)
+    if len(joined) == 2 * len(cells) - 1 and (digits := joined[::2].encode()).isdigit():
+        return np.frombuffer(digits, np.uint8) - float(ord("0"))  # one digit each: a 0/1 table
     if _GROUPING[decimal] not in joined and "_" not in joined:  # float() reads 1_2 as 12
         plain = joined.replace(",", ".").split("\0") if decimal == "comma" else cells
         with suppress(ValueError):

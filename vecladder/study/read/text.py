@@ -36,12 +36,12 @@ class TextTable(Table):
         for row_numbers, rows in self._blocks():
             picked = map(pick, rows)
             cells = list(chain.from_iterable(picked) if len(columns) > 1 else picked)
-            if not self._decimal and any(mark in "".join(cells) for mark in ".,"):
+            if not self._decimal and ("." in (joined := "".join(cells)) or "," in joined):
                 self._choose_decimal(row_numbers, rows, columns, cells)
             values = numerals.values_of(cells, self._decimal or "point")
             if not (finite := np.isfinite(values)).all():
                 row, at = divmod(int(finite.argmin()), len(columns))
-                raise self._bad_cell(row_numbers[row], rows[row], columns[at])
+                raise self._bad_cell(row_numbers[row], rows, row, columns[at])
             blocks.append(_compact(values).reshape(len(rows), -1))
         return np.concatenate(blocks)
 
@@ -51,7 +51,7 @@ class TextTable(Table):
             cells = [row[column].strip() for row in rows]
             if "" in cells:
                 row = cells.index("")
-                raise self._bad_cell(row_numbers[row], rows[row], column)
+                raise self._bad_cell(row_numbers[row], rows, row, column)
             texts += cells
         return texts
 
@@ -92,14 +92,16 @@ class TextTable(Table):
         self, row_numbers: list[int], rows: list[Row], columns: Sequence[int], cells: list[str]
     ) -> None:
         """Go by the wanted columns, then by the others. With no evidence, 1,234 is not guessed."""
-        self._decimal = numerals.decimal_shown_by(chain(cells, *rows))
+        separator = self._layout.separator
+        others = rows if separator != "," else []  # there, "1,2" may well be a list
+        self._decimal = numerals.decimal_shown_by(chain(cells, *others))
         if self._decimal == "comma":
             self._note("Read commas in numbers as decimal marks.")
         doubts = (i for i, cell in enumerate(cells) if numerals.is_ambiguous(cell))
         if self._decimal or (doubt := next(doubts, None)) is None:
             return
         row, at = divmod(doubt, len(columns))
-        cell, separator = cells[doubt].strip(), self._layout.separator
+        cell = cells[doubt].strip()
         point, comma = (numerals.value_of(cell, decimal) for decimal in ("point", "comma"))
         # Semicolons come from the places where points group thousands.
         if "," in cell or separator == ";":
@@ -111,8 +113,8 @@ class TextTable(Table):
         if separator != "," or len(self.names) == 1:
             self._note(f"Read {cell} as {point:g}. If it means {comma:g}, add --decimal comma.")
 
-    def _bad_cell(self, at: int, row: Row, column: int) -> UsageError:
-        cell = row[column].strip()
+    def _bad_cell(self, at: int, block: list[Row], row: int, column: int) -> UsageError:
+        cell = block[row][column].strip()
         marks = numerals.readings(cell)
         if not cell:
             fault = "the value is missing"
@@ -122,21 +124,30 @@ class TextTable(Table):
             )
         else:
             fault = f"{brief(cell)!r} is not a finite number"
-        is_wordy = 2 * sum(not numerals.readings(cell) for cell in row) >= len(row)
-        if at == self._layout.first_row and is_wordy:
-            fault += f". If the data start below this row, add --skip-rows {at}"
+        if cell and len(block) > 1 and not any(numerals.readings(other[column]) for other in block):
+            fault += ", nor are the cells below it. Write plain numbers, or use other columns"
+        else:
+            fault += self._skip_hint(at, block[row])
         return UsageError(f"{self.cell(at, column)}: {fault}")
 
     def _ragged(self, at: int, row: Row) -> UsageError:
         width, separator = len(self.names), self._layout.separator
         fault = f"{brief(separator.join(row))!r} has {counted(len(row), 'cell')}, not {width}"
+        fault += self._skip_hint(at, row)
+        if separator == "," and {width, len(row)} == {1, 2}:
+            fault += ". If the commas are decimal marks, add --decimal comma"
+        elif separator == "," and len(row) > width:
+            fault += ". A number with a comma in it needs quotes"
         if len(row) < width:
             return UsageError(f"{self.cell(at, len(row))} is missing: {fault}")
-        if separator == ",":
-            fault += ". If a comma is a decimal mark, " + (
-                "add --decimal comma" if width == 1 else "its number needs quotes"
-            )
         return UsageError(f"{self.source}, row {at}: {fault}")
+
+    def _skip_hint(self, at: int, row: Row) -> str:
+        """For a first row that may be a title or a header, and not data with one bad cell."""
+        words = sum(not numerals.readings(cell) for cell in row)
+        if at > self._layout.first_row or (len(row) == len(self.names) and 2 * words < len(row)):
+            return ""
+        return ". If the data start lower down, give the number of rows above them as --skip-rows"
 
     def _note(self, note: str) -> None:
         if note not in self.notes:

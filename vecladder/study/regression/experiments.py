@@ -31,6 +31,7 @@ SWEEP_UPDATES = 10
 PATH_ITERATIONS = 1000
 # With XᵀX/m the identity, each batch update multiplies the distance to the optimum by 1 - α.
 BATCH_LIMIT = 2.0
+BLOWN_UP = 1e6  # for θ and the cost, which start below 1 and should stay there
 
 _BATCH_PATH_RATE, _STOCHASTIC_PATH_RATE = 0.1, 0.01
 _GRID_SIDE = 100
@@ -150,7 +151,7 @@ class _Problem:
         b, *moved = (update(theta, self.X, self.y, rate) for theta in np.eye(3, 2, k=-1))
         A = np.array(moved) - b
         # Beside a huge b, A is lost to rounding. Such a step has blown up anyway.
-        return bool(abs(b).max() < 1e6 and np.isfinite(A).all() and _radius(A) <= 1 + 1e-12)
+        return bool(abs(b).max() < BLOWN_UP and np.isfinite(A).all() and _radius(A) <= 1 + 1e-12)
 
     def largest_stable(self, update: Update) -> float:
         return next((rate for rate in RATES[::-1] if self.is_stable(update, rate)), math.nan)
@@ -196,7 +197,7 @@ class _Problem:
             rerun = partial(_sgd, self.X, self.y, **(settings | {"tol": None, "max_iter": steps}))
             if self.cost(rerun()[0]) <= self.goal:
                 return Fit(theta, self.cost(theta), steps, _best_time(rerun))
-        return Fit(theta, self.cost(theta))
+        return Fit(theta, self.cost(theta), diverges=abs(theta).max() > BLOWN_UP)
 
 
 def _radius(A: Floats) -> float:

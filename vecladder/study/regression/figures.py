@@ -14,6 +14,7 @@ from vecladder.report.charts import INK, MUTED, PALETTE, Chart, canvas, legend
 from vecladder.study.regression.data import Points
 from vecladder.study.regression.experiments import (
     BATCH_LIMIT,
+    BLOWN_UP,
     PATH_ITERATIONS,
     RATES,
     SWEEP_UPDATES,
@@ -25,7 +26,6 @@ from vecladder.study.write_up import Figure
 MOST_DOTS = 1000
 _COLOURS = {"batch": PALETTE[0], "stochastic": PALETTE[1], "normal equation": INK}
 _DASHES = {"batch": "-", "stochastic": "--", "normal equation": ":"}
-_OFF_THE_CHART = 1e6  # for θ and cost, which both start below 1
 
 
 def moving_line(points: Points, outcome: Outcome, name: str, descent: Descent) -> Figure:
@@ -54,7 +54,7 @@ def cost_curves(outcome: Outcome) -> Figure:
         ]
         lines.append(axes.axhline(outcome.optimum.cost, color=INK, linestyle=":", linewidth=1))
         if any(descent.diverges or descent.costs.max() > 10 for descent in descents.values()):
-            axes.set(yscale="log", ylim=(0.01, _OFF_THE_CHART))
+            axes.set(yscale="log", ylim=(0.01, BLOWN_UP))
             _label_decades(axes.yaxis)
         legend(axes, lines, [*descents, "optimum"])
     return Figure(
@@ -149,4 +149,4 @@ def _label_decades(axis: Axis) -> None:
 
 
 def _drawable(values: Floats) -> Floats:
-    return np.where(abs(values) < _OFF_THE_CHART, values, np.nan)
+    return np.where(abs(values) < BLOWN_UP, values, np.nan)

@@ -97,6 +97,11 @@ FAULTS = {
         "row 2, column 1: 'size'",
     ),
     "after blank lines": ("\n\n" + CSV.replace("\n1990", "\n\nnan"), "row 6, column 1: 'nan'"),
+    "as long as single digits": ("1,1\n10,\n1,0\n", "row 2, column 2: .* missing"),
+    "word in a double-spaced table": ("big 3\n\n1 2\n\n5 6\n", "row 1, column 1: 'big'"),
+    "dates": ("a,b\n2024-01-01,3\n2024-01-02,4\n", "row 2, column 1 .*, nor are the cells below"),
+    "one column of decimal commas": ("3,5\n4,5\n6\n", "row 3.* add --decimal comma"),
+    "open quote in the title": ('"Flats\n' + CSV, "quotation mark that is never closed"),
     "overflow": (CSV.replace("1475", "1e999"), "row 3, column 3: '1e999' is not a finite"),
     "underscore": (CSV.replace("1475", "14_75"), "row 3, column 3"),
     "currency in every row": ("a,b,c\n1,2,$3\n4,5,$6\n", r"row 2, column 3 \(c\): '\$3'"),
@@ -138,6 +143,7 @@ def test_skip_rows_makes_a_row_of_numbers_the_header():
         (CSV.replace("\n850", "\n,,\n850"), "Skipped 1 blank row"),
         ("1\t2.500\n2\t3.750\n", "Read 2.500 as 2.5. If it means 2500"),
         ("0,1,2\n" + CSV, "If it is a header, add --skip-rows 1"),
+        ("town,2023,2024\nEly,5,7\nRye,6,9\n", "If it is a header, add --skip-rows 1"),
         ("size\n2,5\n3,1\n", "If its commas are decimal marks"),
         ('1,2,"a\nb"\n5,6,x\n', "Quotation marks join 1 line"),
         ("1,2,a\n3,4,b\n", "Column 3 holds words"),
@@ -147,6 +153,10 @@ def test_nothing_is_skipped_or_assumed_in_silence(text, note):
     read = table(text)
     read.numbers(read.columns)
     assert note in " ".join(read.notes)
+
+
+def test_a_quoted_list_does_not_turn_points_into_thousands():
+    assert table('1.250,"1,2"\n2.500,"3,4"\n').numbers([0]).tolist() == [[1.25], [2.5]]
 
 
 def test_a_fault_in_an_unused_column_does_no_harm():
