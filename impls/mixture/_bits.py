@@ -19,6 +19,7 @@ from impls._simd import call, operation
 
 TILE = 64
 _WORD, _I32 = ir.IntType(64), ir.IntType(32)
+_CACHE_LINE = 64
 _PREFETCH_BYTES = 2048
 _ELEMENT_BYTES = (1, 2, 4, 8)
 _ANY_PATTERN = 0  # stands for the pattern of 1 in a bool, where all but 0 are True
@@ -82,20 +83,17 @@ def _pack_line(builder: Any, source: Any, encoding: Any, tiles: Any, target: Any
     address, stride, length, ahead = cgutils.unpack_tuple(builder, source)
     size, one, magnitude = cgutils.unpack_tuple(builder, encoding)
     at, step = cgutils.unpack_tuple(builder, target)
-    wrong = cgutils.alloca_once_value(builder, cgutils.false_bit)
-    word = cgutils.alloca_once_value(builder, _WORD(0))
+    word, stray = (cgutils.alloca_once_value(builder, _WORD(0)) for _ in range(2))
     adjacent = builder.select(builder.icmp_signed("==", stride, size), length, _WORD(0))
 
-    def loop(start: Any, stop: Any, lanes: Any, checked: bool) -> None:
+    def loop(start: Any, stop: Any, lanes: Any, is_bool: bool) -> None:
         with cgutils.for_range_slice(builder, start, stop, _WORD(lanes.count)) as (done, _):
             where = builder.add(address, builder.mul(done, stride))
-            bits, invalid = _read(builder, where, lanes, one, magnitude)
-            if checked:
-                builder.store(builder.or_(builder.load(wrong), invalid), wrong)
+            bits, others = _read(builder, where, lanes, None if is_bool else one)
+            builder.store(builder.or_(builder.load(stray), others), stray)
             if lanes.count == TILE:
-                for cache_line in range(lanes.element.width // 8):
-                    later = builder.add(builder.add(where, ahead), _WORD(64 * cache_line))
-                    _prefetch(builder, builder.inttoptr(later, cgutils.voidptr_t))
+                for offset in range(0, TILE * lanes.element.width // 8, _CACHE_LINE):
+                    _prefetch(builder, builder.add(builder.add(where, ahead), _WORD(offset)))
             else:
                 shift = builder.and_(done, _WORD(TILE - 1))
                 begun = builder.icmp_unsigned("!=", shift, _WORD(0))
@@ -107,31 +105,40 @@ def _pack_line(builder: Any, source: Any, encoding: Any, tiles: Any, target: Any
             body = builder.block
         _keep_rolled(body.terminator)
 
-    is_bool = builder.icmp_signed("==", one, _WORD(_ANY_PATTERN))
-    variant = builder.select(is_bool, _WORD(0), size)
+    variant = builder.select(builder.icmp_signed("==", one, _WORD(_ANY_PATTERN)), _WORD(0), size)
     for case in (0, *_ELEMENT_BYTES):
         with builder.if_then(builder.icmp_signed("==", variant, _WORD(case))):
             start = _WORD(0)
             for count in (TILE, 8, 1):
                 stop = builder.and_(adjacent, _WORD(-count)) if count > 1 else length
-                loop(start, stop, ir.VectorType(ir.IntType(8 * max(case, 1)), count), case > 0)
+                loop(start, stop, ir.VectorType(ir.IntType(8 * max(case, 1)), count), case == 0)
                 start = stop
-    return builder.load(wrong)
+    return builder.icmp_unsigned("!=", builder.and_(builder.load(stray), magnitude), _WORD(0))
 
 
-def _read(builder: Any, address: Any, lanes: Any, one: Any, magnitude: Any) -> tuple[Any, Any]:
-    """(a bit for each element, whether any of them is neither 0 nor 1)"""
-    flags = ir.IntType(lanes.count)
+def _read(builder: Any, address: Any, lanes: Any, one: Any) -> tuple[Any, Any]:
+    """(a bit for each element that is 1, the OR of the patterns of the others, which should be 0)
 
-    def filled(word: Any) -> Any:
-        first = builder.insert_element(lanes(None), builder.trunc(word, lanes.element), _WORD(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_I32, lanes.count)(None))
-
-    x = builder.load(builder.inttoptr(address, lanes.as_pointer()), align=1)
-    zero = builder.icmp_unsigned("==", builder.and_(x, filled(magnitude)), lanes(None))
-    valid = builder.or_(zero, builder.icmp_unsigned("==", x, filled(one)))
-    lit = builder.zext(builder.not_(builder.bitcast(zero, flags)), _WORD)
-    return lit, builder.icmp_unsigned("!=", builder.bitcast(valid, flags), flags(-1))
+    With None for `one`, the elements are bools. They are read one 32-byte register at a time,
+    because LLVM narrows a longer comparison to bits by slow shuffles.
+    """
+    element = lanes.element
+    piece = ir.VectorType(element, min(lanes.count, 256 // element.width))
+    pieces = builder.inttoptr(address, piece.as_pointer())
+    bits, others, zeros = _WORD(0), piece(None), piece(None)
+    for i in range(lanes.count // piece.count):
+        x = builder.load(builder.gep(pieces, [_WORD(i)]), align=1)
+        if one is None:
+            lit = builder.icmp_unsigned("!=", x, zeros)
+        else:
+            first = builder.insert_element(zeros, builder.trunc(one, element), _WORD(0))
+            ones = builder.shuffle_vector(first, first, ir.VectorType(_I32, piece.count)(None))
+            lit = builder.icmp_unsigned("==", x, ones)
+            others = builder.or_(others, builder.select(lit, zeros, x))
+        flags = builder.zext(builder.bitcast(lit, ir.IntType(piece.count)), _WORD)
+        bits = builder.or_(bits, builder.shl(flags, _WORD(i * piece.count)))
+    gathered = call(builder, f"vector.reduce.or.v{piece.count}{element}", element, others)
+    return bits, builder.zext(gathered, _WORD)
 
 
 def _keep_rolled(back_edge: Any) -> None:
@@ -143,7 +150,8 @@ def _keep_rolled(back_edge: Any) -> None:
     back_edge.set_metadata("llvm.loop", loop)
 
 
-def _prefetch(builder: Any, pointer: Any) -> None:
+def _prefetch(builder: Any, address: Any) -> None:
+    pointer = builder.inttoptr(address, cgutils.voidptr_t)
     call(builder, "prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
 
 
