@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from benchmarks.built_in import sizes_of
+from benchmarks.built_in import all_sizes, sizes_of
 
 _MOST_FOR_A_CASE = 0.15
 _LONGEST_CALL = 20.0
@@ -25,12 +25,16 @@ class Case:
 def cases(ladders: Mapping[str, ModuleType]) -> list[Case]:
     """Every kernel's small sizes come first, so that a lack of time costs only large ones."""
     found = [
-        (sorted(ladder.SIZES).index(n) / max(1, len(ladder.SIZES) - 1), Case(kernel, rung, n))
+        (_place(n, all_sizes(ladder)), Case(kernel, rung, n))
         for kernel, ladder in ladders.items()
         for rung in ladder.__all__
         for n in sizes_of(ladder, rung)
     ]
     return [case for _, case in sorted(found, key=lambda placed: placed[0])]
+
+
+def _place(n: int, sizes: list[int]) -> float:
+    return sizes.index(n) / max(1, len(sizes) - 1)
 
 
 class Budget:

@@ -20,6 +20,10 @@ def test_small_sizes_come_first_and_max_size_is_kept():
     ]
 
 
+def test_a_ladder_need_not_declare_sizes():
+    assert [case.n for case in cases({"a": SimpleNamespace(__all__=["loops"])})] == [10, 100, 1000]
+
+
 @pytest.mark.parametrize(("kernels", "complete"), [(1, True), (20, True), (2000, False)])
 def test_any_number_of_kernels_ends_on_time(kernels, complete):
     now, compiling = 0.0, 2.0
