@@ -7,7 +7,17 @@ import numpy as np
 
 from impls._arrays import Array, Floats
 from impls._jit import inline, parts_for, span, strict, threaded
-from impls._simd import LANES, all_lanes, load, load_first, minimum, select, splat, store, vector
+from impls._simd import (
+    LANES,
+    all_lanes,
+    load,
+    load_first,
+    minimum,
+    select,
+    splat,
+    store,
+    vector,
+)
 from impls.patterns._screen import guess, summarize
 from impls.patterns._tiles import (
     JUNK,
@@ -29,9 +39,9 @@ def lloyd_step(X: Floats, centres: Floats) -> tuple[Floats, Array, bool]:
     (N, D), K = X.shape, len(centres)
     parts = parts_for(N * (K + 16) * (D + 2), 400_000)
     terms = np.empty((K, D + 1), np.float32)
-    reach = summarize(centres, terms) if N > TILE else 0.0
+    reach = summarize(centres, terms) if N > 2 * TILE else 0.0
     tables = scratch_for(parts, K * (D + LANES))
-    scratch = scratch_for(parts, (3 * D + K) * TILE + JUNK)
+    scratch = scratch_for(parts, (2 * D + K + 4) * TILE + JUNK)
     moved, labels = np.empty((K, D)), np.empty(N, np.int64)
     invalid = _in_parts(parts, X, centres, terms, reach, scratch, tables, labels)
     _average(tables, centres, moved)
@@ -70,46 +80,54 @@ def _assign(
     centres: Floats,
     terms: Array,
     reach: float,
-    tiles: Floats,
+    tile: Floats,
     table: Floats,
     labels: Array,
 ) -> bool:
-    (N, D), width = X.shape, _width(X.shape[1])
-    work, whole = tiles[2 * D * TILE + JUNK :], width - LANES
-    guesses, measured = work.view(np.float32), work[TILE:]
+    """Label the points and add them to `table`, or stop with False at one that is not finite."""
+    N, D = X.shape
+    measured = tile[D * TILE + JUNK :]
+    work = measured[TILE:]
+    guesses = work.view(np.float32)
     for first in range(0, N, 2 * TILE):
         size = min(2 * TILE, N - first)
-        fill_tile(tiles, 0, X, first)
-        if reach or size > TILE:
-            fill_tile(tiles, D * TILE, X, first + TILE)
-        if reach:
-            guess(tiles, centres, terms, reach, work)
+        guessed = reach > 0 and (first + 2 * TILE) * D + LANES <= X.size
+        if guessed:
+            guess(X, first, centres, terms, reach, work)
         for start in range(0, size, TILE):
-            unsure = not reach
+            unsure = not guessed
             for n in range(TILE):
                 unsure |= guesses[numba.uint64(start + n)] < 0
-            count, at = min(TILE, size - start), first + start
-            if not unsure:
-                for n in range(count):
-                    labels[numba.uint64(at + n)] = numba.int32(guesses[numba.uint64(start + n)])
-            elif _measure(tiles, start * D, centres, measured):
-                for n in range(count):
+            at = first + start
+            if unsure:
+                fill_tile(tile, 0, X, at)
+                if not _measure(tile, centres, measured):
+                    return False
+                for n in range(min(TILE, N - at)):
                     labels[numba.uint64(at + n)] = measured[n]
             else:
-                return False
-        for n in range(first, first + size):
-            at = labels[numba.uint64(n)] * width + whole
-            rest = load_first(X, n * D + whole, D - whole) + vector(0.0, 0.0, 0.0, 1.0)
-            store(table, at, load(table, at) + rest)
-        for d in range(0, whole, LANES):
-            for n in range(first, first + size):
-                at = labels[numba.uint64(n)] * width + d
-                store(table, at, load(table, at) + load(X, n * D + d))
+                for n in range(TILE):
+                    labels[numba.uint64(at + n)] = numba.int32(guesses[numba.uint64(start + n)])
+        _add_points(X, labels, first, first + size, table)
     return True
 
 
+@inline
+def _add_points(X: Floats, labels: Array, start: int, stop: int, table: Floats) -> None:
+    D, width = X.shape[1], _width(X.shape[1])
+    whole = width - LANES
+    for n in range(start, stop):
+        at = labels[numba.uint64(n)] * width + whole
+        rest = load_first(X, n * D + whole, D - whole) + vector(0.0, 0.0, 0.0, 1.0)
+        store(table, at, load(table, at) + rest)
+    for d in range(0, whole, LANES):
+        for n in range(start, stop):
+            at = labels[numba.uint64(n)] * width + d
+            store(table, at, load(table, at) + load(X, n * D + d))
+
+
 @strict
-def _measure(tiles: Floats, offset: int, centres: Floats, labels: Floats) -> bool:
+def _measure(tile: Floats, centres: Floats, labels: Floats) -> bool:
     """Label one tile as the other rungs do. False if a nearest distance is not finite."""
     far = splat(np.inf)
     best, nearest = (far, far, far, far), zeros()
@@ -117,7 +135,7 @@ def _measure(tiles: Floats, offset: int, centres: Floats, labels: Floats) -> boo
         squares = zeros()
         for d in range(centres.shape[1]):
             keep_rolled(d)
-            gaps = minus(load_strip(tiles, offset + d * TILE), centres[k, d])
+            gaps = minus(load_strip(tile, d * TILE), centres[k, d])
             squares = _add_rounded_squares(squares, gaps)
         best, nearest = _keep_closer(best, nearest, squares, splat(k))
     store_strip(labels, 0, nearest)

@@ -15,8 +15,19 @@ from numba import types
 
 from impls._arrays import Array, Floats
 from impls._jit import inline, strict
-from impls._simd import DOUBLES, LANES, VECTOR, Emitter, call, operation
-from impls.patterns._tiles import TILE, Strip, keep_rolled, load_strip, minus, store_strip, zeros
+from impls._simd import (
+    DOUBLES,
+    LANES,
+    VECTOR,
+    Emitter,
+    call,
+    load,
+    load_first,
+    operation,
+    store,
+    transpose,
+)
+from impls.patterns._tiles import TILE, Strip, keep_rolled, load_strip, store_strip, zeros
 
 _SINGLES = ir.VectorType(ir.FloatType(), 2 * LANES)
 _INDICES = ir.VectorType(ir.IntType(32), 2 * LANES)
@@ -71,18 +82,23 @@ def summarize(centres: Floats, terms: Array) -> float:
 
 
 @strict
-def guess(tiles: Floats, centres: Floats, terms: Array, reach: float, work: Floats) -> None:
-    """Label two tiles: `work` ends up starting with 32 float32, negative where there is no proof.
+def guess(X: Floats, row: int, centres: Floats, terms: Array, reach: float, work: Floats) -> None:
+    """Label the 32 points from `row`, and read up to three numbers past them.
 
-    It needs room for D + K strips.
+    `work` has room for D + K + 3 strips, and ends up starting with the labels as float32: negative
+    where there is no proof.
     """
     K, D = centres.shape
+    for d in range(0, D, LANES):
+        origin = load_first(centres, d, D - d)
+        for n in range(4):
+            at = (row + 2 * LANES * n) * D + d
+            low, high = _columns(X, at, origin), _columns(X, at + LANES * D, origin)
+            for lane in range(LANES):
+                store(work, (d + lane) * TILE + n * LANES, _narrow(low[lane], high[lane]))
     lengths = zeros()
     for d in range(D):
-        a = minus(load_strip(tiles, d * TILE), centres[0, d])
-        b = minus(load_strip(tiles, (D + d) * TILE), centres[0, d])
-        x = _narrow(a[0], a[1]), _narrow(a[2], a[3]), _narrow(b[0], b[1]), _narrow(b[2], b[3])
-        store_strip(work, d * TILE, x)
+        x = load_strip(work, d * TILE)
         lengths = _add_products(lengths, x, x)
 
     for k in range(0, K, 2):
@@ -111,6 +127,14 @@ def guess(tiles: Floats, centres: Floats, terms: Array, reach: float, work: Floa
         scores = load_strip(work, (D + k) * TILE)
         total = _sum(total, _where_less(scores, bar, _all(K + k), zeros()))
     store_strip(work, 0, _where_less(total, _all(K), total, _all(-1.0)))
+
+
+@inline
+def _columns(X: Floats, at: int, origin: Any) -> Strip:
+    """Four coordinates of four points, less `origin`, with a vector for each coordinate."""
+    D = X.shape[1]
+    a, b, c, d = load(X, at), load(X, at + D), load(X, at + 2 * D), load(X, at + 3 * D)
+    return transpose(a - origin, b - origin, c - origin, d - origin)
 
 
 @inline

@@ -20,10 +20,7 @@ CLUSTERS, DIMENSIONS = 16, 8
 SIZES = (10, 100, 1000, 10_000, 100_000)
 SIZE_LABEL = "points (N)"
 MAX_SIZE = {"python_loops": 1000, "partial_numpy": 10_000}
-WORK = {
-    "bytes": lambda n: 8 * n * (DIMENSIONS + 1),
-    "flops": lambda n: 2 * n * CLUSTERS * DIMENSIONS,
-}
+WORK = {"bytes": lambda n: 8 * n * (DIMENSIONS + 1)}
 
 
 def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
