@@ -4,6 +4,8 @@
 vectors with impossible states.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -12,6 +14,7 @@ from impls._jit import inline, parts_for, span, strict, threaded
 from impls._simd import LANES, all_lanes, load, load_first, maximum, select, splat, store
 
 _PAIR = 2 * LANES
+_WHOLE = 2.0**52  # a state added to this is the float's low bits: quicker to read than to convert
 
 
 def decode(start: Floats, transitions: Floats, emissions: Floats) -> tuple[Array, Floats, bool]:
@@ -57,16 +60,20 @@ def _few_states(
 ) -> bool:
     """The scores fit one register and stay there, as each step can only wait for the last."""
     _, T, S = emissions.shape
+    bits = came_from.view(np.int64)
     valid = splat(0.0) < np.inf
     for b in range(start, stop):
         emitted = load_first(emissions, b * T * S, S)
         valid &= emitted < np.inf
         best = load(model, 0) + emitted
         for t in range(1, T):
-            highest, origin = best[0] + load(model, LANES), splat(0.0)
+            highest, origin = best[0] + load(model, LANES), splat(_WHOLE)
             for s in range(1, LANES):
                 route = best[s] + load(model, (1 + s) * LANES)
-                highest, origin = maximum(route, highest), select(route > highest, s, origin)
+                highest, origin = (
+                    maximum(route, highest),
+                    select(route > highest, _WHOLE + s, origin),
+                )
             store(came_from, t * LANES, origin)
             emitted = load_first(emissions, (b * T + t) * S, S)
             valid &= emitted < np.inf
@@ -76,7 +83,7 @@ def _few_states(
             state, total = _better(state, total, s, best[s])
         totals[b], paths[b, T - 1] = total, state
         for t in range(T - 1, 0, -1):
-            state = numba.int64(_entry(came_from, t, state))
+            state = _entry(bits, t, state) & (LANES - 1)
             paths[numba.uint64(b), numba.uint64(t - 1)] = state
     return all_lanes(valid)
 
@@ -130,5 +137,5 @@ def _better(state: int, score: float, rival: int, rival_score: float) -> tuple[i
 
 
 @inline
-def _entry(matrix: Floats, row: int, column: int) -> float:
+def _entry(matrix: Array, row: int, column: int) -> Any:
     return matrix[numba.uint64(row), numba.uint64(column)]
