@@ -28,7 +28,7 @@ from impls.patterns._inputs import check_labels
 from impls.patterns._odds import exp_strip
 from impls.patterns._tiles import TILE, aligned, scratch_for
 
-_BLOCK = 512
+_BLOCK = 512  # numbers; the product of its rows' totals is then at most 3¹⁷⁰
 
 
 def loss_and_gradient(logits: Floats, labels: Array) -> tuple[float, Floats]:
@@ -70,7 +70,8 @@ def _fill(
     loss = 0.0
     for first in range(0, N, rows):
         count = min(rows, N - first)
-        behind = 0.0
+        # Shift each row by its maximum.
+        behind = 0.0  # how far the true classes are below it
         for row in range(count):
             at, label = (first + row) * C, labels[numba.uint64(first + row)]
             if not 0 <= label < C:
@@ -91,6 +92,7 @@ def _fill(
                 prefetch(gradient, first * C + at + ahead)
             exp_strip(odds, at)
 
+        # Set the true class's odds aside, after the block, so that the sums leave it out.
         owns = rows * C + TILE
         for row in range(count):
             at = numba.uint64(row * C + labels[numba.uint64(first + row)])
