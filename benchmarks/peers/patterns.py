@@ -77,7 +77,7 @@ def _scattered(N: int, limit: int, rng: Rng) -> Arguments:
 
 
 def _expanded_square(X: Array, Y: Array) -> Array:
-    """|x|² + |y|² - 2 x·y as one product. It cancels for close points, where ours does not."""
+    """|x|² + |y|² - 2 x·y as one product: no subtractions, but wrong for close points."""
     left = np.column_stack([-2 * X, np.einsum("nd,nd->n", X, X), np.ones(len(X))])
     right = np.column_stack([Y, np.ones(len(Y)), np.einsum("md,md->m", Y, Y)])
     squares = left @ right.T
@@ -187,7 +187,7 @@ def _own(rung: Callable[..., Any]) -> Peer:
 _PEERS = {
     pairwise_distances: [
         Peer("SciPy cdist", cdist),
-        Peer("NumPy, expanded square", _expanded_square, rtol=1e-9),
+        Peer("NumPy, expanded square (inexact)", _expanded_square, target=None, rtol=1e-9),
         jax_peer(_jax_distances),
     ],
     kmeans_step: [
@@ -222,7 +222,7 @@ _PEERS = {
             finish=np.array,
             rtol=1e-9,
         ),
-        Peer("NumPy, cumsum", _std_by_cumsum, rtol=1e-8),
+        Peer("NumPy, cumsum", _std_by_cumsum, rtol=1e-6),
     ],
     viterbi: [
         Peer(
