@@ -50,6 +50,7 @@ def test_a_diverging_rate_gets_words_and_no_numbers(studies):
     printed, _ = studies["diverging"]
     assert "The batch descent diverges at α=3. The largest stable rate" in printed
     assert re.search(r"batch +diverges +not reached", printed)
+    assert re.search(r"SGDRegressor, default +not reached", printed)
     assert re.search(r"normal equation +-1.00000 +1.80000", printed)
     assert not re.search(r"\b(nan|inf)\b", printed)
 

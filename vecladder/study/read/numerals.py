@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from impls._arrays import Floats
+from impls._arrays import Floats, floats
 
 _MARKS = {"point": ".", "comma": ","}
 _GROUPING = {"point": ",", "comma": "."}
@@ -40,7 +40,7 @@ def values_of(cells: list[str], decimal: str) -> Floats:
     """`value_of` each cell, but quickly where they are all plain numbers."""
     joined = "\0".join(cells)
     if len(joined) == 2 * len(cells) - 1 and (digits := joined[::2].encode()).isdigit():
-        return np.frombuffer(digits, np.uint8) - float(ord("0"))  # one digit each: a 0/1 table
+        return floats(np.frombuffer(digits, np.uint8)) - ord("0")  # one digit each: a 0/1 table
     if _GROUPING[decimal] not in joined and "_" not in joined:  # float() reads 1_2 as 12
         plain = joined.replace(",", ".").split("\0") if decimal == "comma" else cells
         with suppress(ValueError):

@@ -197,7 +197,7 @@ class _Problem:
             rerun = partial(_sgd, self.X, self.y, **(settings | {"tol": None, "max_iter": steps}))
             if self.cost(rerun()[0]) <= self.goal:
                 return Fit(theta, self.cost(theta), steps, _best_time(rerun))
-        return Fit(theta, self.cost(theta), diverges=abs(theta).max() > BLOWN_UP)
+        return Fit(theta, self.cost(theta), diverges=bool(abs(theta).max() > BLOWN_UP))
 
 
 def _radius(A: Floats) -> float:

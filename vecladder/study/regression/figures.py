@@ -49,7 +49,7 @@ def cost_curves(outcome: Outcome) -> Figure:
     descents = {"batch": outcome.batch, "stochastic": outcome.stochastic}
     with canvas("iteration", "cost") as axes:
         lines = [
-            _plot(axes, np.arange(len(descent.costs)), _drawable(descent.costs), name)
+            _plot(axes, *_until_off_the_chart(descent.costs), name)
             for name, descent in descents.items()
         ]
         lines.append(axes.axhline(outcome.optimum.cost, color=INK, linestyle=":", linewidth=1))
@@ -146,6 +146,13 @@ def _plot(axes: Axes, x: Array, y: Floats, name: str) -> Line2D:
 def _label_decades(axis: Axis) -> None:
     axis.set_major_formatter("{x:g}")
     axis.set_minor_locator(NullLocator())
+
+
+def _until_off_the_chart(costs: Floats) -> tuple[Array, Floats]:
+    """(iterations, costs), up to the first cost that has blown up."""
+    count = np.logical_and.accumulate(costs < BLOWN_UP).sum() + 1
+    shown = np.fmin(costs[:count], BLOWN_UP**2)
+    return np.arange(len(shown)), shown
 
 
 def _drawable(values: Floats) -> Floats:

@@ -119,14 +119,18 @@ def _surface(outcome: Outcome) -> Section:
     table = Numbers(
         ["descent", "α", "θ₀", "θ₁", "cost"],
         [
-            [name, f"{path.rate:g}", *_end(path.thetas[-1], path.costs[-1], path.diverges)]
+            [
+                name,
+                f"{path.rate:g}",
+                *(_diverges(3) if path.diverges else _end(path.thetas[-1], path.costs[-1])),
+            ]
             for name, path in outcome.paths.items()
         ],
         f"Where each path ends, after {PATH_ITERATIONS:,} iterations.",
     )
     finding = (
         "On standardized data the cost is a round bowl, so batch descent goes straight down it. "
-        "Stochastic descent at a constant rate settles beside the bottom."
+        "Stochastic descent at a constant rate ends where the last rows pull it."
     )
     for name, path in outcome.paths.items():
         finding += f" Here {_divergence(outcome, name, path)}" * path.diverges
@@ -135,7 +139,7 @@ def _surface(outcome: Outcome) -> Section:
 
 def _scikit_learn(outcome: Outcome) -> Section:
     race = Numbers(
-        ["method", "iterations", "time"],
+        ["method", "iterations", f"time to {CLOSE_ENOUGH:.1%}"],
         [
             [name, f"{fit.steps:,}", duration(fit.seconds)]
             if fit.seconds is not None
@@ -150,25 +154,30 @@ def _scikit_learn(outcome: Outcome) -> Section:
         "6. Against scikit-learn",
         f"StandardScaler's values differ from ours by at most {outcome.scaler_difference:.1g}. "
         "SGDRegressor runs with no penalty: once as ours, at our constant rate and in row order, "
-        "and once with its default falling rate, shuffling and stopping rule.",
+        "and once with its default falling rate, shuffling and stopping rule."
+        + " Since ours diverges, the first is not run."
+        * outcome.stochastic.diverges,
         tables=[_coefficients(outcome, outcome.theirs), race],
     )
 
 
 def _coefficients(outcome: Outcome, fits: dict[str, Fit]) -> Numbers:
     def cells(fit: Fit) -> list[str]:
-        line = ["", ""] if fit.diverges else map(_six, outcome.line(fit.theta))
-        return [*line, *_end(fit.theta, fit.cost, fit.diverges)]
+        return [*map(_six, outcome.line(fit.theta)), *_end(fit.theta, fit.cost)]
 
     return Numbers(
         ["method", "intercept", "slope", "θ₀", "θ₁", "cost"],
-        [[name, *cells(fit)] for name, fit in fits.items()],
+        [[name, *(_diverges(5) if fit.diverges else cells(fit))] for name, fit in fits.items()],
         "Intercept and slope are in the original units; θ and cost are in standardized ones.",
     )
 
 
-def _end(theta: Floats, cost: float, diverges: bool) -> list[str]:
-    return ["", "", "diverges"] if diverges else [*(f"{t:z.6f}" for t in theta), _cost(cost)]
+def _end(theta: Floats, cost: float) -> list[str]:
+    return [*(f"{value:z.6f}" for value in theta), _cost(cost)]
+
+
+def _diverges(cells: int) -> list[str]:
+    return ["diverges", *[""] * (cells - 1)]
 
 
 def _divergence(outcome: Outcome, name: str, descent: Descent) -> str:
