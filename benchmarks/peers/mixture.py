@@ -3,6 +3,7 @@
 import gzip
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from impls.mixture._model import SMALLEST_MEAN, shifted_odds
 
 FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
 BLOCK_ROWS = 512
+FIT_RTOL = 1e-6  # 20 iterations turn one ulp in the start into 1e-8 in the result
 LADDERS = {"e_step": e_step, "m_step": m_step, "log_likelihood": log_likelihood, "fit": fit}
 
 
@@ -184,6 +186,8 @@ def _match(
         *([on_jax("JAX, given bool")] if dtype is bool else []),
         *others,
     ]
+    if kernel == "fit":
+        peers = [replace(peer, rtol=FIT_RTOL) for peer in peers]
     responsibilities = 8 * n * CLUSTERS
     return Match(
         kernel,
