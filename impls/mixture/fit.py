@@ -2,7 +2,7 @@
 
 The result is (means, weights, log_likelihoods). Entry i of the last is the log-likelihood of the
 parameters that iteration i started from. The input is binarised MNIST digits at 14×14 pixels as
-float64, with K=3 and 5 iterations, so that the loops finish; past 5,000 rows the digits repeat.
+float64, with K=3 and 3 iterations, so that the loops finish; past 5,000 rows the digits repeat.
 """
 
 from collections.abc import Callable
@@ -19,9 +19,9 @@ from impls.mixture._sweep import Sweep
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
 
-SIZES = (3, 10, 100, 1000, 10_000, 30_000)
+SIZES = (10, 30, 100, 1000, 10_000, 30_000)
 SIZE_LABEL = "digits (N)"
-MAX_SIZE = {"python_loops": 10, "partial_numpy": 100}
+MAX_SIZE = {"python_loops": 30, "partial_numpy": 100}
 WORK = {"bytes": lambda n: 8 * n * 14 * 14}
 
 Fit = tuple[Floats, Floats, Floats]
@@ -30,7 +30,9 @@ Step = tuple[float | Floats, Floats, Floats]
 
 def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, int]:
     X = digits(n).reshape(n, 28, 28)[:, ::2, ::2].reshape(n, -1)
-    return floats(X), rng.uniform(0.25, 0.75, size=(3, X.shape[1])), np.full(3, 1 / 3), 5
+    means = rng.uniform(0.45, 0.55, size=(3, X.shape[1]))
+    # A handful of rows is learnt by heart at once, and a log-likelihood near 0 is all rounding.
+    return floats(X), means, np.full(3, 1 / 3), 3 if n >= SIZES[0] else 1
 
 
 def python_loops(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
