@@ -1,24 +1,207 @@
-"""The two passes of `standardize`."""
+"""The two compiled passes of `standardize`.
+
+A value is measured from the first row and then from the mean so far: gap = (x - first) - shift.
+Gaps are small, so their squares lose nothing to cancellation, and one pass is enough for both the
+mean and the variance.
+
+Rows may be narrower than a vector. So a tile of rows is taken as one flat run, and the numbers that
+belong to each column are repeated until they fill a whole number of vectors: `period` values.
+"""
+
+import math
 
 import numpy as np
+from numba import prange
 
 from impls._arrays import Array, Floats
-from impls._jit import strict
+from impls._jit import inline, parts_for, span, strict, threaded
+from impls._simd import LANES, fma, load, load_first, select, splat, store, store_first, sum_lanes
+from impls._simd import vector as lanes
+from impls.regression._lines import Vector, clear
+from impls.regression._memory import at, room_of, workspace
+from impls.regression._tiles import Table, describe, fetch, in_fours, pack
+
+_WORTH_A_THREAD = 50_000  # elements
+# A part's room holds these runs of `period` values, and then a tile.
+_FIRST, _SHIFT, _SPREAD, _SUMS, _SQUARES, _TILE = range(6)
+
+
+def standardized(X: Array) -> tuple[Floats, Floats, Floats]:
+    """(Z, mean, std) of a result of `as_stored`. Z has the memory order of X."""
+    table = describe(X)
+    m, n = X.shape
+    if table.by_columns:
+        period, rows = in_fours(n), min(m, 2048, max(256, 32768 // n))
+    else:
+        whole_vectors = math.lcm(n, LANES)
+        period, rows = whole_vectors * -(-32 // whole_vectors), min(m, max(32, 4096 // n))
+    Z = np.empty(m * n)
+    mean, std = X[0].astype(np.float64), np.empty(n)
+    parts = parts_for(m * n, _WORTH_A_THREAD)
+    space = workspace(parts, _TILE * period + rows * n)
+    _share_out(parts, False, table, mean, Z, period, rows, space)
+    _combine(table, mean, std, period, space)
+    _share_out(parts, True, table, mean, Z, period, rows, space)
+    return Z.reshape(m, n, order="F" if table.by_columns else "C"), mean, std
+
+
+@threaded
+def _share_out(
+    parts: int,
+    rescale: bool,
+    X: Table,
+    first: Floats,
+    Z: Floats,
+    period: int,
+    rows: int,
+    space: Floats,
+) -> None:
+    for part in prange(parts):
+        start, stop = span(X.m, part, parts)
+        if rescale:
+            _rescale(X, at(Z, 0), period, rows, room_of(space, part), start, stop)
+        else:
+            _measure(X, at(first, 0), period, rows, room_of(space, part), start, stop)
+
+
+@inline
+def _runs(room: Floats, period: int) -> tuple[Floats, Floats, Floats]:
+    return at(room, _FIRST * period), at(room, _SHIFT * period), at(room, _SPREAD * period)
+
+
+@inline
+def _repeat(values: Floats, n: int, period: int) -> None:
+    for j in range(n, period):
+        values[j] = values[j - n]
+
+
+@inline
+def _fetch_flat(X: Table, start: int, rows: int, buffer: Floats) -> tuple[Floats, int]:
+    """Like `fetch`, but with no gaps between rows."""
+    if X.by_columns or X.stride == X.n:
+        return fetch(X, start, rows, buffer)
+    pack(X, start, rows, buffer)
+    return buffer, X.n
 
 
 @strict
-def moments(X: Array) -> tuple[Floats, Floats, Floats]:
-    m, n = X.shape
-    shift, std = np.zeros(n), np.zeros(n)
-    for i in range(m):
-        for j in range(n):
-            gap = X[i, j] - X[0, j] - shift[j]
-            shift[j] += gap / (i + 1)
-            std[j] += gap * gap * i / (i + 1)
-    for j in range(n):
-        std[j] = 1.0 if std[j] == 0 else np.sqrt(std[j] / m)
-    return X[0], shift, std
+def _measure(
+    X: Table, first_row: Floats, period: int, tile_rows: int, room: Floats, start: int, stop: int
+) -> None:
+    """Leave the mean of these rows in `shift`, and their sum of squares about it in `spread`."""
+    n = X.n
+    first, shift, spread = _runs(room, period)
+    sums, squares = at(room, _SUMS * period), at(room, _SQUARES * period)
+    clear(room, _SUMS * period)
+    for j in range(0, n, LANES):
+        store(first, j, load_first(first_row, j, n - j))
+    _repeat(first, n, period)
+    seen = 0
+    while start + seen < stop:
+        # Tiles start small, while the mean so far is a poor guess.
+        rows = min(tile_rows, 64 + seen, stop - start - seen)
+        tile, stride = _fetch_flat(X, start + seen, rows, at(room, _TILE * period))
+        if X.by_columns:
+            for j in range(n):
+                sums[j], squares[j] = _tally_column(at(tile, j * stride), rows, first[j], shift[j])
+        else:
+            _tally_rows(tile, rows * n, period, first, shift, sums, squares)
+            for j in range(period - n - 1, -1, -1):
+                sums[j] += sums[j + n]
+                squares[j] += squares[j + n]
+        seen += rows
+        for j in range(0, n, LANES):
+            moved = load(sums, j) / seen
+            store(shift, j, load(shift, j) + moved)
+            store(spread, j, load(spread, j) + (load(squares, j) - load(sums, j) * moved))
+        _repeat(shift, n, period)
 
 
-def rescaled(X: Array, first: Floats, shift: Floats, std: Floats) -> Floats:
-    return (X - first - shift) / std
+@inline
+def _last_gaps(values: Floats, i: int, left: int, first: Vector, shift: Vector) -> Vector:
+    return select(lanes(0, 1, 2, 3) < left, load_first(values, i, left) - first - shift, 0.0)
+
+
+@inline
+def _tally_column(column: Floats, rows: int, first: float, shift: float) -> tuple[float, float]:
+    whole = rows & -LANES
+    total = _last_gaps(column, whole, rows - whole, first, shift)
+    squares = total * total
+    for i in range(0, whole, LANES):
+        gaps = load(column, i) - first - shift
+        total, squares = total + gaps, fma(gaps, gaps, squares)
+    return sum_lanes(total), sum_lanes(squares)
+
+
+@inline
+def _tally_rows(
+    run: Floats,
+    count: int,
+    period: int,
+    first: Floats,
+    shift: Floats,
+    sums: Floats,
+    squares: Floats,
+) -> None:
+    clear(sums, period)
+    clear(squares, period)
+    j = 0
+    for i in range(0, count, LANES):
+        if i + LANES <= count:
+            gaps = load(run, i) - load(first, j) - load(shift, j)
+        else:
+            gaps = _last_gaps(run, i, count - i, load(first, j), load(shift, j))
+        store(sums, j, load(sums, j) + gaps)
+        store(squares, j, fma(gaps, gaps, load(squares, j)))
+        j = j + LANES if j + LANES < period else 0
+
+
+@strict
+def _combine(X: Table, mean: Floats, std: Floats, period: int, space: Floats) -> None:
+    """Pool the parts. Each is then given the final shift, and 1 / std in place of its spread."""
+    parts = len(space)
+    for j in range(X.n):
+        shift = spread = 0.0
+        for part in range(parts):
+            start, stop = span(X.m, part, parts)
+            _, shifts, spreads = _runs(room_of(space, part), period)
+            gap, share = shifts[j] - shift, (stop - start) / max(stop, 1)
+            shift += gap * share
+            spread += spreads[j] + gap * gap * start * share
+        mean[j] += shift
+        variance = spread / X.m
+        std[j] = 1.0 if variance <= 0 else math.sqrt(variance)
+        for part in range(parts):
+            _, shifts, scales = _runs(room_of(space, part), period)
+            for copy in range(j, period, X.n):
+                shifts[copy], scales[copy] = shift, 1 / std[j]
+
+
+@strict
+def _rescale(
+    X: Table, Z: Floats, period: int, tile_rows: int, room: Floats, start: int, stop: int
+) -> None:
+    first, shift, scale = _runs(room, period)
+    for top in range(start, stop, tile_rows):
+        rows = min(tile_rows, stop - top)
+        tile, stride = _fetch_flat(X, top, rows, at(room, _TILE * period))
+        if X.by_columns:
+            for j in range(X.n):
+                column, target = at(tile, j * stride), at(Z, j * X.m + top)
+                a, b, c = first[j], shift[j], scale[j]
+                for i in range(0, rows, LANES):
+                    _put(target, i, (load_first(column, i, rows - i) - a - b) * c, rows)
+        else:
+            count, target, j = rows * X.n, at(Z, top * X.n), 0
+            for i in range(0, count, LANES):
+                gaps = load_first(tile, i, count - i) - load(first, j) - load(shift, j)
+                _put(target, i, gaps * load(scale, j), count)
+                j = j + LANES if j + LANES < period else 0
+
+
+@inline
+def _put(target: Floats, i: int, values: Vector, count: int) -> None:
+    if i + LANES <= count:
+        store(target, i, values)
+    else:
+        store_first(target, i, values, count - i)

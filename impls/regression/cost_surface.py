@@ -65,10 +65,7 @@ def numba_jit(theta0s: Array, theta1s: Array, X: Array, y: Array) -> Floats:
     """The same triangle from the tiled QR of `normal_equation`, then one loop over the grid."""
     X = _two_columns(as_stored(X))
     theta0s, theta1s, y = vector("theta0s", theta0s), vector("theta1s", theta1s), targets(y, X)
-    surface, all_finite = grid_of_costs(theta0s, theta1s, triangle(X, y), len(y))
-    if not all_finite:
-        check_finite(theta0s=theta0s, theta1s=theta1s)
-    return surface
+    return grid_of_costs(theta0s, theta1s, triangle(X, y), len(y))
 
 
 def _prepared(theta0s: Array, theta1s: Array, X: Array, y: Array) -> tuple[Floats, ...]:

@@ -13,9 +13,9 @@ import numpy as np
 from impls._arrays import Array, Floats
 from impls.regression._model import table, targets
 from impls.regression._problem import FEATURES, noisy_plane
-from impls.regression._rank import has_full_rank, least_norm
+from impls.regression._rank import back_substitute, has_full_rank, largest_condition, least_norm
 from impls.regression._tiles import as_stored
-from impls.regression._triangle import back_substitute, triangle
+from impls.regression._triangle import triangle
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
 
@@ -87,6 +87,9 @@ def numba_jit(X: Array, y: Array) -> Floats:
     """
     X = as_stored(X)
     m, n = X.shape
-    R = triangle(X, targets(y, X))[:n]
-    theta, plainly_full_rank = back_substitute(R, m)
-    return theta if plainly_full_rank or has_full_rank(R, m) else least_norm(X, y)
+    y = targets(y, X)
+    if m >= n:
+        R, theta = triangle(X, y), np.empty(n)
+        if back_substitute(R, theta) < largest_condition(m) or has_full_rank(R[:n], m):
+            return theta
+    return least_norm(X, y)

@@ -14,7 +14,6 @@ from impls.regression._model import check_finite, table, targets, vector
 from impls.regression._problem import FEATURES, noisy_plane
 from impls.regression._reduced import costs_after_descent
 from impls.regression._tiles import as_stored
-from impls.regression._triangle import triangle
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
 
@@ -76,10 +75,11 @@ def numba_jit(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
     """Another algorithm: the descents run on the triangle from the tiled QR of `normal_equation`.
 
     Its n + 1 rows have the same gradient and cost as the m rows of X, which is read only once.
+    A wide triangle goes to BLAS, and a sweep too short to repay the QR goes to `batch_update`.
     """
     X = as_stored(X)
     alphas, y = _rates(alphas, iterations), targets(y, X)
-    return _overflow_as_infinity(costs_after_descent(alphas, triangle(X, y), len(y), iterations))
+    return _overflow_as_infinity(costs_after_descent(alphas, X, y, int(iterations)))
 
 
 def _prepared(alphas: Array, X: Array, y: Array, iterations: int) -> tuple[Floats, Floats, Floats]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from impls._arrays import Array, Floats
 from impls.regression._model import table
-from impls.regression._moments import moments, rescaled
+from impls.regression._moments import standardized
 from impls.regression._problem import FEATURES
 from impls.regression._tiles import as_stored
 
@@ -67,10 +67,9 @@ def full_numpy(X: Array) -> tuple[Floats, Floats, Floats]:
 
 
 def numba_jit(X: Array) -> tuple[Floats, Floats, Floats]:
-    """Two passes on all threads: mean and variance together (Welford's update, by tiles), then Z."""
-    X = as_stored(X)
-    first, shift, std = moments(X)
-    return rescaled(X, first, shift, _checked(std)), first + shift, std
+    """Two passes on all threads: mean and variance at once (Welford's update, by tiles), then Z."""
+    Z, mean, std = standardized(as_stored(X))
+    return Z, mean, _checked(std)
 
 
 def _checked(std: Floats) -> Floats:

@@ -1,0 +1,86 @@
+"""The two products that every pass is made of, on four lines of a tile at a time.
+
+On rows, `dots` predicts and `add_lines` builds the gradient. On columns they swap roles.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+
+from impls._arrays import Floats
+from impls._jit import inline
+from impls._simd import LANES, VECTOR, fma, load, load_first, operation, prefetch, splat, store
+from impls.regression._tiles import four_lines
+
+Vector = Any
+
+
+@operation(VECTOR, *[VECTOR] * LANES)
+def sums(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """sums(a, b, c, d): a vector of the four sums of their lanes."""
+
+    def fold(x: Any, y: Any, *picks: tuple[int, ...]) -> Any:
+        lanes = ir.VectorType(ir.IntType(32), LANES)
+        return builder.fadd(*(builder.shuffle_vector(x, y, lanes(pick)) for pick in picks))
+
+    pairs = (0, 4, 2, 6), (1, 5, 3, 7)
+    return fold(fold(a, b, *pairs), fold(c, d, *pairs), (0, 1, 6, 7), (2, 3, 4, 5))
+
+
+@inline
+def dots(tile: Floats, stride: int, lines: int, length: int, other: Floats, ahead: int) -> Vector:
+    """The first four lines, each dotted with `other`. Lanes past `lines` mean nothing.
+
+    Meanwhile as much memory is fetched from `ahead` on, for a later call.
+    """
+    a, b, c, d = four_lines(0, stride, lines)
+    p = q = r = s = splat(0.0)
+    whole = length & -LANES
+    for i in range(0, whole, LANES):
+        prefetch(tile, ahead + 4 * i)
+        prefetch(tile, ahead + 4 * i + 8)
+        x = load(other, i)
+        p, q = fma(load(tile, a + i), x, p), fma(load(tile, b + i), x, q)
+        r, s = fma(load(tile, c + i), x, r), fma(load(tile, d + i), x, s)
+    left = length - whole
+    if left:
+        prefetch(tile, ahead + 4 * whole)
+        x = load_first(other, whole, left)
+        p = fma(load_first(tile, a + whole, left), x, p)
+        q = fma(load_first(tile, b + whole, left), x, q)
+        r = fma(load_first(tile, c + whole, left), x, r)
+        s = fma(load_first(tile, d + whole, left), x, s)
+    return sums(p, q, r, s)
+
+
+@inline
+def add_lines(
+    tile: Floats, stride: int, lines: int, length: int, weights: Vector, total: Floats
+) -> None:
+    """Add the first four lines, or all if fewer, each times its weight. `total` is padded."""
+    if lines < LANES:
+        for line in range(lines):
+            for i in range(0, length, LANES):
+                x = load_first(tile, line * stride + i, length - i)
+                store(total, i, fma(x, weights[line], load(total, i)))
+        return
+    p, q, r, s = splat(weights[0]), splat(weights[1]), splat(weights[2]), splat(weights[3])
+    b, c, d = stride, 2 * stride, 3 * stride
+    whole = length & -LANES
+    for i in range(0, whole, LANES):
+        x = fma(load(tile, b + i), q, load(tile, i) * p)
+        x = fma(load(tile, d + i), s, fma(load(tile, c + i), r, x))
+        store(total, i, load(total, i) + x)
+    left = length - whole
+    if left:
+        x = fma(load_first(tile, b + whole, left), q, load_first(tile, whole, left) * p)
+        x = fma(load_first(tile, c + whole, left), r, x)
+        x = fma(load_first(tile, d + whole, left), s, x)
+        store(total, whole, load(total, whole) + x)
+
+
+@inline
+def clear(values: Floats, count: int) -> None:
+    """Zero `count` values, and the padding up to a multiple of four."""
+    for i in range(0, count, LANES):
+        store(values, i, 0.0)
