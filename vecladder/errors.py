@@ -3,16 +3,26 @@
 import traceback
 from pathlib import Path
 
-_OURS = (str(Path(__file__).parent) + "/", "<frozen importlib")
+OUR_FRAMES = (f"{Path(__file__).parent}/", "<frozen ")
 
 
 class UsageError(ValueError):
     """The command cannot run as asked. The message is all that the user needs."""
 
 
+class RungFailed(Exception):
+    """A rung, or `setup`, took a whole step down with it."""
+
+    def __init__(self, name: str, summary: str, traceback: str = "", crashed: bool = False) -> None:
+        super().__init__(name, summary, traceback, crashed)
+        self.name, self.summary, self.traceback, self.crashed = name, summary, traceback, crashed
+
+
 def user_traceback(error: BaseException) -> str:
     summary = traceback.TracebackException.from_exception(error)
-    summary.stack[:] = [frame for frame in summary.stack if not frame.filename.startswith(_OURS)]
+    summary.stack[:] = [
+        frame for frame in summary.stack if not frame.filename.startswith(OUR_FRAMES)
+    ]
     return "".join(summary.format()).rstrip()
 
 

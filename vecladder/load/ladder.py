@@ -1,0 +1,130 @@
+"""The one concept: a `setup` and the functions that should all give the same result."""
+
+import functools
+import inspect
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from vecladder.errors import UsageError
+from vecladder.results.model import LadderResult, RungResult
+from vecladder.settings import Tolerance
+
+Arguments = tuple[Any, ...]
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Rung:
+    name: str
+    call: Function
+    prepare: Callable[[Arguments], Arguments] = lambda arguments: arguments
+    """Applied to the arguments outside the timing."""
+    on_device: bool = False
+
+    def argument_names(self, count: int) -> list[str]:
+        code = getattr(plain_function(self.call), "__code__", None)
+        names = (
+            code.co_varnames[: code.co_argcount] if inspect.isroutine(self.call) and code else ()
+        )
+        names = names[inspect.ismethod(self.call) :]
+        return [names[i] if i < len(names) else str(i + 1) for i in range(count)]
+
+
+@dataclass
+class Outline:
+    """What the process that plans the work knows of a ladder: data, and none of its code."""
+
+    result: LadderResult
+    """Names and sources, with everything else still to be found."""
+    sizes: tuple[int, ...] | None
+    max_size: dict[str, int]
+    maybe_helpers: list[str]
+    declares_work: bool
+
+
+@dataclass
+class Ladder:
+    name: str
+    setup: Function
+    rungs: dict[str, Rung]
+    doc: str = ""
+    sizes: tuple[int, ...] | None = None
+    size_label: str = "n"
+    max_size: dict[str, int] = field(default_factory=dict)
+    tolerance: Tolerance | None = None
+    work: Mapping[str, Callable[[int], float]] = field(default_factory=dict)
+    published: Mapping[str, tuple[int, float]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    maybe_helpers: list[str] = field(default_factory=list)
+    """Rungs that other rungs call. Only their results can tell whether they are meant as rungs."""
+
+    def outline(self) -> Outline:
+        rungs = [
+            RungResult(
+                name,
+                doc=inspect.getdoc(plain_function(rung.call)) or "",
+                source=_source(rung.call),
+                on_device=rung.on_device,
+                published=self.published.get(name),
+            )
+            for name, rung in self.rungs.items()
+        ]
+        result = LadderResult(
+            self.name, self.doc, self.size_label, rungs=rungs, notes=[*self.notes]
+        )
+        return Outline(result, self.sizes, self.max_size, self.maybe_helpers, bool(self.work))
+
+
+def ladder_of(
+    functions: Iterable[Function] | Mapping[str, Function], setup: Function, name: str | None = None
+) -> Ladder:
+    """A ladder of functions given in Python. Those that share a name get a number."""
+    if isinstance(functions, Mapping):
+        names, calls = [str(key) for key in functions], list(functions.values())
+    else:
+        calls = list(functions) if isinstance(functions, Iterable) else [functions]
+        names = [_name(call) for call in calls]
+    if len(calls) < 2 or not all(map(callable, calls)):
+        raise UsageError("give at least two functions: the reference, then each rewrite of it")
+    if not callable(setup):
+        raise UsageError("setup must be a function of (n, rng) that returns the arguments")
+    uses = Counter(names)
+    names = [name if uses[name] == 1 else f"{name} #{i}" for i, name in enumerate(names, 1)]
+    rungs = {name: Rung(name, call) for name, call in zip(names, calls, strict=True)}
+    return Ladder(name or names[0], setup, rungs)
+
+
+def plain_function(function: Any) -> Any:
+    """The function as it was written, from under Numba's, NumPy's and functools' wrappers."""
+    if isinstance(function, functools.partial):
+        return plain_function(function.func)
+    for wrapped in ("py_func", "pyfunc", "__wrapped__"):
+        if callable(inner := getattr(function, wrapped, None)):
+            return plain_function(inner)
+    return function
+
+
+def can_take(function: Function, count: int) -> bool:
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):  # some compiled functions do not say
+        return True
+    try:
+        signature.bind(*range(count))
+    except TypeError:
+        return False
+    return True
+
+
+def _name(function: Any) -> str:
+    return str(getattr(plain_function(function), "__name__", type(function).__name__)).strip("<>")
+
+
+def _source(function: Function) -> str:
+    try:
+        return textwrap.dedent(inspect.getsource(plain_function(function)))
+    except (OSError, TypeError):  # typed at a prompt, or not written in Python
+        return ""

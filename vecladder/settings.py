@@ -1,0 +1,66 @@
+"""What the user can choose about a check or a run, with the defaults."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from vecladder.errors import UsageError
+
+LARGEST_SIZE = 10**10
+DEFAULT_SIZES = (10, 100, 1_000, 10_000, 100_000)
+ONCE_ONLY_SECONDS = 1.0
+"""A longer call is made once per size, as both check and sample."""
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Floats agree where |got - expected| <= atol + rtol·|expected|."""
+
+    rtol: float = 0.0
+    atol: float = 0.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    sizes: tuple[int, ...] | None = None
+    seed: int = 0
+    tolerance: Tolerance | None = None
+    timing: bool = True
+    """False for a check alone, which then keeps to `sizes` if they are given."""
+    quick: bool = False
+    budget: float = 5.0
+    """Seconds of sampling for one ladder."""
+    patience: float = 15.0
+    """Seconds that one call may be expected to take."""
+    timeout: float = 30.0
+    """Seconds after which a call counts as hanging."""
+    memory_limit: float | None = None
+    processes: int = 1
+    threads: int | None = None
+    device: str | None = None
+
+    @property
+    def longest_call(self) -> float:
+        """A rung is stopped before a size at which one call would take longer."""
+        return min(self.patience, self.timeout / 2)
+
+
+def checked_sizes(sizes: Any, name: str) -> tuple[int, ...]:
+    """`sizes` as sorted whole numbers; 1e5 counts as one."""
+    try:
+        values = list(sizes)
+        if values and all(1 <= n <= LARGEST_SIZE and n == int(n) for n in values):
+            return tuple(sorted({int(n) for n in values}))
+    except (TypeError, ValueError):
+        pass
+    raise UsageError(
+        f"{name} must list whole numbers from 1 to {LARGEST_SIZE:,}, not {sizes!r:.100}"
+    )
+
+
+def checked_tolerance(rtol: Any, atol: Any) -> Tolerance | None:
+    if rtol is None and atol is None:
+        return None
+    for value in (rtol, atol):
+        if value is not None and not (isinstance(value, int | float) and 0 <= value < float("inf")):
+            raise UsageError(f"a tolerance must be a finite number, 0 or more, not {value!r}")
+    return Tolerance(rtol or 0.0, atol or 0.0)
