@@ -1,0 +1,105 @@
+"""One call of a rung, with its lazy work included and its compilation told apart."""
+
+import dataclasses
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from vecladder.load.ladder import Arguments, Function
+from vecladder.results.model import FirstCall
+
+Announce = Callable[[str], None]
+"""Told whose code is about to run, and "" once it is ours again, so that a fault finds its owner."""
+
+SETUP = "setup()"
+_ITEMS_SEARCHED = 16
+_jax_compile_seconds: list[float] = []
+
+
+@dataclass
+class Call:
+    result: Any = None
+    seconds: float = 0.0
+    kind: FirstCall = "plain"
+    compile_seconds: float = 0.0
+    float_errors: set[str] = field(default_factory=set)
+    """What NumPy reported: "overflow", "underflow", "invalid value", "divide by zero"."""
+
+
+def observed_call(function: Function, arguments: Arguments) -> Call:
+    call = Call()
+    with (
+        _compilation_noted_in(call),
+        np.errstate(all="call", call=lambda kind, _: call.float_errors.add(kind)),
+    ):
+        start = time.perf_counter()
+        call.result = finished(function(*arguments))
+        call.seconds = time.perf_counter() - start
+    return call
+
+
+def is_lazy(result: Any) -> bool:
+    """Whether work is left to do: an iterator or a JAX array, alone or in a container."""
+    if isinstance(result, Iterator) or hasattr(result, "block_until_ready"):
+        return True
+    if isinstance(result, list | tuple):
+        return any(map(is_lazy, result[:_ITEMS_SEARCHED]))
+    fields = _fields(result).values()
+    return any(is_lazy(value) for value, _ in zip(fields, range(_ITEMS_SEARCHED), strict=False))
+
+
+def finished(result: Any) -> Any:
+    if not is_lazy(result):
+        return result
+    if hasattr(result, "block_until_ready"):
+        return result.block_until_ready()
+    if isinstance(result, Iterator):
+        return list(result)
+    if isinstance(result, list | tuple):
+        return [finished(item) for item in result]
+    return {key: finished(value) for key, value in _fields(result).items()}
+
+
+def _fields(value: Any) -> Mapping[Any, Any]:
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return value if isinstance(value, dict) else {}
+
+
+@contextmanager
+def _compilation_noted_in(call: Call) -> Iterator[None]:
+    locked: list[float] = []
+    compiled: list[float] = []
+    with ExitStack() as timers:
+        if "numba" in sys.modules:
+            from numba.core.event import install_timer
+
+            # The lock is taken to load from the cache too; "compile" follows only on a miss.
+            timers.enter_context(install_timer("numba:compiler_lock", locked.append))
+            timers.enter_context(install_timer("numba:compile", compiled.append))
+        if "jax" in sys.modules:
+            _listen_to_jax()
+        _jax_compile_seconds.clear()
+        yield
+    call.compile_seconds = sum(locked) + sum(_jax_compile_seconds)
+    if compiled or _jax_compile_seconds:
+        call.kind = "compiled"
+    elif locked:
+        call.kind = "loaded a cache"
+
+
+@cache
+def _listen_to_jax() -> None:
+    from jax import monitoring
+
+    def note(event: str, seconds: float, **_: Any) -> None:
+        if event.startswith("/jax/core/compile/"):
+            _jax_compile_seconds.append(seconds)
+
+    monitoring.register_event_duration_secs_listener(note)

@@ -1,0 +1,79 @@
+"""From samples to estimates with 95% intervals. Everything is done on logarithms of times."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean, stdev
+
+from vecladder.results.model import Comparison, Estimate
+
+Samples = Sequence[Sequence[float]]
+"""Seconds per call, a list for each process."""
+
+MARGIN = 1.03
+"""A difference is clear when its whole interval lies beyond this ratio."""
+_TRIMMED = 0.35
+"""The share cut from each end: on a busy machine, that many samples can be disturbed."""
+_FEWEST_KEPT = 4
+
+
+def typical_time(samples: Samples) -> Estimate:
+    return _estimate([[math.log(seconds) for seconds in process] for process in samples])
+
+
+def paired_ratio(numerator: Samples, denominator: Samples) -> Estimate:
+    """The ratio of two rungs' times, round by round, so that a drift of the machine cancels."""
+    if min(sum(map(len, samples)) for samples in (numerator, denominator)) == 1:
+        return Estimate(typical_time(numerator).value / typical_time(denominator).value)
+    return _estimate(
+        [
+            [math.log(above / below) for above, below in zip(tops, bottoms, strict=False)]
+            for tops, bottoms in zip(numerator, denominator, strict=False)
+        ]
+    )
+
+
+def comparison(speedup: Estimate) -> Comparison:
+    # One call gives no interval, so only a gap far beyond any timing noise counts.
+    low = speedup.value / 1.5 if speedup.low is None else speedup.low
+    high = speedup.value * 1.5 if speedup.high is None else speedup.high
+    return "faster" if low > MARGIN else "slower" if high < 1 / MARGIN else "no clear difference"
+
+
+def half_width(estimate: Estimate) -> float:
+    """As a share of the value, near enough; infinite with no interval."""
+    return math.inf if estimate.high is None else math.log(estimate.high / estimate.value)
+
+
+def _estimate(processes: list[list[float]]) -> Estimate:
+    """A trimmed mean, with the wider of the intervals within and between the processes.
+
+    A process keeps its luck in memory layout for life, so more rounds cannot average that out.
+    """
+    processes = [process for process in processes if process]
+    centre, reach = _trimmed_mean([value for process in processes for value in process])
+    if reach is None:
+        return Estimate(math.exp(centre))
+    if len(processes) > 1:
+        centres = [_trimmed_mean(process)[0] for process in processes]
+        reach = max(reach, _t_quantile(len(centres) - 1) * stdev(centres) / len(centres) ** 0.5)
+    return Estimate(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
+
+
+def _trimmed_mean(values: list[float]) -> tuple[float, float | None]:
+    """The mean and the half-width of its interval, by Tukey and McLaughlin with Yuen's error."""
+    count, ordered = len(values), sorted(values)
+    cut = max(0, min(int(_TRIMMED * count), (count - _FEWEST_KEPT) // 2))
+    kept = ordered[cut : count - cut]
+    if len(kept) == 1:
+        return kept[0], None
+    winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
+    middle = fmean(winsorized)
+    squares = sum((value - middle) ** 2 for value in winsorized)
+    error = math.sqrt(squares / (len(kept) * (len(kept) - 1)))
+    return fmean(kept), _t_quantile(len(kept) - 1) * error
+
+
+def _t_quantile(degrees_of_freedom: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees_of_freedom, 0.975))
