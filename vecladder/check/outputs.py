@@ -1,0 +1,207 @@
+"""Whatever a function returns, as a tree with arrays for leaves."""
+
+import dataclasses
+import enum
+import numbers
+import sys
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+_FEW = 16  # more items than this are data, to be packed into one array; fewer are a record
+_EXACT_IN_A_FLOAT = 2**53
+_NUMBER = (int, float, complex, np.number, np.bool_)
+
+
+@dataclass
+class Leaf:
+    values: np.ndarray
+    labels: list[Any] | None = None
+    """A pandas index, or the keys of a dict of numbers."""
+    any_order: bool = False
+
+    def place(self, flat_index: int) -> str:
+        if self.labels is not None:
+            return f"[{self.labels[flat_index]!r}]"
+        return _subscript(flat_index, self.values.shape)
+
+
+@dataclass
+class Sparse(Leaf):
+    """The stored values, then a 0 that stands for all the others."""
+
+    shape: tuple[int, ...] = ()
+    positions: Any = None
+
+    def place(self, flat_index: int) -> str:
+        if flat_index == len(self.positions):
+            return "[an entry that the reference leaves empty]"
+        return _subscript(self.positions[flat_index], self.shape)
+
+
+class Table(dict[Any, "Node"]):
+    """The columns of a DataFrame."""
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Something with no value to compare, such as a function."""
+
+    type_name: str
+
+
+Node: TypeAlias = Leaf | dict[Any, "Node"] | list["Node"]
+
+
+def result_tree(result: Any) -> Node:
+    """Arrays are copied, since the next rung may write to the same buffer."""
+    return _Reader(is_result=True).read(result)
+
+
+def argument_tree(argument: Any) -> Node:
+    """Nothing is copied, and an iterator is left for the rung to use."""
+    return _Reader(is_result=False).read(argument)
+
+
+def leaves(node: Node) -> Iterator[Leaf]:
+    if isinstance(node, Leaf):
+        yield node
+    else:
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from leaves(child)
+
+
+def sparse_leaf(matrix: Any) -> Sparse:
+    entries = matrix.tocoo(copy=True)
+    entries.sum_duplicates()
+    entries.eliminate_zeros()
+    positions = np.ravel_multi_index(entries.coords, entries.shape)
+    order = np.argsort(positions)
+    values = np.append(entries.data[order], entries.dtype.type(0))
+    return Sparse(values, shape=entries.shape, positions=positions[order])
+
+
+class _Reader:
+    def __init__(self, is_result: bool) -> None:
+        self._is_result = is_result
+        self._open: set[int] = set()
+
+    def read(self, value: Any) -> Node:
+        if isinstance(value, _NUMBER):
+            return Leaf(np.array(value))
+        if value is None or isinstance(value, str | bytes | numbers.Number | enum.Enum):
+            return _boxed(value)
+        if id(value) in self._open:
+            return _boxed(Opaque("cycle"))
+        self._open.add(id(value))
+        try:
+            return self._container(value)
+        finally:
+            self._open.discard(id(value))
+
+    def _container(self, value: Any) -> Node:
+        pandas = sys.modules.get("pandas")
+        if isinstance(value, np.ndarray):
+            return self._array(value)
+        if pandas and isinstance(value, pandas.DataFrame):
+            names = value.columns if value.columns.is_unique else enumerate(value.columns)
+            return Table({name: self._series(value.iloc[:, i]) for i, name in enumerate(names)})
+        if pandas and isinstance(value, pandas.Series):
+            return self._series(value)
+        if hasattr(value, "tocoo"):
+            return sparse_leaf(value)
+        if isinstance(value, Mapping):
+            if (
+                len(value) > _FEW
+                and (packed := _packed(list(value.values())))
+                and packed.values.ndim == 1
+            ):
+                return Leaf(packed.values, list(value), any_order=True)
+            return {key: self.read(item) for key, item in value.items()}
+        if isinstance(value, Set):
+            return self._items(_sorted(value))
+        if isinstance(value, Sequence) or (self._is_result and isinstance(value, Iterator)):
+            return self._items(list(value))
+        if hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
+            return Leaf(value.get())
+        if hasattr(value, "__array__"):
+            return self._array(np.asarray(value))
+        return self._object(value)
+
+    def _array(self, array: np.ndarray) -> Node:
+        if array.dtype.names:
+            return {name: self._array(array[name]) for name in array.dtype.names}
+        if np.ma.is_masked(array):
+            numeric = array.dtype.kind in "biufc"
+            wider = np.promote_types(array.dtype, np.float16) if numeric else np.dtype(object)
+            array = np.ma.filled(array.astype(wider), np.nan)
+        if array.dtype.kind in "OUST":
+            return self.read(array.tolist())
+        return Leaf(np.array(array, copy=self._is_result or None))
+
+    def _series(self, series: Any) -> Node:
+        index = series.index.to_flat_index()
+        labels = (index.to_numpy(object, na_value=None) if index.hasnans else index).tolist()
+        values = series.to_numpy()
+        node = self._array(
+            series.to_numpy(object, na_value=None) if values.dtype == object else values
+        )
+        if isinstance(node, Leaf) and node.values.ndim == 1:
+            return Leaf(node.values, labels)
+        return {"index": self._items(labels), "values": node}
+
+    def _items(self, items: list[Any]) -> Node:
+        return _packed(items) or [self.read(item) for item in items]
+
+    def _object(self, value: Any) -> Node:
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            names = [field.name for field in dataclasses.fields(value)]
+        elif callable(value) or isinstance(value, Iterator | type(sys)):
+            names = []
+        else:
+            names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
+        if names and not type(value).__module__.startswith(("pandas.", "pathlib", "random")):
+            return {name: self.read(getattr(value, name, None)) for name in names}
+        comparable = type(value).__eq__ is not object.__eq__ and not callable(value)
+        return _boxed(value if comparable else Opaque(type(value).__name__))
+
+
+def _packed(items: list[Any]) -> Leaf | None:
+    """The items as one array, unless that would blur their types or round an integer."""
+    if all(item is None or isinstance(item, str | bytes) for item in items):
+        return Leaf(np.array(items, dtype=object))
+    if len(items) <= _FEW and (len(set(map(type, items))) > 1 or not isinstance(items[0], _NUMBER)):
+        return None
+    if not isinstance(items[0], (*_NUMBER, list, tuple)) and type(items[0]) is not np.ndarray:
+        return None
+    if type(items[0]) is int and all(type(item) is int for item in items):
+        fits = min(items) >= -(2**63) and max(items) < 2**63
+        return Leaf(np.array(items, dtype=np.int64 if fits else object))
+    try:
+        array = np.array(items)
+    except (ValueError, TypeError):  # ragged
+        return None
+    if array.dtype.kind == "f" and (np.abs(array) > _EXACT_IN_A_FLOAT).any():
+        huge = np.array(items, dtype=object)[np.abs(array) > _EXACT_IN_A_FLOAT]
+        if any(isinstance(item, numbers.Integral) for item in huge):
+            return None
+    return Leaf(array) if array.dtype.kind in "biufc" else None
+
+
+def _boxed(value: Any) -> Leaf:
+    box = np.empty((), dtype=object)
+    box[()] = value
+    return Leaf(box)
+
+
+def _sorted(items: Set[Any]) -> list[Any]:
+    try:
+        return sorted(items, key=lambda item: _sorted(item) if isinstance(item, Set) else item)
+    except TypeError:
+        return sorted(items, key=repr)
+
+
+def _subscript(flat_index: int, shape: tuple[int, ...]) -> str:
+    return f"[{', '.join(map(str, np.unravel_index(flat_index, shape)))}]" if shape else ""

@@ -1,0 +1,224 @@
+"""Telling rounding from a wrong answer, element by element, with no tolerance to tune.
+
+A difference between floats is rounding if one of three things accounts for it:
+
+1. the arithmetic: a multiple of eps·√n·|value|, in the reference's type;
+2. the problem: the reference moves about as far when its inputs move in their last bits;
+3. the rung's method: its own rounding noise is about that large, and most digits survive.
+
+The last two cost calls, so they are measured only for what the first leaves unexplained.
+"""
+
+import numbers
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vecladder.check.outputs import Node, leaves
+from vecladder.check.pairing import Pair
+from vecladder.settings import Tolerance
+
+Noise = Mapping[str, np.ndarray | float]
+"""For each path in the output, the size of the noise on its flattened elements."""
+
+_ROUNDINGS = 8
+_DIGITS_KEPT = 0.57  # as a share of the type's: 9 of float64's 16, 4 of float32's 7
+_NOTHING_LEFT = 1e-3
+# Rounding that no nudge can stir up, since it comes from constants or from whole numbers: the
+# angles of a DFT, t += dt, the log of a count. These bound it, and matter only in float64.
+_FROM_CONSTANTS = 3e-13
+_FROM_WHOLE_NUMBERS = 1e-11
+_FROM_EACH_TERM = 7e-15
+_UNSTIRRED_AT_MOST = 1e-10
+_NOISE_OF_A_NEAR_ZERO = 1e4
+_SAMPLED_FOR_A_MEDIAN = 10_000
+
+
+@dataclass(frozen=True)
+class Scales:
+    """What the inputs say of the rounding to expect."""
+
+    terms: int
+    magnitude: float
+    eps: float
+    """That of the coarsest float input."""
+    movable: bool
+    """Whether there is any float that is not a whole number."""
+    finite: bool
+    unstirred: float
+    """The relative error that is put down to constants and whole numbers."""
+
+    @classmethod
+    def of(cls, arguments: Iterable[Node], n: int) -> "Scales":
+        arrays = [leaf.values for argument in arguments for leaf in leaves(argument)]
+        floats = [array for array in arrays if array.dtype.kind in "fc"]
+        sized = floats or [array for array in arrays if array.dtype.kind in "biu"]
+        terms = max([n, *(length for array in arrays for length in array.shape)])
+        fractions = [bool((np.isfinite(a) & (a != np.rint(a))).any()) for a in floats]
+        whole = not all(fractions) or any(array.dtype.kind in "biu" for array in arrays)
+        unstirred = (_FROM_WHOLE_NUMBERS if whole else _FROM_CONSTANTS) + _FROM_EACH_TERM * terms
+        return cls(
+            terms=terms,
+            magnitude=max(map(typical_magnitude, sized), default=0.0) or 1.0,
+            eps=max((float(np.finfo(array.dtype).eps) for array in floats), default=0.0),
+            movable=any(fractions),
+            finite=all(np.isfinite(array).all() for array in floats),
+            unstirred=min(unstirred, _UNSTIRRED_AT_MOST) * min(map(_contrast, sized), default=1.0),
+        )
+
+    @property
+    def noise_multiple(self) -> float:
+        return _ROUNDINGS + self.terms**0.5 / 2
+
+
+class Gap:
+    """The elements of one leaf that differ and are not yet accounted for."""
+
+    def __init__(self, pair: Pair, scales: Scales, tolerance: Tolerance | None) -> None:
+        self.pair, self._scales = pair, scales
+        self.exact = not _compared_as_floats(pair)
+        self.open = np.flatnonzero(pair.unequal())
+        self.error = 0.0
+        self.swamped = False
+        """Whether noise that is as large as the result itself had to account for some."""
+        if self.exact or not self.open.size:
+            return
+        self._expected, got = as_floats(pair.expected.values), as_floats(pair.got)
+        self._size = np.nan_to_num(np.abs(self._expected), nan=0.0, posinf=0.0)
+        self.distance = np.abs(got - self._expected)  # NaN or inf, and so inexcusable, by position
+        self.error = float(self.distance[self.open].max() / (self._size.max() or scales.magnitude))
+        if tolerance:
+            self._allow(tolerance.atol + tolerance.rtol * self._size)
+        else:
+            self._allow(self._arithmetic)
+
+    def allow_for_the_problem(self, noise: Noise) -> None:
+        before = self.open
+        moves = noise.get(self.pair.path, 0.0)
+        beside_the_largest = self._scales.unstirred * self._size.max()
+        near_zero = np.minimum(_NOISE_OF_A_NEAR_ZERO * moves, beside_the_largest)
+        near_zero = np.where(moves > self._eps**0.5 * self._size, near_zero, 0.0)
+        self._allow(self._arithmetic + self._scales.noise_multiple * moves + near_zero)
+        excused = np.setdiff1d(before, self.open, assume_unique=True)
+        distance = self.distance[excused]
+        # A true answer of 0 is all noise too, but noise far below the size of the inputs.
+        self.swamped |= bool(
+            np.any(
+                (distance > _NOTHING_LEFT * np.maximum(self._size[excused], self._typical))
+                & (distance > self._eps**0.5 * self._scales.magnitude)
+            )
+        )
+
+    def allow_for_the_method(self, noise: Noise | None) -> None:
+        """With no `noise`, because it could not be measured, the limit alone decides."""
+        if noise is None:
+            self._allow(self._method_limit / (1 if self._scales.movable else 100))
+        else:
+            measured = self._scales.noise_multiple * noise.get(self.pair.path, 0.0)
+            self._allow(self._arithmetic + np.minimum(measured, self._method_limit))
+
+    def within_the_method_limit(self) -> bool:
+        return bool(np.any(self.distance[self.open] <= self._method_limit[self.open]))
+
+    def worst(self) -> int:
+        """The flat index of the open element that has the fewest digits right."""
+        if self.exact:
+            return int(self.open[0])
+        relative = self.distance[self.open] / self._size[self.open]
+        return int(self.open[np.argmax(np.nan_to_num(relative, nan=np.inf))])
+
+    def _allow(self, allowance: np.ndarray) -> None:
+        distance = self.distance[self.open]
+        self.open = self.open[~(np.isfinite(distance) & (distance <= allowance[self.open]))]
+
+    @cached_property
+    def _type(self) -> np.finfo:
+        values = self.pair.expected.values
+        if values.dtype.kind not in "fc":
+            return np.finfo(np.float64)
+        # float(total) or np.zeros(n) can hide that the sums were made in float32.
+        single = self._scales.eps >= np.finfo(np.float32).eps > np.finfo(values.dtype).eps
+        if single and np.array_equal(values.astype(np.complex64), values, equal_nan=True):
+            return np.finfo(np.float32)
+        return np.finfo(values.dtype)
+
+    @property
+    def _eps(self) -> float:
+        return max(float(self._type.eps), float(np.finfo(np.float64).eps))
+
+    @cached_property
+    def _typical(self) -> float:
+        return typical_magnitude(self._size)
+
+    @cached_property
+    def _arithmetic(self) -> np.ndarray:
+        relative = _ROUNDINGS * (self._eps * self._scales.terms**0.5 + self._scales.eps)
+        relative = min(relative + self._scales.unstirred, self._eps**0.25)
+        # An element that happens to be small carries the rounding of its typical neighbour.
+        borrowed = np.minimum(relative * self._typical, self._eps**0.5 * self._size)
+        allowance = np.maximum(relative * self._size, borrowed) + float(self._type.tiny)
+        allowance[self._size == 0] = relative * (self._typical or self._scales.magnitude)
+        if not self._scales.movable:  # no nudge can show that a result this small is noise
+            floor = (relative - self._scales.unstirred) * self._scales.magnitude
+            noise = (self._size <= floor) & (self._size >= floor * self._eps**0.5)
+            allowance[noise | (self._size == 0)] = floor
+        return allowance
+
+    @cached_property
+    def _method_limit(self) -> np.ndarray:
+        scale = np.where(self._size == 0, self._scales.magnitude, self._size)
+        return self._eps**_DIGITS_KEPT * np.maximum(scale, self._typical)
+
+
+def account_for(
+    gaps: list[Gap], allow: Callable[[Gap, Noise], None], noises: Iterable[Noise], cheap: bool
+) -> None:
+    """Apply one measurement of noise after another, since by chance one can come out too small."""
+    for noise in noises:
+        before = sum(gap.open.size for gap in gaps)
+        for gap in gaps:
+            allow(gap, noise)
+        after = sum(gap.open.size for gap in gaps)
+        if not after or (after == before and not cheap):
+            return
+
+
+def as_floats(values: np.ndarray) -> np.ndarray:
+    """Flat, and wide enough for a difference to be exact."""
+    wide = np.complex128 if values.dtype == object else np.promote_types(values.dtype, np.float64)
+    return values.astype(wide).ravel()
+
+
+def typical_magnitude(values: np.ndarray) -> float:
+    """The median of the finite magnitudes other than 0."""
+    stride = values.size // _SAMPLED_FOR_A_MEDIAN | 1
+    for sample in (values.flat[::stride], values):
+        sizes = np.abs(as_floats(sample))
+        if (sizes := sizes[np.isfinite(sizes) & (sizes > 0)]).size:
+            return float(np.partition(sizes, (sizes.size - 1) // 2)[(sizes.size - 1) // 2])
+    return 0.0
+
+
+def _contrast(values: np.ndarray) -> float:
+    """Below 1 for data on a large offset, such as timestamps, where the last digits are the data."""
+    sizes = np.abs(as_floats(values.flat[:_SAMPLED_FOR_A_MEDIAN]))
+    sizes = sizes[np.isfinite(sizes)]
+    spread = float(np.ptp(sizes) / sizes.max()) if sizes.any() else 0.0
+    return min(1.0, 1000 * spread) or 1.0
+
+
+def _compared_as_floats(pair: Pair) -> bool:
+    expected, got = pair.expected.values, pair.got
+    if expected.dtype.kind in "fc":
+        return got.dtype.kind in "biufc" or _holds(got, numbers.Number)
+    if got.dtype.kind not in "fc":
+        return False
+    if expected.dtype.kind == "i":  # `total = 0` stays an int when the loop has nothing to add
+        return not expected.any()
+    return _holds(expected, numbers.Number) and not _holds(expected, numbers.Integral)
+
+
+def _holds(values: np.ndarray, kind: type) -> bool:
+    return values.dtype == object and all(isinstance(value, kind) for value in values.flat)
