@@ -1,0 +1,1 @@
+"""Planning the work on a ladder, and the processes that do it."""

@@ -1,0 +1,130 @@
+"""Everything that runs a ladder's code, in steps small enough to be repeated after a crash.
+
+The planner calls a `Bench` directly, or through `Worker` in a process of its own.
+"""
+
+import functools
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from vecladder.check.trial import Trial, Trials
+from vecladder.errors import RungFailed, one_line, user_traceback
+from vecladder.load.inputs import Inputs
+from vecladder.load.ladder import Arguments, Ladder, Outline
+from vecladder.measure.calls import SETUP, Announce
+from vecladder.measure.gpu import peak_device_bytes
+from vecladder.measure.memory import peak_bytes
+from vecladder.measure.sampling import Entrant, Race
+from vecladder.settings import Settings
+
+_WORTH_NO_SPARE_CALL = 0.02
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the check learned of a rung at one size."""
+
+    name: str
+    seconds: float
+    changes_arguments: bool
+    compiles: bool
+    most_rounds: int
+
+
+@dataclass(frozen=True)
+class Footprint:
+    peak_bytes: int
+    device_bytes: int | None
+    seconds: float
+
+
+class Bench:
+    def __init__(
+        self, ladder: Ladder, settings: Settings, announce: Announce = lambda name: None
+    ) -> None:
+        self._ladder, self._watch, self._seed = ladder, announce, settings.seed
+        self._trials = Trials(ladder, settings.tolerance or ladder.tolerance, self._announce)
+        self._running = SETUP
+        self._warm: set[str] = set()
+        self._inputs: Inputs | None = None
+        self._race: Race | None = None
+
+    def outline(self) -> Outline:
+        return self._ladder.outline()
+
+    def work(self, n: int) -> dict[str, float]:
+        with self._blaming():
+            self._announce(SETUP)
+            return {kind: float(amount(n)) for kind, amount in self._ladder.work.items()}
+
+    def trial(self, n: int, seed: int, names: list[str]) -> Trial:
+        trial = self._trials.run(n, seed, names)
+        self._warm.update(trial.outcomes)
+        return trial
+
+    def line_up(self, n: int, entries: list[Entry]) -> None:
+        """Make the input for size n and warm the rungs on it."""
+        self._race = self._inputs = None  # the last size's input goes first
+        with self._blaming():
+            self._announce(SETUP)
+            self._inputs = Inputs(self._ladder.setup, n, self._seed)
+            self._race = Race([self._entrant(entry) for entry in entries], self._announce)
+        self._warm.update(entry.name for entry in entries)
+
+    def sample(
+        self, fewest_rounds: int, most_rounds: int, seconds: float
+    ) -> dict[str, list[float]]:
+        assert self._race
+        with self._blaming():
+            return self._race.run(fewest_rounds, most_rounds, seconds)
+
+    def footprint(self, name: str, changes_arguments: bool) -> Footprint:
+        rung = self._ladder.rungs[name]
+        with self._blaming(), np.errstate(all="ignore"):
+            arguments = self._arguments(name, changes_arguments)
+            self._announce(name)
+            start = time.perf_counter()
+            peak = peak_bytes(rung.call, arguments)
+            seconds = time.perf_counter() - start
+            if not rung.on_device:
+                return Footprint(peak, None, seconds)
+            arguments = self._arguments(name, changes_arguments)
+            return Footprint(peak, peak_device_bytes(rung.call, arguments), seconds)
+
+    def _entrant(self, entry: Entry) -> Entrant:
+        assert self._inputs
+        arguments = functools.partial(self._arguments, entry.name, entry.changes_arguments)
+        warm = entry.name in self._warm and not entry.compiles
+        return Entrant(
+            entry.name,
+            self._ladder.rungs[entry.name].call,
+            arguments if entry.changes_arguments else functools.cache(arguments),
+            copy_bytes=self._inputs.bytes if entry.changes_arguments else None,
+            most_rounds=entry.most_rounds,
+            known_seconds=entry.seconds if warm and entry.seconds > _WORTH_NO_SPARE_CALL else None,
+        )
+
+    def _arguments(self, name: str, fresh: bool) -> Arguments:
+        """Rungs that only read share one input, so none has more luck with its alignment."""
+        assert self._inputs
+        self._running = name
+        arguments = self._inputs.fresh() if fresh else self._inputs.original
+        return self._ladder.rungs[name].prepare(arguments)
+
+    def _announce(self, name: str) -> None:
+        self._running = name or self._running
+        self._watch(name)
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            summary = f"raised {one_line(error)}"
+            raise RungFailed(self._running, summary, user_traceback(error)) from None
+        finally:
+            self._announce("")

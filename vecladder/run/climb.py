@@ -1,0 +1,90 @@
+"""One ladder from start to end: check first, then time what agrees."""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from vecladder.errors import UsageError
+from vecladder.load.ladder import Outline
+from vecladder.results.model import Environment, Failure, LadderResult
+from vecladder.run.bench import Bench
+from vecladder.run.checking import Checking
+from vecladder.run.timing import Timing
+from vecladder.settings import Settings
+
+_SIZES_A_HELPER_MAY_MATCH = 4
+
+
+def climb(
+    benches: Sequence[Bench],
+    outline: Outline,
+    settings: Settings,
+    environment: Environment | None,
+    repeat: Callable[[Failure], str],
+    on_checked: Callable[[LadderResult], None] = lambda result: None,
+    on_step: Callable[[str], None] = lambda step: None,
+) -> LadderResult:
+    """`on_checked` gets the result once it has its verdicts; it then fills with timings."""
+    result, checking = _checked(benches[0], outline, settings, on_step)
+    _finish(result, repeat)
+    on_checked(result)
+    if settings.timing and environment:
+        Timing(benches, result, settings, environment).run(checking, on_step)
+        _finish(result, repeat)
+    return result
+
+
+def _checked(
+    bench: Bench, outline: Outline, settings: Settings, on_step: Callable[[str], None]
+) -> tuple[LadderResult, Checking]:
+    """A function that rungs call is itself a rung if it agrees with them, else their helper."""
+
+    def check(without: Sequence[str]) -> tuple[LadderResult, Checking]:
+        result = copy.deepcopy(outline.result)
+        result.rungs = [rung for rung in result.rungs if rung.name not in without]
+        checking = Checking(bench, replace(outline, result=result), settings, on_step)
+        checking.run()
+        return result, checking
+
+    first, checking = check(without=())
+    odd = _odd_ones_out(first, outline.maybe_helpers)
+    if not odd:
+        return first, checking
+    others = [rung.name for rung in first.rungs if rung.name not in odd and not rung.on_device]
+    if odd == [first.rungs[0].name] and len(others) > 1:
+        result, checking = check(without=odd)
+        if all(rung.verdict == "agree" for rung in result.rungs):
+            result.notes.append(f"{odd[0]} is not a rung: the rungs call it")
+            earlier = {rung.name: rung for rung in first.rungs}
+            for rung in result.rungs:  # by the second check, all was compiled
+                before = earlier[rung.name]
+                rung.first_call = before.first_call or rung.first_call
+                rung.first_call_seconds = before.first_call_seconds or rung.first_call_seconds
+                rung.compile_seconds += before.compile_seconds
+            return result, checking
+    raise UsageError(
+        f"cannot tell whether {' and '.join(odd)} is a rung or a helper: other functions call it, "
+        f"and its result differs. Name the rungs, the reference first, as in __all__ = {others}"
+    )
+
+
+def _odd_ones_out(result: LadderResult, maybe_helpers: list[str]) -> list[str]:
+    """A helper computes something else from the start; a wrong rung is mostly right at first."""
+    early = max(result.checked_sizes[:_SIZES_A_HELPER_MAY_MATCH], default=math.inf)
+    reference, *rewrites = result.rungs
+    apart = [r.name for r in result.rungs if r.failure and (r.failure.n or math.inf) <= early]
+    alone = reference.name in apart or all(rung.name in apart for rung in rewrites)
+    if alone and reference.name in maybe_helpers:
+        return [reference.name]
+    return [name for name in apart if name in maybe_helpers]
+
+
+def _finish(result: LadderResult, repeat: Callable[[Failure], str]) -> None:
+    for rung in list(result.rungs):
+        if rung.on_device and rung.failure and rung.verdict == "error" and not rung.points:
+            result.rungs.remove(rung)
+            note = f"not run on the GPU: at n={rung.failure.n:,} it {rung.failure.summary}"
+            result.notes += [note] * (note not in result.notes)
+        elif rung.failure and rung.failure.n:
+            rung.failure.repeat = repeat(rung.failure)

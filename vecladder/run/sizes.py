@@ -1,0 +1,39 @@
+"""The sizes at which a ladder is checked and timed."""
+
+from dataclasses import dataclass
+
+from vecladder.load.ladder import Outline
+from vecladder.settings import DEFAULT_SIZES, Settings
+
+# Tiny, odd, round, and just past the powers of two at which blocks and vectors end.
+_PROBES = (1, 2, 3, 4, 5, 8, 17, 33, 64, 100, 129, 257, 600, 1025, 2000, 4099)
+_QUICK_PROBES = (1, 2, 3, 17, 64, 257, 1025, 4099)
+_STRIDE = 10
+
+
+@dataclass(frozen=True)
+class SizePlan:
+    timed: tuple[int, ...]
+    asked: tuple[int, ...]
+    """Named by the user or the file, and so worth a long wait. The others must be cheap."""
+    all: tuple[int, ...]
+    exact: bool = False
+
+    @classmethod
+    def of(cls, outline: Outline, settings: Settings) -> "SizePlan":
+        named = settings.sizes or outline.sizes
+        timed = named or DEFAULT_SIZES
+        if settings.sizes and not settings.timing:
+            # A rung that these sizes are too large for must still meet the reference somewhere.
+            lowest = min(outline.max_size.values(), default=timed[0])
+            meeting = [min(lowest, _PROBES[6])] if lowest < timed[0] else []
+            return cls(timed, timed, (*meeting, *timed), exact=True)
+        if settings.quick and not settings.sizes and len(timed) > 3:
+            timed = timed[:-1][::-1][:: (len(timed) - 2) // 2][:3][::-1]
+        sizes = {*timed, *(_QUICK_PROBES if settings.quick else _PROBES)}
+        # Stepping stones, so that the cost of a size is never guessed from far below it.
+        stone = _PROBES[-1]
+        while (stone := stone * 4 + 1) < timed[-1]:
+            if not any(stone <= n <= _STRIDE * max(s for s in sizes if s < stone) for n in timed):
+                sizes.add(stone)
+        return cls(timed, timed if named else (), tuple(sorted(sizes)))

@@ -1,0 +1,98 @@
+"""Many ladder files, each in worker processes of its own."""
+
+import shlex
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import Protocol, cast
+
+from vecladder.errors import RungFailed, UsageError
+from vecladder.load.targets import is_built_in
+from vecladder.results.model import Environment, Failure, LadderResult, Results
+from vecladder.run.bench import Bench
+from vecladder.run.climb import climb
+from vecladder.run.worker import Worker
+from vecladder.settings import Settings
+
+
+class Onlooker(Protocol):
+    def step(self, ladder: str, step: str) -> None: ...
+    def finished(self, ladder: LadderResult) -> None: ...
+
+
+def run_suite(
+    files: list[Path],
+    settings: Settings,
+    results: Results,
+    onlooker: Onlooker,
+    save: Callable[[], None] = lambda: None,
+) -> None:
+    """Fills `results` as it goes, so whatever ends it early leaves the finished sizes there."""
+    if settings.device:
+        with closing(Worker(None, settings)) as worker:
+            results.environment.device = worker.device_name()
+    for file, name in zip(files, _distinct_names(files), strict=True):
+        position = len(results.ladders)
+
+        def keep(ladder: LadderResult, position: int = position) -> None:
+            results.ladders[position:] = [ladder]
+
+        def step(text: str, name: str = name, position: int = position) -> None:
+            onlooker.step(name, text)
+            if len(results.ladders) > position:
+                save()
+
+        try:
+            _run_file(file, name, settings, results.environment, keep, step)
+        except UsageError as error:
+            keep(LadderResult(name, problem=str(error)))
+        except RungFailed as failed:
+            keep(LadderResult(name, problem=f"its process {failed.summary}"))
+        onlooker.finished(results.ladders[position])
+        save()
+
+
+def _run_file(
+    file: Path,
+    name: str,
+    settings: Settings,
+    environment: Environment,
+    keep: Callable[[LadderResult], None],
+    step: Callable[[str], None],
+) -> None:
+    step("loading")
+    with ExitStack() as stack:
+        workers = [
+            cast(Bench, stack.enter_context(closing(Worker(file, settings))))
+            for _ in range(settings.processes)
+        ]
+        # All have loaded before the first call is timed.
+        outline, *_ = [worker.outline() for worker in workers]
+        outline.result.name = name
+        if settings.timing and outline.declares_work and not environment.bytes_per_second:
+            step("measuring the machine")
+            with closing(Worker(None, Settings(threads=settings.threads))) as gauge:
+                environment.bytes_per_second, environment.flops_per_second = gauge.machine_limits()
+        repeat = partial(_repeat_command, file, settings)
+        climb(workers, outline, settings, environment, repeat, keep, step)
+
+
+def _repeat_command(file: Path, settings: Settings, failure: Failure) -> str:
+    target = file.stem if is_built_in(file) else f"./{file}" if str(file)[0] == "-" else str(file)
+    words = ["vecladder", "check", target, "--sizes", failure.n, "--seed", failure.seed]
+    if settings.tolerance:
+        words += ["--rtol", settings.tolerance.rtol, "--atol", settings.tolerance.atol]
+    chosen = {"--threads": settings.threads, "--device": settings.device}
+    chosen["--timeout"] = f"{settings.timeout:g}" if settings.timeout != Settings.timeout else None
+    chosen["--memory"] = f"{settings.memory_limit / 1e9:g}" if settings.memory_limit else None
+    words += [word for option in chosen.items() if option[1] for word in option]
+    return shlex.join(map(str, words))
+
+
+def _distinct_names(files: list[Path]) -> list[str]:
+    stems = [file.stem for file in files]
+    return [
+        file.stem if stems.count(file.stem) == 1 or is_built_in(file) else str(file)
+        for file in files
+    ]

@@ -1,0 +1,96 @@
+"""Timing the rungs that agree, size by size, in one process or several."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from vecladder.check.trial import Outcome, Trial
+from vecladder.errors import RungFailed
+from vecladder.measure.derive import derive, set_limit_share
+from vecladder.measure.schedule import rounds_for, sample_until_tight
+from vecladder.measure.statistics import typical_time
+from vecladder.results.model import Environment, LadderResult, Point, RungResult
+from vecladder.run.bench import Bench, Entry
+from vecladder.run.checking import Checking
+from vecladder.settings import ONCE_ONLY_SECONDS, Settings
+
+_LONGEST_TRACE = 0.3
+
+
+class Timing:
+    def __init__(
+        self,
+        benches: Sequence[Bench],
+        result: LadderResult,
+        settings: Settings,
+        environment: Environment,
+    ) -> None:
+        self._benches, self._result = benches, result
+        self._settings, self._environment = settings, environment
+        self._tracing_slows: dict[str, float] = defaultdict(lambda: 1.0)
+
+    def run(self, checking: Checking, on_step: Callable[[str], None]) -> None:
+        left = self._settings.budget
+        for done, (n, trial) in enumerate(checking.timed.items()):
+            on_step(f"timing n={n:,}")
+            share = left / (len(checking.timed) - done)
+            while True:
+                try:
+                    left -= min(share, self._measure(n, trial, share))
+                    break
+                except RungFailed as failed:
+                    if failed.name not in trial.outcomes:
+                        self._result.skipped_sizes[n] = f"setup {failed.summary}"
+                        break
+                    checking.fail(failed, n, self._settings.seed)
+            for rung in self._result.rungs:
+                if rung.verdict != "agree":
+                    rung.points.clear()
+            if self._result.rungs[0].verdict != "agree":
+                for point in (point for rung in self._result.rungs for point in rung.points):
+                    point.speedup = point.comparison = None
+            derive(self._result)
+
+    def _measure(self, n: int, trial: Trial, budget: float) -> float:
+        """Adds a point to each rung, or to none. Returns the seconds spent on samples."""
+        rungs = [r for r in self._result.rungs if r.verdict == "agree" and r.name in trial.outcomes]
+        outcomes = {rung.name: trial.outcomes[rung.name] for rung in rungs}
+        samples = {name: [[outcome.seconds]] for name, outcome in outcomes.items()}
+        expected = {n: o.seconds for n, o in outcomes.items() if o.seconds <= ONCE_ONLY_SECONDS}
+        spent = 0.0
+        if expected:
+            fewest, most = rounds_for(expected, budget, len(self._benches))
+            entries = [_entry(r, outcomes[r.name], most[r.name]) for r in rungs if r.name in most]
+            for bench in self._benches:
+                bench.line_up(n, entries)
+            start = time.perf_counter()
+            samples |= sample_until_tight([b.sample for b in self._benches], fewest, budget)
+            spent = time.perf_counter() - start
+        standard, work = next(iter(trial.outcomes), ""), self._benches[0].work(n)
+        points = []
+        for rung in rungs:
+            point = Point(n, samples[rung.name], typical_time(samples[rung.name]), standard)
+            point.error = None if rung.name == standard else outcomes[rung.name].error
+            if rung.name in expected:
+                self._trace_memory(rung.name, outcomes[rung.name], point)
+            if not rung.on_device:
+                set_limit_share(point, work, self._environment)
+            points.append(point)
+        for rung, point in zip(rungs, points, strict=True):
+            rung.points.append(point)
+        return spent
+
+    def _trace_memory(self, name: str, outcome: Outcome, point: Point) -> None:
+        """Tracing slows Python loops about tenfold and compiled code not at all."""
+        seconds = point.seconds.value
+        slows = self._tracing_slows[name]
+        longest = ONCE_ONLY_SECONDS if slows < 2 else _LONGEST_TRACE
+        if seconds * slows <= longest / (5 if self._settings.quick else 1):
+            footprint = self._benches[0].footprint(name, outcome.changes_arguments)
+            point.peak_bytes, point.device_bytes = footprint.peak_bytes, footprint.device_bytes
+            self._tracing_slows[name] = max(1.0, footprint.seconds / max(seconds, 1e-3))
+
+
+def _entry(rung: RungResult, outcome: Outcome, most_rounds: int) -> Entry:
+    compiles = bool(rung.compile_seconds) or rung.on_device
+    return Entry(rung.name, outcome.seconds, outcome.changes_arguments, compiles, most_rounds)
