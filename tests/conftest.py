@@ -1,7 +1,11 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+# Before NumPy is imported: OpenBLAS's idle threads would spin, and slow the rung that runs next.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 # Seeded and quick. No deadline: the first example may compile.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

@@ -1,0 +1,3 @@
+from vecladder.cli import main
+
+main()

@@ -1,0 +1,176 @@
+"""The command line. Heavy imports wait inside the commands, so that `--help` is quick."""
+
+import math
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from vecladder.errors import UsageError
+from vecladder.settings import Settings, checked_sizes, checked_tolerance
+from vecladder.study.command import study
+
+_SUITE_BUDGET = 60.0
+_QUICK_BUDGET = 0.3
+
+
+class _Positive(click.ParamType):
+    name = "number"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        number = click.FLOAT.convert(value, param, ctx)
+        if not 0 < number < math.inf:
+            self.fail(f"{value} is not a finite number above 0", param, ctx)
+        return number
+
+
+def _sizes(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    try:
+        return checked_sizes([float(size) for size in text.replace(",", " ").split()], "--sizes")
+    except ValueError as error:
+        raise click.BadParameter(
+            str(error) if isinstance(error, UsageError) else f"{text!r} is not like 10,100,1e4"
+        ) from None
+
+
+def _checking_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    options = [
+        click.argument("targets", nargs=-1, metavar="[TARGET]..."),
+        click.option("--sizes", callback=_sizes, metavar="10,100", help="Use these sizes."),
+        click.option(
+            "--seed", type=click.IntRange(0, 2**62), default=0, help="The first seed [0]."
+        ),
+        click.option(
+            "--rtol", type=float, help="A relative tolerance, in place of the derived one."
+        ),
+        click.option("--atol", type=float, help="An absolute tolerance, likewise."),
+        click.option(
+            "--timeout",
+            type=_Positive(),
+            default=Settings.timeout,
+            help=f"Seconds after which a call counts as hanging [{Settings.timeout:g}].",
+        ),
+        click.option("--memory", type=_Positive(), help="GB that a rung may take [half the RAM]."),
+        click.option(
+            "--threads", type=click.IntRange(1, 1024), help="For BLAS and Numba [all cores]."
+        ),
+        click.option("--device", type=click.Choice(["cuda"]), help="Run full_numpy on a GPU too."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _settings(
+    rtol: float | None, atol: float | None, memory: float | None, **chosen: Any
+) -> Settings:
+    limit = memory and memory * 1e9
+    return Settings(tolerance=checked_tolerance(rtol, atol), memory_limit=limit, **chosen)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="vecladder")
+def cli() -> None:
+    """Compare loop and vectorized code: still right, how much faster, from what size?
+
+    A TARGET is a built-in ladder or family (e_step, regression), a ladder file or a folder of
+    them. With none, all the built-in ladders are taken.
+
+    Exit status: 0 all agree, 1 a rung disagrees or fails, 2 the command could not run,
+    3 inconclusive.
+    """
+
+
+cli.add_command(study)
+
+
+@cli.command("list")
+def list_ladders() -> None:
+    """Show the built-in ladders."""
+    from vecladder.commands import list_built_ins
+
+    list_built_ins()
+
+
+@cli.command()
+@_checking_options
+@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
+def check(targets: tuple[str, ...], as_json: bool, **options: Any) -> int:
+    """Say whether each rung gives the reference's result, and if not, why."""
+    from vecladder.commands import check_files
+    from vecladder.load.targets import ladder_files
+
+    return check_files(ladder_files(targets), _settings(timing=False, **options), as_json)
+
+
+@cli.command()
+@_checking_options
+@click.option("--quick", is_flag=True, help="Three sizes, one process and few samples.")
+@click.option("--budget", type=_Positive(), help="Seconds of sampling a ladder [5; 60 for all].")
+@click.option("--processes", type=click.IntRange(1, 32), help="Fresh processes to time in [3].")
+@click.option(
+    "--out", type=Path, default="reports", metavar="DIR", help="Where to write [reports]."
+)
+def run(
+    targets: tuple[str, ...],
+    quick: bool,
+    budget: float | None,
+    processes: int | None,
+    out: Path,
+    **options: Any,
+) -> int:
+    """Check, then time, then write index.html, results.json and results.csv."""
+    from vecladder.commands import run_files
+    from vecladder.load.targets import ladder_files
+
+    files = ladder_files(targets)
+    longest = 3 * (budget or (_QUICK_BUDGET if quick else Settings.budget))
+    budget = budget or (
+        _QUICK_BUDGET if quick else min(Settings.budget, _SUITE_BUDGET / len(files))
+    )
+    processes = processes or (1 if quick else 3)
+    settings = _settings(
+        quick=quick, budget=budget, patience=longest, processes=processes, **options
+    )
+    return run_files(files, settings, out)
+
+
+@cli.command()
+@click.argument("files", nargs=-1, required=True, type=Path, metavar="RESULTS.json...")
+@click.option(
+    "--out",
+    type=Path,
+    metavar="DIR",
+    help="Where to write [beside one file; for several, reports/comparison].",
+)
+@click.option("--charts", type=click.Choice(["svg", "png"]), help="Save each chart as a file too.")
+def report(files: tuple[Path, ...], out: Path | None, charts: Any) -> None:
+    """Build the report from saved results; several runs are set side by side."""
+    from vecladder.commands import report_files
+
+    report_files(list(files), out, charts)
+
+
+def main() -> None:
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # these too should save and tidy up
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
+    try:
+        status = cli(standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = 2
+    except (UsageError, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        status = 2
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("Interrupted.", err=True)
+        status = 130
+    sys.exit(status)
