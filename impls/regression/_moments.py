@@ -15,7 +15,7 @@ from numba import prange
 
 from impls._arrays import Array, Floats
 from impls._jit import inline, parts_for, span, strict, threaded
-from impls._simd import LANES, fma, load, load_first, select, splat, store, store_first, sum_lanes
+from impls._simd import LANES, fma, load, load_first, select, store, store_first, sum_lanes
 from impls._simd import vector as lanes
 from impls.regression._lines import Vector, clear
 from impls.regression._memory import at, room_of, workspace
