@@ -96,6 +96,7 @@ def regression(out: Path, rate: float, iterations: int, **choice: Any) -> None:
 
     page = page_in(out)
     points = data.load(**choice)
+    click.echo(f"Fitting {len(points.xy):,} rows. A first run also compiles the kernels.", err=True)
     publish(findings.write_up(points, experiments.run(points, rate, iterations)), page)
 
 
