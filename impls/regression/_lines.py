@@ -1,6 +1,7 @@
-"""The two products that every pass is made of, on four lines of a tile at a time.
+"""The products that every pass is made of, on a few lines of a tile at a time.
 
-On rows, `dots` predicts and `add_lines` builds the gradient. On columns they swap roles.
+On rows, `dots` predicts and `add_lines` builds the gradient. On columns, `combine_lines` predicts
+and `dots` builds the gradient.
 """
 
 from typing import Any
@@ -9,10 +10,23 @@ from llvmlite import ir
 
 from impls._arrays import Floats
 from impls._jit import inline
-from impls._simd import LANES, VECTOR, fma, load, load_first, operation, prefetch, splat, store
+from impls._simd import (
+    LANES,
+    VECTOR,
+    fma,
+    load,
+    load_first,
+    operation,
+    prefetch,
+    splat,
+    store,
+    store_first,
+)
 from impls.regression._tiles import four_lines
 
 Vector = Any
+
+_STREAMS = 8  # lines read side by side; the processor fetches ahead on only so many
 
 
 @operation(VECTOR, *[VECTOR] * LANES)
@@ -77,6 +91,33 @@ def add_lines(
         x = fma(load_first(tile, c + whole, left), r, x)
         x = fma(load_first(tile, d + whole, left), s, x)
         store(total, whole, load(total, whole) + x)
+
+
+@inline
+def combine_lines(
+    tile: Floats, stride: int, lines: int, length: int, weights: Floats, total: Floats
+) -> None:
+    """Set `total` to the sum of all lines, each times its weight."""
+    whole = length & -16
+    for first in range(0, lines, _STREAMS):
+        for i in range(0, whole, 16):
+            p = q = r = s = splat(0.0)
+            if first:
+                p, q = load(total, i), load(total, i + 4)
+                r, s = load(total, i + 8), load(total, i + 12)
+            for line in range(first, min(first + _STREAMS, lines)):
+                x, weight = line * stride + i, weights[line]
+                p, q = fma(load(tile, x), weight, p), fma(load(tile, x + 4), weight, q)
+                r, s = fma(load(tile, x + 8), weight, r), fma(load(tile, x + 12), weight, s)
+            store(total, i, p)
+            store(total, i + 4, q)
+            store(total, i + 8, r)
+            store(total, i + 12, s)
+    for i in range(whole, length, LANES):
+        p = splat(0.0)
+        for line in range(lines):
+            p = fma(load_first(tile, line * stride + i, length - i), weights[line], p)
+        store_first(total, i, p, length - i)
 
 
 @inline

@@ -19,7 +19,7 @@ from impls._simd import LANES, fma, load, load_first, select, store, store_first
 from impls._simd import vector as lanes
 from impls.regression._lines import Vector, clear
 from impls.regression._memory import at, room_of, workspace
-from impls.regression._tiles import Table, describe, fetch, in_fours, pack
+from impls.regression._tiles import Fields, Table, describe, fetch, in_fours, pack
 
 _WORTH_A_THREAD = 50_000  # elements
 # A part's room holds these runs of `period` values, and then a tile.
@@ -29,8 +29,8 @@ _FIRST, _SHIFT, _SPREAD, _SUMS, _SQUARES, _TILE = range(6)
 def standardized(X: Array) -> tuple[Floats, Floats, Floats]:
     """(Z, mean, std) of a result of `as_stored`. Z has the memory order of X."""
     table = describe(X)
-    m, n = X.shape
-    if table.by_columns:
+    _, _, m, n, by_columns, _ = table
+    if by_columns:
         period, rows = in_fours(n), min(m, 2048, max(256, 32768 // n))
     else:
         whole_vectors = math.lcm(n, LANES)
@@ -42,20 +42,21 @@ def standardized(X: Array) -> tuple[Floats, Floats, Floats]:
     _share_out(parts, False, table, mean, Z, period, rows, space)
     _combine(table, mean, std, period, space)
     _share_out(parts, True, table, mean, Z, period, rows, space)
-    return Z.reshape(m, n, order="F" if table.by_columns else "C"), mean, std
+    return Z.reshape(m, n, order="F" if by_columns else "C"), mean, std
 
 
 @threaded
 def _share_out(
     parts: int,
     rescale: bool,
-    X: Table,
+    table: Fields,
     first: Floats,
     Z: Floats,
     period: int,
     rows: int,
     space: Floats,
 ) -> None:
+    X = Table(*table)
     for part in prange(parts):
         start, stop = span(X.m, part, parts)
         if rescale:
@@ -157,9 +158,9 @@ def _tally_rows(
 
 
 @strict
-def _combine(X: Table, mean: Floats, std: Floats, period: int, space: Floats) -> None:
+def _combine(table: Fields, mean: Floats, std: Floats, period: int, space: Floats) -> None:
     """Pool the parts. Each is then given the final shift, and 1 / std in place of its spread."""
-    parts = len(space)
+    X, parts = Table(*table), len(space)
     for j in range(X.n):
         shift = spread = 0.0
         for part in range(parts):

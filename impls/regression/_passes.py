@@ -7,12 +7,12 @@ import numpy as np
 from numba import prange
 
 from impls._arrays import Array, Floats
-from impls._jit import jit, parts_for, span, threaded
+from impls._jit import inline, jit, parts_for, span, threaded
 from impls._simd import LANES, fma, load, load_first, select, splat, store, store_first, sum_lanes
 from impls._simd import vector as lanes
-from impls.regression._lines import add_lines, clear, dots
+from impls.regression._lines import Vector, add_lines, clear, combine_lines, dots
 from impls.regression._memory import at, frozen, room_of, workspace
-from impls.regression._tiles import FLOAT64, Table, describe, fetch, in_fours
+from impls.regression._tiles import FLOAT64, Fields, Table, describe, fetch, in_fours
 
 _PREDICT, _COST, _GRADIENT = range(3)
 _WORTH_A_THREAD = 100_000  # elements
@@ -38,16 +38,16 @@ def descend(theta: Floats, X: Array, y: Floats, step: float) -> Floats:
 
 def _run(goal: int, theta: Floats, X: Array, y: Floats, result: Floats, step: float) -> float:
     table = describe(X)
-    m, n = X.shape
-    if not table.by_columns:
+    _, kind, m, n, by_columns, _ = table
+    if not by_columns:
         rows = max(LANES, 2048 // n & -LANES)
-    elif table.kind == FLOAT64 and goal != _GRADIENT:  # read once, so it need not fit the cache
+    elif kind == FLOAT64 and goal != _GRADIENT:  # read once, so it need not fit the cache
         rows = 2048
     else:
         rows = min(2048, max(256, 32768 // n & -LANES))
     rows = min(rows, in_fours(m))
-    parts = parts_for(m * (n + 2), _WORTH_A_THREAD)
-    space = workspace(parts, LANES + in_fours(n) + rows + (table.kind != FLOAT64) * rows * n)
+    parts = parts_for(m * (n + 2) * (1 + (kind != FLOAT64 or goal == _GRADIENT)), _WORTH_A_THREAD)
+    space = workspace(parts, LANES + in_fours(n) + rows + (kind != FLOAT64) * rows * n)
     arguments = goal, table, frozen(theta), frozen(y), result, rows, space
     if parts > 1:
         _share_out(parts, *arguments)
@@ -58,7 +58,7 @@ def _run(goal: int, theta: Floats, X: Array, y: Floats, result: Floats, step: fl
 def _share_out(
     parts: int,
     goal: int,
-    X: Table,
+    table: Fields,
     theta: Floats,
     y: Floats,
     result: Floats,
@@ -66,15 +66,15 @@ def _share_out(
     space: Floats,
 ) -> None:
     for part in prange(parts):
-        start, stop = span(X.m, part, parts)
-        _pass(goal, X, theta, y, result, rows, room_of(space, part), start, stop)
+        room = room_of(space, part)
+        _pass(goal, table, at(theta, 0), at(y, 0), at(result, 0), rows, room, np.int64(part), parts)
 
 
 @jit
 def _finish(
     parts: int,
     goal: int,
-    X: Table,
+    table: Fields,
     theta: Floats,
     y: Floats,
     result: Floats,
@@ -83,9 +83,9 @@ def _finish(
     step: float,
 ) -> float:
     """Add up the parts. A lone part is also run here, which saves a small input a second call."""
-    totals = room_of(space, 0)
+    X, totals = Table(*table), room_of(space, 0)
     if parts == 1:
-        _pass(goal, X, theta, y, result, rows, totals, 0, X.m)
+        _pass(goal, table, at(theta, 0), at(y, 0), at(result, 0), rows, totals, parts - 1, parts)
     for part in range(1, parts):
         for j in range(0, LANES + X.n, LANES):
             store(totals, j, load(totals, j) + load(room_of(space, part), j))
@@ -99,16 +99,18 @@ def _finish(
 @jit
 def _pass(
     goal: int,
-    X: Table,
+    table: Fields,
     theta: Floats,
     y: Floats,
     result: Floats,
     tile_rows: int,
     room: Floats,
-    start: int,
-    stop: int,
+    part: int,
+    parts: int,
 ) -> None:
     """`room` holds four sums of squares, the gradient, a tile's residuals and the tile."""
+    X = Table(*table)
+    start, stop = span(X.m, part, parts)
     gradient = at(room, LANES)
     residuals = at(gradient, (X.n + LANES - 1) & -LANES)
     clear(room, LANES + X.n)
@@ -117,9 +119,9 @@ def _pass(
         tile, stride = fetch(X, first, rows, at(residuals, tile_rows))
         wanted = at(result, first) if goal == _PREDICT else at(y, first)
         if X.by_columns:
-            _on_columns(goal, tile, stride, rows, X.n, at(theta, 0), wanted, room, residuals)
+            _on_columns(goal, tile, stride, rows, X.n, theta, wanted, room, residuals)
         else:
-            _on_rows(goal, tile, stride, rows, X.n, at(theta, 0), wanted, room)
+            _on_rows(goal, tile, stride, rows, X.n, theta, wanted, room)
 
 
 @jit
@@ -127,18 +129,11 @@ def _on_rows(
     goal: int, tile: Floats, stride: int, rows: int, n: int, theta: Floats, y: Floats, room: Floats
 ) -> None:
     """With the goal `_PREDICT`, y is written and not read."""
-    squares, ahead = splat(0.0), max(_AHEAD, LANES * stride)
     whole = rows & -LANES
-    if goal == _PREDICT:
-        for i in range(0, whole, LANES):
-            store(y, i, dots(at(tile, i * stride), stride, LANES, n, theta, ahead))
+    if n < LANES:  # the mask tells the compiler so, and it drops the loops along a row
+        squares = _in_fours(goal, tile, stride, whole, n & (LANES - 1), theta, y, at(room, LANES))
     else:
-        for i in range(0, whole, LANES):
-            four = at(tile, i * stride)
-            residuals = load(y, i) - dots(four, stride, LANES, n, theta, ahead)
-            squares = fma(residuals, residuals, squares)
-            if goal == _GRADIENT:
-                add_lines(four, stride, LANES, n, residuals, at(room, LANES))
+        squares = _in_fours(goal, tile, stride, whole, n, theta, y, at(room, LANES))
     left = rows - whole
     if left:
         last = at(tile, whole * stride)
@@ -150,6 +145,24 @@ def _on_rows(
         squares = fma(residuals, residuals, squares)
         add_lines(last, stride, left, n, residuals, at(room, LANES))
     store(room, 0, load(room, 0) + squares)
+
+
+@inline
+def _in_fours(
+    goal: int, tile: Floats, stride: int, rows: int, n: int, theta: Floats, y: Floats, total: Floats
+) -> Vector:
+    squares, ahead = splat(0.0), max(_AHEAD, LANES * stride)
+    for i in range(0, rows, LANES):
+        four = at(tile, i * stride)
+        predicted = dots(four, stride, LANES, n, theta, ahead)
+        if goal == _PREDICT:
+            store(y, i, predicted)
+            continue
+        residuals = load(y, i) - predicted
+        squares = fma(residuals, residuals, squares)
+        if goal == _GRADIENT:
+            add_lines(four, stride, LANES, n, residuals, total)
+    return squares
 
 
 @jit
@@ -164,22 +177,15 @@ def _on_columns(
     room: Floats,
     residuals: Floats,
 ) -> None:
-    clear(residuals, rows)
-    for j in range(0, n, LANES):
-        add_lines(at(tile, j * stride), stride, n - j, rows, load_first(theta, j, n - j), residuals)
-    whole, left = rows & -LANES, rows & (LANES - 1)
+    combine_lines(tile, stride, n, rows, theta, y if goal == _PREDICT else residuals)
     if goal == _PREDICT:
-        for i in range(0, whole, LANES):
-            store(y, i, load(residuals, i))
-        if left:
-            store_first(y, whole, load(residuals, whole), left)
         return
-    squares = splat(0.0)
+    squares = others = splat(0.0)
     for i in range(0, rows, LANES):
         gaps = load_first(y, i, rows - i) - load_first(residuals, i, rows - i)
-        squares = fma(gaps, gaps, squares)
+        squares, others = others, fma(gaps, gaps, squares)  # two sums in turn wait half as long
         store(residuals, i, gaps)
-    store(room, 0, load(room, 0) + squares)
+    store(room, 0, load(room, 0) + squares + others)
     if goal == _GRADIENT:
         for j in range(0, n, LANES):
             slopes = dots(at(tile, j * stride), stride, n - j, rows, residuals, 0)

@@ -1,17 +1,18 @@
-"""Costs computed on the triangle R of [X y], in place of its m rows."""
+"""Costs computed on a small problem that stands for the m rows, such as the triangle of [X y]."""
+
+import math
 
 import numpy as np
 
 from impls._arrays import Array, Floats, floats
 from impls._jit import jit
-from impls._simd import LANES, fma, load, splat, store
+from impls._simd import LANES, fma, load, load_first, splat, store, store_first
 from impls.regression._memory import at, frozen
 from impls.regression._model import check_finite
-from impls.regression._passes import descend, squared_error
-from impls.regression._tiles import in_fours
+from impls.regression._passes import descend, predictions
 from impls.regression._triangle import triangle
 
-_WIDEST_COMPILED = 40  # rows of R; BLAS multiplies larger matrices faster
+_WIDEST_COMPILED = 40  # coordinates; BLAS multiplies larger matrices faster
 
 
 def grid_of_costs(theta0s: Floats, theta1s: Floats, R: Floats, m: int) -> Floats:
@@ -40,68 +41,69 @@ def _fill_grid(theta0s: Floats, theta1s: Floats, R: Floats, scale: float, surfac
 def costs_after_descent(alphas: Floats, X: Array, y: Floats, iterations: int) -> Floats:
     """The cost that each rate reaches from θ = 0.
 
-    θ itself is not needed: an update takes the residuals r to r - (α/m) X Xᵀ r, and with R for
-    [X y] that matrix has only n + 1 rows.
+    θ itself is not needed. The residuals start as y, and an update takes r to r - (α/m) X Xᵀ r. In
+    the right orthonormal basis they have few coordinates, and the coupling X Xᵀ is a small matrix.
     """
     m, n = X.shape
-    if len(alphas) * (iterations + 1) * 8 < min(m, n):
-        return _descend_directly(alphas, X, y, iterations) / (2 * m)
-    if m > n + 1:
-        R = triangle(X, y)
-    else:
-        R = np.column_stack([floats(X), y])
-        check_finite(X=R[:, :n], y=y)
-    if len(R) > _WIDEST_COMPILED:
-        return _descend_with_blas(alphas / m, R, iterations) / (2 * m)
-    steps, squares = np.zeros((2, in_fours(len(alphas))))
-    steps[: len(alphas)] = alphas / m
-    _descend(steps, np.ascontiguousarray(R), iterations, np.empty((len(R) + 8, len(R))), squares)
-    return squares[: len(alphas)] / (2 * m)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if 8 * (iterations + 1) < min(m, n):
+            coupling, start = _in_krylov_basis(X, y, iterations + 1)
+        else:
+            R = triangle(X, y) if m > n + 1 else np.column_stack([floats(X), y])
+            coupling, start = R[:, :n] @ R[:, :n].T, R[:, n].copy()
+        if not math.isfinite(coupling.sum() + start.sum()):
+            check_finite(X=X, y=y)
+        return _squares_after(iterations, alphas / m, coupling, start) / (2 * m)
 
 
-def _descend_directly(alphas: Floats, X: Array, y: Floats, iterations: int) -> Floats:
-    squares = np.empty(len(alphas))
-    for a, alpha in enumerate(alphas):
-        theta = np.zeros(X.shape[1])
+def _in_krylov_basis(X: Array, y: Floats, size: int) -> tuple[Floats, Floats]:
+    """(X Xᵀ, y) in Arnoldi's basis of y, X Xᵀ y, ...: k updates at any rate stay in k + 1 of them."""
+    basis, coupling = np.zeros((size, len(y))), np.zeros((size + 1, size))
+    start, origin = np.zeros(size), np.zeros(X.shape[1])
+    direction = y
+    length = start[0] = np.linalg.norm(y)
+    for k in range(size):
+        if length:
+            basis[k] = direction / length
+        direction = predictions(descend(origin, X, basis[k], 1.0), X)
+        for _ in range(2):  # once leaves rounding errors that the next product would magnify
+            overlaps = basis[: k + 1] @ direction
+            direction -= overlaps @ basis[: k + 1]
+            coupling[: k + 1, k] += overlaps
+        length = coupling[k + 1, k] = np.linalg.norm(direction)
+    return coupling[:size], start
+
+
+def _squares_after(iterations: int, steps: Floats, coupling: Floats, start: Floats) -> Floats:
+    if len(start) > _WIDEST_COMPILED:
+        residuals = np.tile(start, (len(steps), 1))
         for _ in range(iterations):
-            theta = descend(theta, X, y, alpha / len(y))
-        squares[a] = squared_error(theta, X, y)
-    if not len(squares) or not np.isfinite(squares).all():
-        check_finite(X=X, y=y)
+            residuals -= steps[:, None] * (residuals @ coupling.T)
+        return np.einsum("ai,ai->a", residuals, residuals)
+    squares = np.empty(len(steps))
+    _descend(iterations, steps, coupling, start, np.empty((2, len(start), LANES)), squares)
     return squares
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def _descend_with_blas(steps: Floats, R: Floats, iterations: int) -> Floats:
-    coupling = R[:, :-1] @ R[:, :-1].T
-    residuals = np.tile(R[:, -1], (len(steps), 1))
-    for _ in range(iterations):
-        residuals -= steps[:, None] * (residuals @ coupling)
-    return np.einsum("ai,ai->a", residuals, residuals)
-
-
 @jit
-def _descend(steps: Floats, R: Floats, iterations: int, room: Floats, squares: Floats) -> None:
-    """Four rates at a time, one to a lane. `room` holds R Rᵀ and two sets of residuals."""
-    size, n = len(R), R.shape[1] - 1
-    for i in range(size):
-        for k in range(i + 1):
-            total = 0.0
-            for j in range(n):
-                total += R[i, j] * R[k, j]
-            room[i, k] = room[k, i] = total
-    old, new = at(room, size * size), at(room, size * (size + LANES))
+def _descend(
+    iterations: int, steps: Floats, coupling: Floats, start: Floats, room: Floats, squares: Floats
+) -> None:
+    """Four rates at a time, one to a lane."""
+    size = len(start)
+    old, new = at(room, 0), at(room, LANES * size)
     for a in range(0, len(steps), LANES):
+        step = load_first(steps, a, len(steps) - a)
         for i in range(size):
-            store(old, LANES * i, R[i, n])
+            store(old, LANES * i, start[i])
         for _ in range(iterations):
             for i in range(size):
                 pull = splat(0.0)
                 for k in range(size):
-                    pull = fma(room[i, k], load(old, LANES * k), pull)
-                store(new, LANES * i, fma(pull, -load(steps, a), load(old, LANES * i)))
+                    pull = fma(coupling[i, k], load(old, LANES * k), pull)
+                store(new, LANES * i, fma(pull, -step, load(old, LANES * i)))
             old, new = new, old
-        total_squares = splat(0.0)
+        total = splat(0.0)
         for i in range(size):
-            total_squares = fma(load(old, LANES * i), load(old, LANES * i), total_squares)
-        store(squares, a, total_squares)
+            total = fma(load(old, LANES * i), load(old, LANES * i), total)
+        store_first(squares, a, total, len(steps) - a)

@@ -14,16 +14,17 @@ from impls._jit import inline, jit
 from impls._simd import LANES, fma, load, load_first, prefetch, splat, store
 from impls.regression._lines import Vector, add_lines, dots, sums
 from impls.regression._memory import at, frozen, room_of, workspace
-from impls.regression._tiles import Table, describe, fetch, flip, in_fours
+from impls.regression._tiles import Fields, Table, describe, fetch, flip, in_fours
 
 _AHEAD = 512  # elements between the row in use and the one being fetched
 
 
 def one_pass(theta: Floats, X: Array, y: Floats, alpha: float) -> Floats:
     table = describe(X)
-    width = in_fours(table.n)
-    rows = max(128 if table.by_columns else LANES, 2048 // width & -LANES)
-    rows = min(rows, in_fours(table.m))
+    _, _, m, n, by_columns, _ = table
+    width = in_fours(n)
+    rows = max(128 if by_columns else LANES, 2048 // width & -LANES)
+    rows = min(rows, in_fours(m))
     theta = theta.copy()
     _pass(theta, table, frozen(y), alpha, rows, width, workspace(1, width * (1 + 2 * rows)))
     return theta
@@ -31,9 +32,9 @@ def one_pass(theta: Floats, X: Array, y: Floats, alpha: float) -> Floats:
 
 @jit
 def _pass(
-    theta: Floats, X: Table, y: Floats, alpha: float, tile_rows: int, width: int, space: Floats
+    theta: Floats, table: Fields, y: Floats, alpha: float, tile_rows: int, width: int, space: Floats
 ) -> None:
-    padded = room_of(space, 0)
+    X, padded = Table(*table), room_of(space, 0)
     widened, flipped = at(padded, width), at(padded, width * (1 + tile_rows))
     for j in range(0, X.n, LANES):
         store(padded, j, load_first(theta, j, X.n - j))

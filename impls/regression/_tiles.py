@@ -11,7 +11,7 @@ import numpy as np
 from impls._arrays import Array, Floats, floats
 from impls._jit import inline, jit
 from impls._simd import LANES, load, load_first, store, transpose
-from impls.regression._memory import at, view
+from impls.regression._memory import address_of, at, view
 from impls.regression._model import check_table
 
 FLOAT64, FLOAT32, INT64, INT32, BYTE = range(5)
@@ -35,6 +35,10 @@ class Table(NamedTuple):
     """Elements from the start of one line to the start of the next."""
 
 
+Fields = tuple[int, int, int, int, int, int]
+"""A `Table` as a plain tuple, which enters compiled code a microsecond sooner."""
+
+
 def as_stored(X: Array) -> Array:
     """X with its shape checked, copied only if it has a rare type or no contiguous lines."""
     X = np.asarray(X)
@@ -44,12 +48,12 @@ def as_stored(X: Array) -> Array:
     return X if X.itemsize in X.strides and X.flags.aligned else X.copy()
 
 
-def describe(X: Array) -> Table:
-    """Where a result of `as_stored` lies. The caller must keep X alive."""
+def describe(X: Array) -> Fields:
+    """The `Table` of a result of `as_stored`, which the caller must keep alive."""
     (m, n), (down, across), size = X.shape, X.strides, X.itemsize
     if down == size and (across != size or m > n):
-        return Table(X.ctypes.data, _KINDS[X.dtype], m, n, 1, across // size)
-    return Table(X.ctypes.data, _KINDS[X.dtype], m, n, 0, down // size)
+        return address_of(X), _KINDS[X.dtype], m, n, 1, across // size
+    return address_of(X), _KINDS[X.dtype], m, n, 0, down // size
 
 
 @inline

@@ -16,7 +16,7 @@ from impls._simd import LANES, fma, load, load_first, splat, store, sum_lanes
 from impls.regression._lines import Vector, clear, dots, sums
 from impls.regression._memory import at, frozen, room_of, workspace
 from impls.regression._model import check_finite
-from impls.regression._tiles import Table, describe, fetch, flip, in_fours
+from impls.regression._tiles import Fields, Table, describe, fetch, flip, in_fours
 
 _WORTH_A_THREAD = 200_000  # multiplications
 _STEP = 16  # a tile is padded with zeros to a multiple of this many rows
@@ -53,7 +53,8 @@ def _triangles(parts: int, X: Array, y: Floats) -> Floats:
 
 
 @threaded
-def _share_out(parts: int, X: Table, y: Floats, R: Floats, rows: int, space: Floats) -> None:
+def _share_out(parts: int, table: Fields, y: Floats, R: Floats, rows: int, space: Floats) -> None:
+    X = Table(*table)
     for part in prange(parts):
         start, stop = span(X.m, part, parts)
         own = at(R, np.int64(part) * (X.n + 1) ** 2)

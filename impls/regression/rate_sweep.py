@@ -75,7 +75,8 @@ def numba_jit(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
     """Another algorithm: the descents run on the triangle from the tiled QR of `normal_equation`.
 
     Its n + 1 rows have the same gradient and cost as the m rows of X, which is read only once.
-    A wide triangle goes to BLAS, and a sweep too short to repay the QR goes to `batch_update`.
+    With far fewer iterations than columns, the few directions that all the descents share (a Krylov
+    basis) take the triangle's place. BLAS sets up the small problem, and runs it if it is wide.
     """
     X = as_stored(X)
     alphas, y = _rates(alphas, iterations), targets(y, X)
