@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test lint history regress
+.PHONY: report test lint history regress peers calibration
 
 report: .venv/has-test  ## check and time every ladder, then write reports/index.html
 	$(BIN)/vecladder run --out reports
@@ -19,6 +19,13 @@ history: .venv/has-test  ## time the commits that changed kernels: [KERNEL=name]
 
 regress: .venv/has-test  ## is the working tree slower than a commit? BASE=rev [KERNEL=name] [THREADS=n]
 	$(BIN)/python -m benchmarks.history.gate '$(or $(BASE),$(error name the commit to compare with: make regress BASE=main))' $(KERNEL) $(THREADS:%=--threads %)
+
+peers: .venv/has-peers  ## race the top rungs against other libraries: [KERNEL=name]
+	$(BIN)/python -m benchmarks.peers $(KERNEL) --out reports/peers
+	test ! -f reports/results.json || $(BIN)/vecladder report reports/results.json reports/peers/results.json --out reports
+
+calibration: .venv/has-test  ## count false and missed alarms of the timing
+	$(BIN)/python -m benchmarks.calibration
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""How a comparison with peers is declared. Each other module here lists its `MATCHES`."""
+"""How a comparison with peers is declared. A module for each family lists its `MATCHES`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 Arguments = tuple[Any, ...]
+GOAL = 2.0
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Peer:
     """Our arguments to the peer's."""
     finish: Callable[[Any], Any] = lambda result: result
     """The peer's result to our form, for the check."""
-    target: float | None = 2.0
+    target: float | None = GOAL
     """The wanted ratio of its time to ours. None shows a peer without racing it."""
     rtol: float | None = None
     """For a peer whose method is less accurate than rounding alone explains."""

@@ -1,0 +1,105 @@
+"""`make calibration`: how often a timing finds a difference that is, or is not, there."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
+
+import click
+
+from benchmarks.calibration.planted import UNITS
+from vecladder.measure.environment import new_results
+from vecladder.measure.statistics import MARGIN
+from vecladder.run.suite import run_suite
+from vecladder.settings import Settings
+from vecladder.terminal import Live
+
+HERE = Path(__file__).parent
+CONDITIONS = list(product(("interpreter", "memory", "blas"), ("idle", "loaded")))
+EFFECTS = list(UNITS)[1:]
+Tally = Counter[tuple[str, str]]
+"""(tool, effect): the comparisons in which the tool called the rungs different."""
+
+
+@click.command()
+@click.option("--comparisons", default=100, help="For each effect, over all six conditions.")
+@click.option("--budget", default=3.5, help="Seconds of sampling, shared by the four rungs.")
+@click.option("--tool", type=click.Choice(["vecladder", "pytest-benchmark"]), help="Only this one.")
+def main(comparisons: int, budget: float, tool: str | None) -> None:
+    total: Tally = Counter()
+    for i, (workload, load) in enumerate(CONDITIONS):
+        count, tally = len(range(i, comparisons, len(CONDITIONS))), Tally()
+        with _one_core(load):
+            if tool != "pytest-benchmark":
+                tally.update(_vecladder(workload, count, budget))
+            if tool != "vecladder":
+                tally.update(_pytest_benchmark(workload, count))
+        _show(f"{workload}, {load}", tally, count)
+        total.update(tally)
+    _show("all", total, comparisons)
+
+
+def _vecladder(workload: str, count: int, budget: float) -> Tally:
+    """Each comparison is a whole `vecladder run`, with its three fresh processes."""
+    tally, seconds = Tally(), []
+    settings = Settings(budget=budget, processes=3)
+    for _ in range(count):
+        results, start = new_results(settings, HERE), time.perf_counter()
+        with Live(1, console=None) as live:
+            run_suite([HERE / f"{workload}.py"], settings, results, live)
+        seconds.append(time.perf_counter() - start)
+        for rung in results.ladders[0].rungs[1:]:
+            found = rung.points[0].comparison
+            right_way = found == "slower" or (found == "faster" and rung.name == "identical")
+            tally["vecladder", rung.name] += right_way
+    click.echo(f"{workload}: {sum(seconds) / count:.1f} s a run, at most {max(seconds):.1f} s")
+    return tally
+
+
+def _pytest_benchmark(workload: str, count: int) -> Tally:
+    """It gives no interval, so a difference is a statistic that moved by more than our margin."""
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "benchmarks.json")
+        options = ["--benchmark-only", f"--benchmark-json={output}"]
+        subprocess.run(
+            [sys.executable, "-m", "pytest", HERE / "with_pytest_benchmark.py", *options],
+            env=os.environ | {"WORKLOAD": workload, "COMPARISONS": str(count)},
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+        cases = json.loads(output.read_bytes())["benchmarks"]
+    stats = {
+        (case["params"]["comparison"], case["params"]["rung"]): case["stats"] for case in cases
+    }
+    tally = Tally()
+    for comparison, effect, statistic in product(range(count), EFFECTS, ("median", "min")):
+        ratio = stats[comparison, effect][statistic] / stats[comparison, "base"][statistic]
+        different = ratio > MARGIN or (effect == "identical" and ratio < 1 / MARGIN)
+        tally[f"pytest-benchmark, {statistic}", effect] += different
+    return tally
+
+
+@contextmanager
+def _one_core(load: str) -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass" * (load == "loaded")]) as hog:
+        try:
+            yield
+        finally:
+            hog.kill()
+
+
+def _show(condition: str, tally: Tally, count: int) -> None:
+    for tool in dict.fromkeys(tool for tool, _ in tally):
+        found = ", ".join(f"{effect} {tally[tool, effect]}" for effect in EFFECTS)
+        click.echo(f"{condition:20} {tool:25} called different, of {count}: {found}")
+
+
+if __name__ == "__main__":
+    main()
