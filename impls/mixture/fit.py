@@ -31,8 +31,7 @@ Step = tuple[float | Floats, Floats, Floats]
 def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, int]:
     X = digits(n).reshape(n, 28, 28)[:, ::2, ::2].reshape(n, -1)
     means = rng.uniform(0.45, 0.55, size=(3, X.shape[1]))
-    # A handful of rows is learnt by heart at once, and a log-likelihood near 0 is all rounding.
-    return floats(X), means, np.full(3, 1 / 3), 3 if n >= SIZES[0] else 1
+    return floats(X), means, np.full(3, 1 / 3), 3
 
 
 def python_loops(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
