@@ -6,7 +6,6 @@ from typing import Literal
 
 import click
 import msgspec
-from rich.console import Console
 from rich.table import Table
 
 from vecladder.errors import UsageError
@@ -16,7 +15,7 @@ from vecladder.results.model import LadderResult, Results
 from vecladder.results.store import ResultFolder, read_results
 from vecladder.run.suite import run_suite
 from vecladder.settings import Settings
-from vecladder.terminal import Live
+from vecladder.terminal import Live, standard_output
 
 
 def list_built_ins() -> None:
@@ -31,12 +30,12 @@ def list_built_ins() -> None:
         summary = " ".join((ast.get_docstring(tree) or "").partition("\n\n")[0].split())
         table.add_row(file.stem, file.parent.name, " ".join(rungs), summary)
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
-    Console(markup=False, highlight=False).print(table)
+    standard_output().print(table, markup=False)
 
 
 def check_files(files: list[Path], settings: Settings, as_json: bool) -> int:
     results = new_results(settings, files[0].resolve().parent)
-    with Live(len(files), None if as_json else Console()) as live:
+    with Live(len(files), None if as_json else standard_output()) as live:
         run_suite(files, settings, results, live)
     if as_json:
         verdicts = {"ladders": [_verdicts(ladder) for ladder in results.ladders]}
@@ -47,7 +46,7 @@ def check_files(files: list[Path], settings: Settings, as_json: bool) -> int:
 def run_files(files: list[Path], settings: Settings, out: Path) -> int:
     from vecladder.report import write_report
 
-    folder, console = ResultFolder(out), Console()
+    folder, console = ResultFolder(out), standard_output()
     results = new_results(settings, files[0].resolve().parent)
     peers = _earlier_work(out, results)
     results.complete = False

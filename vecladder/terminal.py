@@ -1,11 +1,12 @@
 """Results for the terminal. Users' text goes in as `Text`, so rich never reads it as markup."""
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from types import TracebackType
 
-from rich.console import Console, RenderableType
+from rich.console import Console, JustifyMethod, RenderableType
 from rich.padding import Padding
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
@@ -15,6 +16,7 @@ from vecladder.report.answer import answer
 from vecladder.results.model import Estimate, LadderResult, Point, RungResult
 from vecladder.units import duration, memory, three_digits, times
 
+_LONGEST_NAME = 24
 _STYLES = {"agree": "green", "disagree": "bold red", "error": "bold red", "inconclusive": "yellow"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -55,6 +57,11 @@ class Live:
         self.__exit__()
         if self._console:
             print_ladder(self._console, ladder)
+
+
+def standard_output() -> Console:
+    """A pipe or a file has no edge to wrap a table at."""
+    return Console(width=None if sys.stdout.isatty() else 160, highlight=False)
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -98,9 +105,10 @@ def _parts(ladder: LadderResult) -> Iterator[RenderableType]:
 def _timings(ladder: LadderResult) -> Table:
     table = Table(box=None, header_style="dim", pad_edge=False)
     for heading in ("n", "rung", "time", "speed-up", "95% interval", "memory", ""):
-        table.add_column(
-            heading, justify="left" if heading in ("rung", "") else "right", overflow="fold"
-        )
+        justify: JustifyMethod = "left" if heading in ("rung", "") else "right"
+        table.add_column(heading, justify=justify, overflow="fold", no_wrap=bool(heading))
+    table.columns[1].max_width, table.columns[1].no_wrap = _LONGEST_NAME, False
+    table.columns[1].min_width = min(_LONGEST_NAME, max(len(rung.name) for rung in ladder.rungs))
     for n in ladder.sizes:
         points = [(rung, point) for rung in ladder.rungs if (point := rung.at(n))]
         for i, (rung, point) in enumerate(points):
@@ -121,7 +129,7 @@ def _timings(ladder: LadderResult) -> Table:
 def _interval(estimate: Estimate | None) -> str:
     if not estimate or estimate.low is None or estimate.high is None:
         return ""
-    return f"{three_digits(estimate.low)} to {three_digits(estimate.high)}"
+    return f"{three_digits(estimate.low)}–{three_digits(estimate.high)}"
 
 
 def _remarks(point: Point) -> Iterator[str]:

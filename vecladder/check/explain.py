@@ -100,22 +100,18 @@ def _broadcast_shape(mismatch: Mismatch) -> str:
 
 
 def _wrap_around(gap: Gap) -> str:
-    values = gap.pair.expected.values.flat[gap.open[:100]], gap.pair.got.flat[gap.open[:100]]
-    whole = [
-        (int(expected), int(got))
-        for expected, got in zip(*values, strict=True)
-        if _is_whole(expected) and _is_whole(got)
-    ]
-    for bits in (64, 32, 16, 8) if len(whole) == len(values[0]) else ():
-        fits = range(-(2 ** (bits - 1)), 2**bits)
-        if all((a - b) % 2**bits == 0 and (a in fits or b in fits) for a, b in whole):
-            side = (
-                ""
-                if all((got in fits and abs(a) > abs(got)) or got < 0 for a, got in whole)
-                else " in one of the two"
-            )
-            if bits >= 32 or gap.pair.got.dtype.itemsize * 8 == bits:
-                return f"integer wrap-around{side}: the values differ by a multiple of 2^{bits}"
+    some = gap.open[:100]
+    values = list(zip(gap.pair.expected.values.flat[some], gap.pair.got.flat[some], strict=True))
+    if not all(_is_whole(expected) and _is_whole(got) for expected, got in values):
+        return ""
+    for bits in (64, 32, 16, 8):
+        # One difference in 256 is a multiple of 2^8 by chance, so a narrow type must show too.
+        telling = bits >= 32 or bits // 8 in (
+            gap.pair.got.itemsize,
+            gap.pair.expected.values.itemsize,
+        )
+        if telling and all((int(expected) - int(got)) % 2**bits == 0 for expected, got in values):
+            return f"integer wrap-around: the two differ by a multiple of 2^{bits}"
     return ""
 
 
@@ -184,11 +180,11 @@ def _repairs_of(array: Any, path: str) -> Iterator[tuple[Callable[[Any], Any], s
     if array.ndim == 2 and array.shape[1] == 1:
         yield (
             np.ravel,
-            f"a broadcast shape: {path} is a column, {array.shape}; given it flat, this rung agrees",
+            f"a broadcast shape: {path} is a column, {array.shape}; given it flat, the rung agrees",
         )
 
     def as_type(wider: type, cause: str) -> tuple[Callable[[Any], Any], str]:
-        evidence = f"{path} is {array.dtype}; given it as {np.dtype(wider)}, this rung agrees"
+        evidence = f"{path} is {array.dtype}; given it as {np.dtype(wider)}, the rung agrees"
         return (lambda values: values.astype(wider)), f"{cause}: {evidence}"
 
     if array.dtype.kind in "iu" and array.dtype != np.int64:

@@ -202,7 +202,7 @@ def typical_magnitude(values: np.ndarray) -> float:
 
 
 def _contrast(values: np.ndarray) -> float:
-    """Below 1 for data on a large offset, such as timestamps, where the last digits are the data."""
+    """Below 1 for values on a large offset, such as timestamps: their last digits matter."""
     sizes = np.abs(as_floats(values.flat[:_SAMPLED_FOR_A_MEDIAN]))
     sizes = sizes[np.isfinite(sizes)]
     spread = float(np.ptp(sizes) / sizes.max()) if sizes.any() else 0.0

@@ -49,7 +49,7 @@ class Trial:
     """Why `setup` refused the size."""
     unrepeatable: bool = False
     proves_nothing: str = ""
-    warning: str = ""
+    oddity: str = ""
     input_bytes: int = 0
     seconds: float = 0.0
     overhead_seconds: float = 0.0
@@ -75,10 +75,10 @@ class Trials:
         case = Case(inputs, reference.argument_names(len(inputs.original)), self._announce)
         trial = Trial(input_bytes=inputs.bytes, overhead_seconds=time.perf_counter() - start)
         if standard := self._attempt(names[0], case, trial):
-            trial.proves_nothing, trial.warning = _emptiness(standard), _divergence(standard)
             for name in names[1:]:
                 if other := self._attempt(name, case, trial):
                     self._hold_against(standard, other, trial)
+            trial.proves_nothing, trial.oddity = _emptiness(standard), _oddity(standard, trial)
             trial.unrepeatable = self._differs_from_itself(standard, trial)
             earlier = self._last_cheap.get(names[0])
             if standard.cheap and (not earlier or earlier.case.inputs.n < n):
@@ -172,21 +172,26 @@ def _has_a_value(item: object) -> bool:
     return item is not None and not isinstance(item, Opaque)
 
 
-def _divergence(standard: Attempt) -> str:
+def _oddity(standard: Attempt, trial: Trial) -> str:
+    """What the user should know of this output, even if every rung gives it."""
+    at = f"at n={standard.case.inputs.n:,}"
     floats = [np.abs(array) for array in _output_arrays(standard) if array.dtype.kind in "fc"]
     largest = max((float(a.max(where=np.isfinite(a), initial=0)) for a in floats), default=0)
     if largest > _DIVERGED:
         magnitude = standard.case.scales.magnitude
         if largest > _DIVERGED * max(1.0, magnitude) * max(1.0, magnitude):
             return (
-                f"the values reach {largest:.0e} from inputs of about {magnitude:.0e}: "
-                "this looks like overflow or divergence"
+                f"warning: {at} the values reach {largest:.0e} from inputs of about "
+                f"{magnitude:.0e}. The rungs agree, but this looks like overflow or divergence"
             )
     not_finite = sum(np.count_nonzero(~np.isfinite(array)) for array in floats)
-    if "overflow" in standard.call.float_errors and (not_finite or not floats):
-        return "NumPy reports overflow"
+    calls = [o.first for o in trial.outcomes.values() if o.first and o.verdict == "agree"]
+    if any("overflow" in call.float_errors for call in calls) and not_finite:
+        return f"warning: {at} the rungs agree on values that overflow or diverge"
+    if "overflow" in standard.call.float_errors and not floats:
+        return f"warning: {at} the rungs agree, but NumPy reports integer overflow"
     if not_finite and standard.case.scales.finite:
-        return f"{not_finite:,} value(s) are NaN or infinite, from finite inputs: overflow or divergence?"
+        return f"{at} every rung gives NaN or infinity in the same {not_finite:,} place(s)"
     return ""
 
 

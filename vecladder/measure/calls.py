@@ -15,7 +15,7 @@ from vecladder.load.ladder import Arguments, Function
 from vecladder.results.model import FirstCall
 
 Announce = Callable[[str], None]
-"""Told whose code is about to run, and "" once it is ours again, so that a fault finds its owner."""
+"""Told whose code is about to run, or "" for ours, so that a fault finds its owner."""
 
 SETUP = "setup()"
 _ITEMS_SEARCHED = 16

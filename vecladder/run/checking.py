@@ -42,7 +42,7 @@ class Checking:
         self._agreed_at: dict[str, set[int]] = defaultdict(set)
         self._doubts: dict[str, dict[int, Failure]] = defaultdict(dict)
         self._trial_seconds: dict[int, float] = {}
-        self._warnings: dict[int, str] = {}
+        self._oddities: dict[int, str] = {}
         self._rejections: dict[int, tuple[str, Failure]] = {}
         self._dead: set[str] = set()
         self._unrepeatable: Failure | None = None
@@ -187,8 +187,8 @@ class Checking:
 
     def _record(self, trial: Trial, n: int, seed: int) -> None:
         standard = next(iter(trial.outcomes))
-        if trial.warning:
-            self._warnings.setdefault(n, trial.warning)
+        if trial.oddity and sum(o.verdict == "agree" for o in trial.outcomes.values()) > 1:
+            self._oddities.setdefault(n, trial.oddity)
         if trial.unrepeatable and standard != self._reference:
             failure = Failure("gives another result each time on the same input")
             self._blame(standard, Outcome("disagree", failure), n, seed)
@@ -249,9 +249,8 @@ class Checking:
                 reason = self._doubts[rung.name][min(doubts)].summary
                 note = f"the check proves nothing at n={_listed(doubts)}: {reason}"
                 result.notes += [note] * (note not in result.notes)
-        if self._warnings and any(rung.verdict == "agree" for rung in result.rungs[1:]):
-            n = max(self._warnings)
-            result.notes.append(f"warning: the rungs agree, but at n={n:,} {self._warnings[n]}")
+        if self._oddities and any(rung.verdict == "agree" for rung in result.rungs[1:]):
+            result.notes.append(self._oddities[max(self._oddities)])
 
     def _nothing_ran(self) -> None:
         by_the_reference = [n for n, (who, _) in self._rejections.items() if who != "setup"]

@@ -1,4 +1,4 @@
-"""Guessing what a size will cost from the sizes before it. Used to plan, never shown as a result."""
+"""Guessing what a size will cost from the sizes before it. For planning, never a result."""
 
 import math
 

@@ -80,7 +80,15 @@ def _run_file(
 
 def _repeat_command(file: Path, settings: Settings, failure: Failure) -> str:
     target = file.stem if is_built_in(file) else f"./{file}" if str(file)[0] == "-" else str(file)
-    words = ["vecladder", "check", target, "--sizes", failure.n, "--seed", failure.seed]
+    words: list[object] = [
+        "vecladder",
+        "check",
+        target,
+        "--sizes",
+        failure.n,
+        "--seed",
+        failure.seed,
+    ]
     if settings.tolerance:
         words += ["--rtol", settings.tolerance.rtol, "--atol", settings.tolerance.atol]
     chosen = {"--threads": settings.threads, "--device": settings.device}

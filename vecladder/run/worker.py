@@ -42,8 +42,8 @@ class Worker:
 
     def close(self) -> None:
         if self._open:
-            self._open, resources = None, self._open
-            resources.close()
+            self._open.close()
+            self._open = None
 
     def _start(self) -> None:
         self._open = resources = ExitStack()
