@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from vecladder.errors import UsageError
 from vecladder.load.ladder import Function, ladder_of
 from vecladder.measure.environment import new_results
+from vecladder.measure.threads import with_free_cores
 from vecladder.results.model import Failure, LadderResult, Results, Verdict
 from vecladder.run.bench import Bench
 from vecladder.run.climb import climb
@@ -81,9 +82,15 @@ def compare(
     patience = max(3 * budget, 1.5)
     settings = _settings(sizes, seed, rtol, atol, budget=budget, patience=patience)
     # Nothing can stop a call in this process, so there is no timeout to stay clear of.
-    settings = replace(settings, timeout=float("inf"))
+    settings, why_fewer = with_free_cores(replace(settings, timeout=float("inf"), threads=threads))
+    if why_fewer:
+        ladder.notes.append(f"{why_fewer}; threads= overrides this")
     # A print in a function that is called thousands of times would flood the notebook.
-    with _threads(threads) as count, Path(os.devnull).open("w") as sink, redirect_stdout(sink):
+    with (
+        _threads(settings.threads) as count,
+        Path(os.devnull).open("w") as sink,
+        redirect_stdout(sink),
+    ):
         results = new_results(replace(settings, threads=count), Path.cwd())
         bench, keep = Bench(ladder, settings), results.ladders.append
         try:

@@ -59,7 +59,7 @@ def _checking_options(command: Callable[..., Any]) -> Callable[..., Any]:
         ),
         click.option("--memory", type=_Positive(), help="GB that a rung may take [half the RAM]."),
         click.option(
-            "--threads", type=click.IntRange(1, 1024), help="For BLAS and Numba [all cores]."
+            "--threads", type=click.IntRange(1, 1024), help="For BLAS and Numba [the free cores]."
         ),
         click.option("--device", type=click.Choice(["cuda"]), help="Run full_numpy on a GPU too."),
     ]

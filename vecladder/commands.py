@@ -11,6 +11,7 @@ from rich.table import Table
 from vecladder.errors import UsageError
 from vecladder.load.targets import built_in_files
 from vecladder.measure.environment import new_results
+from vecladder.measure.threads import with_free_cores
 from vecladder.results.model import LadderResult, Results
 from vecladder.results.store import ResultFolder, read_results
 from vecladder.run.suite import run_suite
@@ -47,6 +48,9 @@ def run_files(files: list[Path], settings: Settings, out: Path) -> int:
     from vecladder.report import write_report
 
     folder, console = ResultFolder(out), standard_output()
+    settings, why_fewer = with_free_cores(settings)
+    if why_fewer:
+        click.echo(f"Note: {why_fewer}; --threads overrides this.", err=True)
     results = new_results(settings, files[0].resolve().parent)
     peers = _earlier_work(out, results)
     results.complete = False

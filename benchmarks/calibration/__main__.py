@@ -17,6 +17,7 @@ import click
 from benchmarks.calibration.planted import UNITS
 from vecladder.measure.environment import new_results
 from vecladder.measure.statistics import MARGIN
+from vecladder.measure.threads import with_free_cores
 from vecladder.run.suite import run_suite
 from vecladder.settings import Settings
 from vecladder.terminal import Live
@@ -30,15 +31,16 @@ Tally = Counter[tuple[str, str]]
 
 @click.command()
 @click.option("--comparisons", default=100, help="For each effect, over all six conditions.")
-@click.option("--budget", default=3.5, help="Seconds of sampling, shared by the four rungs.")
+@click.option("--budget", default=3.0, help="Seconds of sampling, shared by the four rungs.")
+@click.option("--threads", type=int, help="For vecladder, in place of one for each free core.")
 @click.option("--tool", type=click.Choice(["vecladder", "pytest-benchmark"]), help="Only this one.")
-def main(comparisons: int, budget: float, tool: str | None) -> None:
+def main(comparisons: int, budget: float, threads: int | None, tool: str | None) -> None:
     total: Tally = Counter()
     for i, (workload, load) in enumerate(CONDITIONS):
         count, tally = len(range(i, comparisons, len(CONDITIONS))), Tally()
         with _one_core(load):
             if tool != "pytest-benchmark":
-                tally.update(_vecladder(workload, count, budget))
+                tally.update(_vecladder(workload, count, budget, threads))
             if tool != "vecladder":
                 tally.update(_pytest_benchmark(workload, count))
         _show(f"{workload}, {load}", tally, count)
@@ -46,12 +48,13 @@ def main(comparisons: int, budget: float, tool: str | None) -> None:
     _show("all", total, comparisons)
 
 
-def _vecladder(workload: str, count: int, budget: float) -> Tally:
+def _vecladder(workload: str, count: int, budget: float, threads: int | None) -> Tally:
     """Each comparison is a whole `vecladder run`, with its three fresh processes."""
     tally, seconds = Tally(), []
-    settings = Settings(budget=budget, processes=3)
     for _ in range(count):
-        results, start = new_results(settings, HERE), time.perf_counter()
+        start = time.perf_counter()
+        settings, _ = with_free_cores(Settings(budget=budget, processes=3, threads=threads))
+        results = new_results(settings, HERE)
         with Live(1, console=None) as live:
             run_suite([HERE / f"{workload}.py"], settings, results, live)
         seconds.append(time.perf_counter() - start)

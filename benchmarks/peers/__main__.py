@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from vecladder.load.targets import built_in_files
-from vecladder.measure.idle import thread_environment, usable_cores
+from vecladder.measure.threads import thread_environment, usable_cores
 from vecladder.results.model import MatchResult
 from vecladder.settings import Settings
 from vecladder.units import duration, times

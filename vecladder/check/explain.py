@@ -101,7 +101,9 @@ def _broadcast_shape(mismatch: Mismatch) -> str:
 
 def _wrap_around(gap: Gap) -> str:
     some = gap.open[:100]
-    values = list(zip(gap.pair.expected.values.flat[some], gap.pair.got.flat[some], strict=True))
+    values: list[Any] = list(
+        zip(gap.pair.expected.values.flat[some], gap.pair.got.flat[some], strict=True)
+    )
     if not all(_is_whole(expected) and _is_whole(got) for expected, got in values):
         return ""
     for bits in (64, 32, 16, 8):

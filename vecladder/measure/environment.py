@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vecladder.measure.idle import default_threads, usable_cores
+from vecladder.measure.threads import default_threads, usable_cores
 from vecladder.results.model import FORMAT, Environment, Results
 from vecladder.settings import Settings
 

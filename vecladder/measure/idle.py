@@ -4,7 +4,6 @@ After a call, the threads of BLAS and OpenMP spin for a while in the hope of mor
 take cores from whatever runs next, which can slow it several times over.
 """
 
-import os
 import threading
 import time
 from contextlib import suppress
@@ -12,28 +11,6 @@ from pathlib import Path
 
 _LONGEST_WAIT = 0.3
 _THREADS = Path("/proc/self/task")
-_POOL_SIZES = ("OMP", "OPENBLAS", "MKL", "NUMBA")
-
-
-def thread_environment(threads: int) -> dict[str, str]:
-    """For a new process: one size for every pool, and a spin of about a millisecond.
-
-    That is long enough for a rung's own threads to stay awake between its calls.
-    """
-    sizes = {f"{pool}_NUM_THREADS": str(threads) for pool in _POOL_SIZES}
-    spins = {"OPENBLAS_THREAD_TIMEOUT": "21", "GOMP_SPINCOUNT": "30000", "KMP_BLOCKTIME": "1"}
-    return sizes | spins | {"VECLIB_MAXIMUM_THREADS": str(threads)}
-
-
-def default_threads() -> int:
-    for pool in _POOL_SIZES:
-        if (count := os.environ.get(f"{pool}_NUM_THREADS", "")).isdigit() and int(count):
-            return int(count)
-    return usable_cores()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def busy_threads() -> set[str]:

@@ -91,7 +91,8 @@ class Race:
 
         def sample(entrant: Entrant, clock: Clock) -> None:
             if (entrant.known_seconds or 0) < _FEELS_A_COLD_START:
-                entrant.seconds_per_call(1, clock)  # the last rung took its caches and threads
+                # Untimed: the last rung took its caches, and its threads have gone to sleep.
+                entrant.seconds_per_call(entrant.calls, clock)
             samples[entrant.name].append(
                 float(f"{entrant.seconds_per_call(entrant.calls, clock):.5g}")
             )

@@ -16,6 +16,7 @@ UNSTABLE = 0.15
 _FEWEST_SAMPLES = 6
 _FEWEST_IF_SLOW = 3
 _SLOW_SECONDS = 0.05
+_FAR_SLOWER = 4
 _ROUNDS_TO_TRUST = 30
 _MOST_ROUNDS = 900
 _VISITS = 4
@@ -28,13 +29,18 @@ def rounds_for(
 
     A slow rung leaves after its share of the budget, and the fast ones go on.
     """
-    fewest = math.ceil(_FEWEST_SAMPLES / processes)
-    share = budget / processes / len(expected)
-    most = {}
+
+    def fewest(seconds: float) -> int:
+        return math.ceil(
+            (_FEWEST_IF_SLOW if seconds > _SLOW_SECONDS else _FEWEST_SAMPLES) / processes
+        )
+
+    fastest, share = min(expected.values()), budget / processes / len(expected)
+    most = dict.fromkeys(expected, _MOST_ROUNDS)
     for name, seconds in expected.items():
-        least = math.ceil(_FEWEST_IF_SLOW / processes) if seconds > _SLOW_SECONDS else fewest
-        most[name] = max(least, int(share / max(seconds, 1e-4)))
-    return fewest, most
+        if seconds > max(_FAR_SLOWER * fastest, 0.001):
+            most[name] = max(fewest(seconds), int(share / seconds))
+    return fewest(fastest), most
 
 
 def sample_until_tight(

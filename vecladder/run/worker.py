@@ -19,7 +19,7 @@ import psutil
 
 from vecladder.errors import OUR_FRAMES, RungFailed, UsageError
 from vecladder.load.targets import is_built_in
-from vecladder.measure.idle import default_threads, thread_environment
+from vecladder.measure.threads import default_threads, thread_environment
 from vecladder.run.pulse import Pulse
 from vecladder.settings import Settings
 from vecladder.units import duration, memory
