@@ -19,7 +19,7 @@ from impls._simd import LANES, fma, load, load_first, select, store, store_first
 from impls._simd import vector as lanes
 from impls.regression._lines import Vector, clear
 from impls.regression._memory import at, room_of, workspace
-from impls.regression._tiles import Fields, Table, describe, fetch, in_fours, pack
+from impls.regression._tiles import Fields, Table, describe, fetch, in_fours
 
 _WORTH_A_THREAD = 50_000  # elements
 # A part's room holds these runs of `period` values, and then a tile.
@@ -59,10 +59,36 @@ def _share_out(
     X = Table(*table)
     for part in prange(parts):
         start, stop = span(X.m, part, parts)
+        _pass(rescale, X, at(first, 0), at(Z, 0), period, rows, room_of(space, part), start, stop)
+
+
+@strict
+def _pass(
+    rescale: bool,
+    X: Table,
+    first_row: Floats,
+    Z: Floats,
+    period: int,
+    tile_rows: int,
+    room: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    if not rescale:
+        clear(room, _SUMS * period)
+        for j in range(0, X.n, LANES):
+            store(room, j, load_first(first_row, j, X.n - j))
+        _repeat(room, X.n, period)
+    top = start
+    while top < stop:
+        # Tiles start small, while the mean so far is a poor guess.
+        rows = min(tile_rows, 64 + top - start, stop - top)
+        tile, stride = fetch(X, top, rows, at(room, _TILE * period), gaps=False)
         if rescale:
-            _rescale(X, at(Z, 0), period, rows, room_of(space, part), start, stop)
+            _rescale(X, tile, stride, rows, top, period, room, Z)
         else:
-            _measure(X, at(first, 0), period, rows, room_of(space, part), start, stop)
+            _measure(X, tile, stride, rows, top + rows - start, period, room)
+        top += rows
 
 
 @inline
@@ -76,46 +102,28 @@ def _repeat(values: Floats, n: int, period: int) -> None:
         values[j] = values[j - n]
 
 
-@inline
-def _fetch_flat(X: Table, start: int, rows: int, buffer: Floats) -> tuple[Floats, int]:
-    """Like `fetch`, but with no gaps between rows."""
-    if X.by_columns or X.stride == X.n:
-        return fetch(X, start, rows, buffer)
-    pack(X, start, rows, buffer)
-    return buffer, X.n
-
-
 @strict
 def _measure(
-    X: Table, first_row: Floats, period: int, tile_rows: int, room: Floats, start: int, stop: int
+    X: Table, tile: Floats, stride: int, rows: int, seen: int, period: int, room: Floats
 ) -> None:
-    """Leave the mean of these rows in `shift`, and their sum of squares about it in `spread`."""
+    """Bring `shift`, the mean of the rows seen, and `spread`, their sum of squares, up to date."""
     n = X.n
     first, shift, spread = _runs(room, period)
     sums, squares = at(room, _SUMS * period), at(room, _SQUARES * period)
-    clear(room, _SUMS * period)
+    clear(sums, 2 * period)
+    if X.by_columns:
+        for j in range(n):
+            sums[j], squares[j] = _tally_column(at(tile, j * stride), rows, first[j], shift[j])
+    else:
+        _tally_rows(tile, rows * n, period, first, shift, sums, squares)
+        for j in range(period - n - 1, -1, -1):
+            sums[j] += sums[j + n]
+            squares[j] += squares[j + n]
     for j in range(0, n, LANES):
-        store(first, j, load_first(first_row, j, n - j))
-    _repeat(first, n, period)
-    seen = 0
-    while start + seen < stop:
-        # Tiles start small, while the mean so far is a poor guess.
-        rows = min(tile_rows, 64 + seen, stop - start - seen)
-        tile, stride = _fetch_flat(X, start + seen, rows, at(room, _TILE * period))
-        if X.by_columns:
-            for j in range(n):
-                sums[j], squares[j] = _tally_column(at(tile, j * stride), rows, first[j], shift[j])
-        else:
-            _tally_rows(tile, rows * n, period, first, shift, sums, squares)
-            for j in range(period - n - 1, -1, -1):
-                sums[j] += sums[j + n]
-                squares[j] += squares[j + n]
-        seen += rows
-        for j in range(0, n, LANES):
-            moved = load(sums, j) / seen
-            store(shift, j, load(shift, j) + moved)
-            store(spread, j, load(spread, j) + (load(squares, j) - load(sums, j) * moved))
-        _repeat(shift, n, period)
+        moved = load(sums, j) / seen
+        store(shift, j, load(shift, j) + moved)
+        store(spread, j, load(spread, j) + (load(squares, j) - load(sums, j) * moved))
+    _repeat(shift, n, period)
 
 
 @inline
@@ -144,8 +152,6 @@ def _tally_rows(
     sums: Floats,
     squares: Floats,
 ) -> None:
-    clear(sums, period)
-    clear(squares, period)
     j = 0
     for i in range(0, count, LANES):
         if i + LANES <= count:
@@ -180,29 +186,23 @@ def _combine(table: Fields, mean: Floats, std: Floats, period: int, space: Float
 
 @strict
 def _rescale(
-    X: Table, Z: Floats, period: int, tile_rows: int, room: Floats, start: int, stop: int
+    X: Table, tile: Floats, stride: int, rows: int, top: int, period: int, room: Floats, Z: Floats
 ) -> None:
     first, shift, scale = _runs(room, period)
-    for top in range(start, stop, tile_rows):
-        rows = min(tile_rows, stop - top)
-        tile, stride = _fetch_flat(X, top, rows, at(room, _TILE * period))
-        if X.by_columns:
-            for j in range(X.n):
-                column, target = at(tile, j * stride), at(Z, j * X.m + top)
-                a, b, c = first[j], shift[j], scale[j]
-                for i in range(0, rows, LANES):
-                    _put(target, i, (load_first(column, i, rows - i) - a - b) * c, rows)
-        else:
-            count, target, j = rows * X.n, at(Z, top * X.n), 0
-            for i in range(0, count, LANES):
-                gaps = load_first(tile, i, count - i) - load(first, j) - load(shift, j)
-                _put(target, i, gaps * load(scale, j), count)
-                j = j + LANES if j + LANES < period else 0
-
-
-@inline
-def _put(target: Floats, i: int, values: Vector, count: int) -> None:
-    if i + LANES <= count:
-        store(target, i, values)
-    else:
-        store_first(target, i, values, count - i)
+    if X.by_columns:
+        whole, left = rows & -LANES, rows & (LANES - 1)
+        for j in range(X.n):
+            column, target = at(tile, j * stride), at(Z, j * X.m + top)
+            a, b, c = first[j], shift[j], scale[j]
+            for i in range(0, whole, LANES):
+                store(target, i, (load(column, i) - a - b) * c)
+            if left:
+                store_first(target, whole, (load_first(column, whole, left) - a - b) * c, left)
+        return
+    count, target, j = rows * X.n, at(Z, top * X.n), 0
+    whole, left = count & -LANES, count & (LANES - 1)
+    for i in range(0, whole, LANES):
+        store(target, i, (load(tile, i) - load(first, j) - load(shift, j)) * load(scale, j))
+        j = j + LANES if j + LANES < period else 0
+    gaps = load_first(tile, whole, left) - load(first, j) - load(shift, j)
+    store_first(target, whole, gaps * load(scale, j), left)

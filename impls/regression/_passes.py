@@ -39,10 +39,10 @@ def descend(theta: Floats, X: Array, y: Floats, step: float) -> Floats:
 def _run(goal: int, theta: Floats, X: Array, y: Floats, result: Floats, step: float) -> float:
     table = describe(X)
     _, kind, m, n, by_columns, _ = table
-    if not by_columns:
+    if kind == FLOAT64 and not (by_columns and goal == _GRADIENT):
+        rows = 2048  # a tile that is read only once need not fit the cache
+    elif not by_columns:
         rows = max(LANES, 2048 // n & -LANES)
-    elif kind == FLOAT64 and goal != _GRADIENT:  # read once, so it need not fit the cache
-        rows = 2048
     else:
         rows = min(2048, max(256, 32768 // n & -LANES))
     rows = min(rows, in_fours(m))
@@ -116,7 +116,7 @@ def _pass(
     clear(room, LANES + X.n)
     for first in range(start, stop, tile_rows):
         rows = min(tile_rows, stop - first)
-        tile, stride = fetch(X, first, rows, at(residuals, tile_rows))
+        tile, stride = fetch(X, first, rows, at(residuals, tile_rows), gaps=True)
         wanted = at(result, first) if goal == _PREDICT else at(y, first)
         if X.by_columns:
             _on_columns(goal, tile, stride, rows, X.n, theta, wanted, room, residuals)

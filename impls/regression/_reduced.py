@@ -57,7 +57,7 @@ def costs_after_descent(alphas: Floats, X: Array, y: Floats, iterations: int) ->
 
 
 def _in_krylov_basis(X: Array, y: Floats, size: int) -> tuple[Floats, Floats]:
-    """(X Xᵀ, y) in Arnoldi's basis of y, X Xᵀ y, ...: k updates at any rate stay in k + 1 of them."""
+    """(X Xᵀ, y) in Arnoldi's basis of y, X Xᵀ y, ...: at any rate, k updates stay in k + 1."""
     basis, coupling = np.zeros((size, len(y))), np.zeros((size + 1, size))
     start, origin = np.zeros(size), np.zeros(X.shape[1])
     direction = y

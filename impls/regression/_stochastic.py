@@ -40,7 +40,7 @@ def _pass(
         store(padded, j, load_first(theta, j, X.n - j))
     for first in range(0, X.m, tile_rows):
         rows = min(tile_rows, X.m - first)
-        tile, stride = fetch(X, first, rows, widened)
+        tile, stride = fetch(X, first, rows, widened, gaps=True)
         if X.by_columns:
             flip(tile, stride, X.n, rows, flipped, width)
             tile, stride = flipped, width

@@ -57,16 +57,19 @@ def describe(X: Array) -> Fields:
 
 
 @inline
-def fetch(X: Table, start: int, rows: int, buffer: Floats) -> tuple[Floats, int]:
-    """That many rows from `start` on, as float64 lines, and the stride of those lines."""
-    if X.kind == FLOAT64:
+def fetch(X: Table, start: int, rows: int, buffer: Floats, gaps: bool) -> tuple[Floats, int]:
+    """That many rows from `start` on, as float64 lines, and the stride of those lines.
+
+    Unless `gaps` are welcome, each row of a row-major X starts where the last one ends.
+    """
+    if X.kind == FLOAT64 and (gaps or X.by_columns != 0 or X.stride == X.n):
         return view(X.address + 8 * start * (1 if X.by_columns else X.stride), np.float64), X.stride
-    pack(X, start, rows, buffer)
+    _pack(X, start, rows, buffer)
     return buffer, rows if X.by_columns else X.n
 
 
 @jit
-def pack(X: Table, start: int, rows: int, buffer: Floats) -> None:
+def _pack(X: Table, start: int, rows: int, buffer: Floats) -> None:
     """Copy that many rows from `start` on into the buffer, as float64 lines with no gaps."""
     first, lines, length = (start, X.n, rows) if X.by_columns else (start * X.stride, rows, X.n)
     if X.stride == length:

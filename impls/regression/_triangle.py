@@ -71,7 +71,7 @@ def _pass(
     widened, along = at(room, width * pitch), at(room, width * (pitch + tile_rows))
     for first in range(start, stop, tile_rows):
         rows = min(tile_rows, stop - first)
-        tile, stride = fetch(X, first, rows, widened)
+        tile, stride = fetch(X, first, rows, widened, gaps=True)
         if X.by_columns:
             for j in range(n):
                 _copy(at(tile, j * stride), at(room, j * pitch), rows)

@@ -25,13 +25,14 @@ def python_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     """The two loops of `predict`, then two more for the gradient."""
     theta, X, y = prepared(theta, X, y)
     m, n = X.shape
+    step = rate(alpha) / m
     predicted = predict.python_loops(theta, X)
     updated = np.empty(n)
     for j in range(n):
         total = 0.0
         for i in range(m):
             total += (y[i] - predicted[i]) * X[i, j]
-        updated[j] = theta[j] + rate(alpha) / m * total
+        updated[j] = theta[j] + step * total
     return updated
 
 

@@ -62,6 +62,8 @@ def full_numpy(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
     X itself, since XᵀX would lose that of a near-perfect fit to cancellation.
     """
     alphas, X, y = _prepared(alphas, X, y, iterations)
+    if len(X) < X.shape[1]:  # the costs depend on X only through X Xᵀ, which m columns can keep
+        X = np.linalg.qr(X.T, mode="r").T
     gram, pull, steps = X.T @ X, y @ X, alphas[:, None] / len(y)
     thetas = np.zeros((len(alphas), X.shape[1]), like=X)
     for _ in range(iterations):

@@ -109,6 +109,16 @@ def test_a_converged_sweep_keeps_its_cost(rung, rng):
     assert_allclose(rung(rate_sweep)([0.7], X, y, 100), [truth], rtol=1e-5)
 
 
+@pytest.mark.parametrize("m", [40, 150])
+def test_a_wide_table_that_one_update_fits(rung, rng, m):
+    X = np.linalg.qr(rng.normal(size=(m, 31)))[0] * m**0.5  # XᵀX = m I
+    X, noise = X[:, :30], 1e-9 * X[:, 30]
+    y = X @ rng.normal(size=30)
+    costs = rung(rate_sweep)([1, 0.5], X, y + noise, 2)
+    assert_allclose(costs, [0.5e-18, y @ y / (2 * m) / 16], rtol=1e-5)
+    assert not rung(rate_sweep)([1], X, 0 * y, 2).any()
+
+
 def test_a_diverging_sweep_costs_infinity_and_spares_the_other_rates(rung):
     X, y = [[1, -1], [1, 1]] * 3, [1, 2, 1, 2, 4, 2]
     assert_allclose(rung(rate_sweep)([1, 1e6, 0], X, y, 200), [0.5, np.inf, 2.5])
