@@ -42,6 +42,7 @@ ARGUMENTS: dict[str, Callable[..., Arguments]] = {
 def inputs(
     kernel: str, m: int, n: int, rng: np.random.Generator, dtype: str = "float64", order: Any = "C"
 ) -> Arguments:
+    X: Array
     if np.dtype(dtype).kind == "f":
         X = rng.uniform(-1, 1, size=(m, n))
     else:

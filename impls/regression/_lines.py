@@ -17,7 +17,6 @@ from impls._simd import (
     load,
     load_first,
     operation,
-    prefetch,
     splat,
     store,
     store_first,
@@ -42,23 +41,17 @@ def sums(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 
 @inline
-def dots(tile: Floats, stride: int, lines: int, length: int, other: Floats, ahead: int) -> Vector:
-    """The first four lines, each dotted with `other`. Lanes past `lines` mean nothing.
-
-    Meanwhile as much memory is fetched from `ahead` on, for a later call.
-    """
+def dots(tile: Floats, stride: int, lines: int, length: int, other: Floats) -> Vector:
+    """The first four lines, each dotted with `other`. Lanes past `lines` mean nothing."""
     a, b, c, d = four_lines(0, stride, lines)
     p = q = r = s = splat(0.0)
     whole = length & -LANES
     for i in range(0, whole, LANES):
-        prefetch(tile, ahead + 4 * i)
-        prefetch(tile, ahead + 4 * i + 8)
         x = load(other, i)
         p, q = fma(load(tile, a + i), x, p), fma(load(tile, b + i), x, q)
         r, s = fma(load(tile, c + i), x, r), fma(load(tile, d + i), x, s)
     left = length - whole
     if left:
-        prefetch(tile, ahead + 4 * whole)
         x = load_first(other, whole, left)
         p = fma(load_first(tile, a + whole, left), x, p)
         q = fma(load_first(tile, b + whole, left), x, q)

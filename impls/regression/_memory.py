@@ -82,5 +82,5 @@ def room_of(space: Floats, part: int) -> Floats:
 def frozen(values: Floats) -> Floats:
     """`values` contiguous and read-only, the one form that compiled code is given."""
     values = values.ravel()
-    values.setflags(False)
+    values.setflags(write=False)
     return values

@@ -8,7 +8,18 @@ from numba import prange
 
 from impls._arrays import Array, Floats
 from impls._jit import inline, jit, parts_for, span, threaded
-from impls._simd import LANES, fma, load, load_first, select, splat, store, store_first, sum_lanes
+from impls._simd import (
+    LANES,
+    fma,
+    load,
+    load_first,
+    prefetch,
+    select,
+    splat,
+    store,
+    store_first,
+    sum_lanes,
+)
 from impls._simd import vector as lanes
 from impls.regression._lines import Vector, add_lines, clear, combine_lines, dots
 from impls.regression._memory import at, frozen, room_of, workspace
@@ -16,7 +27,7 @@ from impls.regression._tiles import FLOAT64, Fields, Table, describe, fetch, in_
 
 _PREDICT, _COST, _GRADIENT = range(3)
 _WORTH_A_THREAD = 100_000  # elements
-_AHEAD = 256  # elements between the row in use and the one being fetched
+_AHEAD = 256  # elements between the narrow row in use and the one being fetched
 
 
 def predictions(theta: Floats, X: Array) -> Floats:
@@ -40,7 +51,7 @@ def _run(goal: int, theta: Floats, X: Array, y: Floats, result: Floats, step: fl
     table = describe(X)
     _, kind, m, n, by_columns, _ = table
     if kind == FLOAT64 and not (by_columns and goal == _GRADIENT):
-        rows = 2048  # a tile that is read only once need not fit the cache
+        rows = 2000  # a tile that is read only once need not fit the cache
     elif not by_columns:
         rows = max(LANES, 2048 // n & -LANES)
     else:
@@ -51,6 +62,8 @@ def _run(goal: int, theta: Floats, X: Array, y: Floats, result: Floats, step: fl
     arguments = goal, table, frozen(theta), frozen(y), result, rows, space
     if parts > 1:
         _share_out(parts, *arguments)
+        if goal == _PREDICT:
+            return 0.0  # nothing to add up
     return _finish(parts, *arguments, step)
 
 
@@ -131,13 +144,13 @@ def _on_rows(
     """With the goal `_PREDICT`, y is written and not read."""
     whole = rows & -LANES
     if n < LANES:  # the mask tells the compiler so, and it drops the loops along a row
-        squares = _in_fours(goal, tile, stride, whole, n & (LANES - 1), theta, y, at(room, LANES))
+        squares = _narrow(goal, tile, stride, whole, n & (LANES - 1), theta, y, at(room, LANES))
     else:
-        squares = _in_fours(goal, tile, stride, whole, n, theta, y, at(room, LANES))
+        squares = _wide(goal, tile, stride, whole, n, theta, y, at(room, LANES))
     left = rows - whole
     if left:
         last = at(tile, whole * stride)
-        predicted = dots(last, stride, left, n, theta, 0)
+        predicted = dots(last, stride, left, n, theta)
         if goal == _PREDICT:
             store_first(y, whole, predicted, left)
             return
@@ -148,21 +161,47 @@ def _on_rows(
 
 
 @inline
-def _in_fours(
+def _narrow(
     goal: int, tile: Floats, stride: int, rows: int, n: int, theta: Floats, y: Floats, total: Floats
 ) -> Vector:
-    squares, ahead = splat(0.0), max(_AHEAD, LANES * stride)
+    """Rows narrower than a vector share their cache lines, and are taken with their neighbours."""
+    squares = splat(0.0)
     for i in range(0, rows, LANES):
         four = at(tile, i * stride)
-        predicted = dots(four, stride, LANES, n, theta, ahead)
+        prefetch(four, _AHEAD)
+        predicted = dots(four, stride, LANES, n, theta)
         if goal == _PREDICT:
             store(y, i, predicted)
-            continue
-        residuals = load(y, i) - predicted
-        squares = fma(residuals, residuals, squares)
-        if goal == _GRADIENT:
-            add_lines(four, stride, LANES, n, residuals, total)
+        else:
+            squares = _account(goal, four, stride, n, load(y, i) - predicted, squares, total)
     return squares
+
+
+@inline
+def _wide(
+    goal: int, tile: Floats, stride: int, rows: int, n: int, theta: Floats, y: Floats, total: Floats
+) -> Vector:
+    """Take a row from each quarter of the tile: memory delivers four streams faster than one."""
+    squares, quarter = splat(0.0), rows // LANES
+    for i in range(quarter):
+        four, apart = at(tile, i * stride), quarter * stride
+        a, b, c, d = at(y, i), at(y, i + quarter), at(y, i + 2 * quarter), at(y, i + 3 * quarter)
+        predicted = dots(four, apart, LANES, n, theta)
+        if goal == _PREDICT:
+            a[0], b[0], c[0], d[0] = predicted[0], predicted[1], predicted[2], predicted[3]
+        else:
+            residuals = lanes(a[0], b[0], c[0], d[0]) - predicted
+            squares = _account(goal, four, apart, n, residuals, squares, total)
+    return squares
+
+
+@inline
+def _account(
+    goal: int, four: Floats, stride: int, n: int, residuals: Vector, squares: Vector, total: Floats
+) -> Vector:
+    if goal == _GRADIENT:
+        add_lines(four, stride, LANES, n, residuals, total)
+    return fma(residuals, residuals, squares)
 
 
 @jit
@@ -188,5 +227,5 @@ def _on_columns(
     store(room, 0, load(room, 0) + squares + others)
     if goal == _GRADIENT:
         for j in range(0, n, LANES):
-            slopes = dots(at(tile, j * stride), stride, n - j, rows, residuals, 0)
+            slopes = dots(at(tile, j * stride), stride, n - j, rows, residuals)
             store(room, LANES + j, load(room, LANES + j) + slopes)

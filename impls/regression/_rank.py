@@ -30,7 +30,7 @@ def has_full_rank(triangle: Floats, m: int) -> bool:
 def least_norm(X: Array, y: Array) -> Floats:
     X, y = floats(X), floats(y)
     check_finite(X=X, y=y)
-    return np.linalg.lstsq(X, y)[0]
+    return floats(np.linalg.lstsq(X, y)[0])
 
 
 @jit

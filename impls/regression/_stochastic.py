@@ -61,7 +61,7 @@ def _on_rows(
         _four_rows(at(tile, i * stride), stride, n, at(y, i), alpha, theta)
     for i in range(whole, rows):
         row = at(tile, i * stride)
-        add_lines(row, 0, 1, n, alpha * (y[i] - dots(row, 0, 1, n, theta, 0)), theta)
+        add_lines(row, 0, 1, n, alpha * (y[i] - dots(row, 0, 1, n, theta)), theta)
 
 
 @inline

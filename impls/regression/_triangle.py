@@ -98,7 +98,7 @@ def _fold(tile: Floats, pitch: int, rows: int, width: int, R: Floats, along: Flo
     reflects a column also dots it with the next mirror, so each mirror costs one sweep, not two.
     """
     for j in range(0, width, LANES):
-        store(along, j, dots(at(tile, j * pitch), pitch, width - j, rows, tile, 0))
+        store(along, j, dots(at(tile, j * pitch), pitch, width - j, rows, tile))
     for k in range(width):
         top, corner = at(R, k * width), R[k * width + k]
         head = scale = 0.0

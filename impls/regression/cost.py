@@ -31,14 +31,14 @@ def partial_numpy(theta: Array, X: Array, y: Array) -> float:
     """One loop is left, over rows: each prediction is a dot product."""
     theta, X, y = prepared(theta, X, y)
     errors = predict.partial_numpy(theta, X) - y
-    return errors @ errors / (2 * len(y))
+    return float(errors @ errors) / (2 * len(y))
 
 
 def full_numpy(theta: Array, X: Array, y: Array) -> float:
     """No loop: the vector of errors, dotted with itself."""
     theta, X, y = prepared(theta, X, y)
     errors = X @ theta - y
-    return errors @ errors / (2 * len(y))
+    return float(errors @ errors) / (2 * len(y))
 
 
 def numba_jit(theta: Array, X: Array, y: Array) -> float:

@@ -5,7 +5,7 @@ NaN and infinity are refused. The input is a 20×20 grid.
 
 import numpy as np
 
-from impls._arrays import Array, Floats
+from impls._arrays import Array, Floats, floats
 from impls.regression import cost
 from impls.regression._model import check_finite, table, targets, vector
 from impls.regression._problem import noisy_plane
@@ -56,7 +56,7 @@ def full_numpy(theta0s: Array, theta1s: Array, X: Array, y: Array) -> Floats:
     short, but loses the cost of a near-perfect fit to cancellation.
     """
     theta0s, theta1s, X, y = _prepared(theta0s, theta1s, X, y)
-    R = np.linalg.qr(np.column_stack([X, y]), mode="r")[:, :, None, None]
+    R = floats(np.linalg.qr(np.column_stack([X, y]), mode="r"))[:, :, None, None]
     errors = (R[:, 0] * theta0s[:, None] - R[:, 2]) + R[:, 1] * theta1s
     return np.einsum("kij,kij->ij", errors, errors) / (2 * len(y))
 

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from impls._arrays import Array, Floats
+from impls._arrays import Array, Floats, floats
 from impls.regression._model import table, targets
 from impls.regression._problem import FEATURES, noisy_plane
 from impls.regression._rank import back_substitute, has_full_rank, largest_condition, least_norm
@@ -75,8 +75,8 @@ def full_numpy(X: Array, y: Array) -> Floats:
     """No loop: LAPACK makes the same reflections."""
     X = table(X)
     m, n = X.shape
-    R = np.linalg.qr(np.column_stack([X, targets(y, X)]), mode="r")[:n]
-    return np.linalg.solve(R[:, :n], R[:, n]) if has_full_rank(R, m) else least_norm(X, y)
+    R = floats(np.linalg.qr(np.column_stack([X, targets(y, X)]), mode="r"))[:n]
+    return floats(np.linalg.solve(R[:, :n], R[:, n])) if has_full_rank(R, m) else least_norm(X, y)
 
 
 def numba_jit(X: Array, y: Array) -> Floats:

@@ -8,7 +8,7 @@ from numbers import Integral
 
 import numpy as np
 
-from impls._arrays import Array, Floats
+from impls._arrays import Array, Floats, floats
 from impls.regression import batch_update, cost
 from impls.regression._model import check_finite, table, targets, vector
 from impls.regression._problem import FEATURES, noisy_plane
@@ -63,7 +63,7 @@ def full_numpy(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
     """
     alphas, X, y = _prepared(alphas, X, y, iterations)
     if len(X) < X.shape[1]:  # the costs depend on X only through X Xᵀ, which m columns can keep
-        X = np.linalg.qr(X.T, mode="r").T
+        X = floats(np.linalg.qr(X.T, mode="r")).T
     gram, pull, steps = X.T @ X, y @ X, alphas[:, None] / len(y)
     thetas = np.zeros((len(alphas), X.shape[1]), like=X)
     for _ in range(iterations):
