@@ -77,9 +77,10 @@ class Race:
         entrants: list[Entrant],
         announce: Announce = lambda name: None,
         clock: Clock = time.perf_counter,
+        order: random.Random | None = None,
     ) -> None:
         self._entrants, self._announce, self._clock = entrants, announce, clock
-        self._order = random.Random()
+        self._order = order or random.Random()
         self._round = 0
         self._never_rest: set[str] = set()
         for entrant in entrants:

@@ -1,10 +1,10 @@
 """The worker's side: load one ladder, then do what the manager asks until it hangs up."""
 
-import ctypes
 import faulthandler
 import mmap
 import os
 import signal
+import subprocess
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -14,8 +14,6 @@ from typing import Any
 from vecladder.errors import RungFailed, UsageError, one_line
 from vecladder.run.pulse import Pulse
 from vecladder.settings import Settings
-
-_PR_SET_PDEATHSIG = 1
 
 
 class _Service:
@@ -53,9 +51,18 @@ class _Service:
         return device_name()
 
 
+def _end_with_the_manager() -> None:
+    """Even if it is killed outright, and whatever the rungs have started.
+
+    The guard is a process, since a rung that hangs in compiled code would lock a thread out.
+    """
+    # Standard input is a pipe that only the manager holds open, and 0 is this process group.
+    subprocess.Popen(["/bin/sh", "-c", "read line; kill -s KILL 0"])
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+
 def serve(socket: int, pulse_file: int, fault_file: int) -> None:
-    if sys.platform == "linux":  # end with the manager, even if that is killed outright
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    _end_with_the_manager()
     for descriptor in (socket, pulse_file, fault_file):
         os.set_inheritable(descriptor, False)
     del sys.argv[1:]  # a ladder file may parse them

@@ -56,7 +56,7 @@ class Worker:
             descriptors = [theirs.fileno(), shared.fileno(), self._faults.fileno()]
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "vecladder.run.serve", *map(str, descriptors)],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=descriptors,
@@ -147,7 +147,7 @@ class Worker:
         for stray in strays:  # those that left the process group
             with suppress(psutil.Error):
                 stray.kill()
-        self._process.wait()
+        self._process.communicate()
 
 
 def _numba_cache(folder: Path) -> Path:
