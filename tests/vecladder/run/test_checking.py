@@ -1,0 +1,134 @@
+"""Which sizes are tried, who is checked against whom, and what is timed."""
+
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.command_line import FAST, HEADER, LOOP, check, write_ladder
+from vecladder import compare
+from vecladder.load.ladder import ladder_of
+from vecladder.measure.environment import new_results
+from vecladder.run.bench import Bench
+from vecladder.run.climb import climb
+from vecladder.run.pace import Pace
+from vecladder.settings import Settings
+
+
+def normal(n, rng):
+    return (rng.normal(size=n),)
+
+
+def right(x):
+    return 2 * x
+
+
+def wrong_past_500(x):
+    return 2 * x + (len(x) > 500)
+
+
+def climbed(functions, setup=normal, max_size=None, **options):
+    ladder = ladder_of(functions, setup)
+    ladder.max_size = max_size or {}
+    settings = Settings(**{"sizes": (10, 1000), "budget": 0.05, "quick": True} | options)
+    environment = new_results(settings, Path.cwd()).environment
+    result = climb([Bench(ladder, settings)], ladder.outline(), settings, environment, repr)
+    return result, {rung.name: rung for rung in result.rungs}
+
+
+def test_the_smallest_failing_size_is_narrowed_down_and_nothing_wrong_is_timed():
+    _, rungs = climbed({"loop": right, "wrong": wrong_past_500, "fast": right})
+    assert (rungs["wrong"].failure.n, rungs["wrong"].points) == (501, [])
+    assert [point.n for point in rungs["fast"].points if point.speedup] == [10, 1000]
+
+
+def test_sizes_that_setup_or_the_reference_rejects_are_skipped_and_listed():
+    def setup(n, rng):
+        assert n != 2, "not two"
+        return normal(n, rng)
+
+    result, rungs = climbed({"loop": lambda x: x[2], "fast": lambda x: x[2:3].sum()}, setup)
+    assert result.skipped_sizes[2] == "setup raised AssertionError: not two"
+    assert result.skipped_sizes[1].startswith("loop raised IndexError")
+    assert rungs["fast"].verdict == "agree"
+
+
+def test_past_the_references_largest_size_the_next_rung_stands_in():
+    functions = {"loop": right, "middle": right, "top": right, "wrong": wrong_past_500}
+    _, rungs = climbed(functions, max_size={"loop": 100})
+    top = rungs["top"].at(1000)
+    assert (top.checked_against, top.speedup) == ("middle", None)
+    assert rungs["wrong"].failure.against == "middle"
+    assert "MAX_SIZE" in rungs["loop"].stopped and not rungs["loop"].at(1000)
+
+
+def test_a_wrong_stand_in_is_outvoted():
+    functions = {"loop": right, "wrong": wrong_past_500, "a": right, "b": right}
+    _, rungs = climbed(functions, max_size={"loop": 100})
+    assert [rung.verdict for rung in rungs.values()] == ["agree", "disagree", "agree", "agree"]
+
+
+def test_a_slow_rung_is_stopped_before_it_breaks_the_budget():
+    def slow(x):
+        time.sleep(2e-4 * len(x))
+        return 2 * x
+
+    _, rungs = climbed({"slow": slow, "fast": right}, sizes=(10, 100_000), patience=1.0)
+    assert [point.n for point in rungs["slow"].points] == [10]
+    assert "n=100,000" in rungs["slow"].stopped and rungs["fast"].at(100_000)
+
+
+def test_a_call_of_over_a_second_is_made_once_and_has_no_interval():
+    calls = Counter()
+
+    def slow(x):
+        calls[len(x)] += 1
+        time.sleep(1.01 * (len(x) == 5000))
+        return 2 * x
+
+    _, rungs = climbed({"slow": slow, "fast": right}, sizes=(5000,))
+    speedup = rungs["fast"].at(5000).speedup
+    assert calls[5000] == 1 and rungs["slow"].at(5000).seconds.low is None
+    assert speedup.value > 1 and speedup.low is None
+
+
+def test_a_rung_that_works_in_place_is_timed_on_fresh_arguments():
+    def increment(x):
+        assert x[0] == 0
+        x += 1
+
+    result = compare([increment, increment], lambda n, rng: np.zeros(n), [4], budget=0.05)
+    assert list(result.verdicts.values()) == ["agree", "agree"]
+    assert result.to_dataframe()["speedup"].notna().all()
+
+
+def test_the_pace_follows_a_power_law():
+    pace = Pace()
+    for n in (10, 30, 100):
+        pace.record(n, 1e-6 * n**2)
+    assert pace.expect(1000) == pytest.approx(1.0)
+
+
+@pytest.mark.parametrize(
+    ("body", "verdicts"),
+    [
+        (
+            "def square(x): return x * x\n"
+            "def a(x): return sum(square(x))\n"
+            "def b(x): return square(x).sum()",
+            {"a": "agree", "b": "agree"},
+        ),
+        (
+            LOOP + FAST + "def off(x): return fast(x) + 1",
+            {"loop": "agree", "fast": "agree", "off": "disagree"},
+        ),
+        (LOOP + "def half(x): return x / 2\ndef fast(x): return 4 * half(x)", {}),
+    ],
+    ids=["helper", "rung", "ambiguous"],
+)
+def test_a_function_that_rungs_call_is_judged_by_its_result(tmp_path, body, verdicts):
+    status, ladder = check(write_ladder(tmp_path, HEADER, body), "--sizes", "3,9")
+    assert ladder["verdicts"] == verdicts
+    assert verdicts or (status == 2 and "__all__ = ['loop', 'fast']" in ladder["problem"])
