@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 PHONE, DESKTOP = 360, 1280
+_PATIENCE_MS = 120_000  # a busy machine is no fault of the page
 
 _PROBLEMS = """() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
@@ -64,7 +65,7 @@ def page_problems(browser, path):
         page.route("**/*", on_request)
         page.on("console", on_console)
         page.on("pageerror", lambda error: problems.append(f"script error: {error.message}"))
-        page.goto(address)
+        page.goto(address, timeout=_PATIENCE_MS)
         problems += page.evaluate(_PROBLEMS)
         page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
         for width in (DESKTOP, PHONE):

@@ -42,7 +42,7 @@ def _advice(ladder: LadderResult, rungs: list[RungResult]) -> list[str]:
 
     compared = [point for point in best.points if point.speedup and point.comparison == "faster"]
     if compared and (speedup := compared[-1].speedup):
-        where = "That is" if compared[-1] is top else f"At n={compared[-1].n:,} it is"
+        where = "It is" if compared[-1] is top else f"At n={compared[-1].n:,} it is"
         said.append(f"{where} {times(speedup.value)} as fast as {reference.name}.")
     if top.calls_to_repay and best.compile_seconds:
         start = "Loading its machine code" if best.first_call == "loaded a cache" else "Compiling"

@@ -35,7 +35,7 @@ INK, MUTED, RULE = "#1c2430", "#5a6572", "#e3e7ec"
 # In inches. At this width, 10 pt text is still 10 px high on a phone.
 WIDTH, HEIGHT = 4.7, 3.0
 _LEFT, _RIGHT, _BOTTOM, _TOP = 0.78, 0.2, 0.5, 0.1
-_LEGEND_ROW, _LEGEND_HANDLE, _LETTER = 0.2, 0.42, 0.07
+_LEGEND_ROW, _LEGEND_HANDLE, _LETTER, _WIDE_LETTER = 0.2, 0.42, 0.07, 0.12
 
 _THEME: dict[Any, Any] = {
     **{key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"},
@@ -99,7 +99,14 @@ def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None
     figure = _figure_of(axes)
     width, height = figure.get_size_inches()
     labels = [shortened(label, 46) for label in labels]
-    fitting = int((width - 0.1) / (_LEGEND_HANDLE + _LETTER * max(map(len, labels))))
+    widest = max(
+        sum(
+            _WIDE_LETTER if letter.isupper() or letter in "mw" or letter > "\u2e7f" else _LETTER
+            for letter in label
+        )
+        for label in labels
+    )
+    fitting = int((width - 0.1) / (_LEGEND_HANDLE + widest))
     rows = math.ceil(len(labels) / max(fitting, 1))
     taller = height + rows * _LEGEND_ROW + 0.1
     box = axes.get_position()

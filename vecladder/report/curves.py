@@ -91,11 +91,11 @@ def curve_panel(
 
     with canvas(ladder.size_label, quantity.title.split(" over")[0].lower()) as axes:
         log_values(axes, values + [seconds for _, (_, seconds) in stars], quantity.text)
-        log_sizes(axes, sizes, room_right=0.2 if stars else 0.0)
+        log_sizes(axes, sizes, room_right=0.25 if stars else 0.0)
         handles: list[Artist] = []
         for place, (rung, curve) in enumerate(curves):
             # With one size, the rungs stand next to each other so that none hides another.
-            shift = 10 ** (0.09 * ((place + 0.5) / len(curves) - 0.5)) if len(sizes) == 1 else 1
+            shift = 10 ** (0.08 * ((place + 0.5) / len(curves) - 0.5)) if len(sizes) == 1 else 1
             hollow = [n for n in curve if quantity is TIME and curve[n].low is None]
             handles.append(_draw(axes, (rung, curve), styles[rung.name], shift, hollow))
         labels = [rung.name for rung, _ in curves]

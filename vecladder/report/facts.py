@@ -26,7 +26,9 @@ class Fact:
 def interval(estimate: Estimate, text: Callable[[float], str]) -> str:
     if estimate.low is None or estimate.high is None:
         return "no interval"
-    return f"{text(estimate.low)} to {text(estimate.high)}"
+    low, high = text(estimate.low), text(estimate.high)
+    number, _, unit = low.partition(" ")
+    return f"{number if high.endswith(f' {unit}') else low} to {high}"
 
 
 def error_text(error: float) -> str:
@@ -62,7 +64,7 @@ def rung_facts(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
         yield Fact("Growth exponent", f"{rung.exponent.value:.2f}", detail)
     if top.limit_share is not None:
         share = f"{three_digits(100 * top.limit_share)}%"
-        yield Fact(f"Share of {top.limit} limit", share, f"at n={top.n:,}")
+        yield Fact("Share of limit", share, f"{top.limit}, n={top.n:,}")
     if rung.first_call_seconds is not None:
         how = rung.first_call if rung.first_call and rung.first_call != "plain" else ""
         yield Fact("First call", duration(rung.first_call_seconds), how)
@@ -72,7 +74,7 @@ def rung_facts(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
 
 def _time(point: Point) -> Fact:
     detail = interval(point.seconds, duration) + (", unstable" if point.unstable else "")
-    return Fact(f"Time at n={point.n:,}", duration(point.seconds.value), detail)
+    return Fact(f"Time, n={point.n:,}", duration(point.seconds.value), detail)
 
 
 def speedup_at(ladder: LadderResult, rung: RungResult) -> Point | None:

@@ -72,9 +72,13 @@ def _timeline(
             label += f", n={size_text(series.n)}" if len(sizes) > 1 else ""
             (line,) = axes.plot([numbers[at] for at in times], list(times.values()))
             if series.rung == _HIGHEST:  # a band behind the rungs that it runs along
-                line.set(color="#c3cad3", linewidth=7, solid_capstyle="round", zorder=1.8)
+                line.set(color="#c3cad3", linewidth=7, solid_capstyle="butt", zorder=1.8)
             else:
-                line.set(color=styles[series.rung].color, marker=styles[series.rung].marker, ms=3.5)
+                line.set(
+                    color=styles[series.rung].color,
+                    marker=styles[series.rung].marker,
+                    ms=3.5 if len(measured) < 40 else 2,
+                )
             lines.setdefault(label, line)
             ordered = list(times)
             for before, at in pairwise(ordered):

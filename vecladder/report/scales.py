@@ -22,7 +22,8 @@ def log_values(axes: Axes, values: Iterable[float], label: Callable[[float], str
         stride = math.ceil((high - low) / (_MOST_TICKS + 1))
         ticks = [10.0**power for power in decades if power % stride == 0]
     ticks = [tick for tick in ticks if low <= math.log10(tick) <= high]
-    axes.set_yscale("log", subs=[])
+    axes.set_yscale("log")
+    axes.yaxis.minorticks_off()
     axes.set_yticks(ticks, [label(tick) for tick in ticks])
     axes.set_ylim(10**low, 10**high)
 
@@ -31,7 +32,8 @@ def log_sizes(axes: Axes, sizes: list[int], room_right: float = 0.0) -> None:
     """Make the x axis logarithmic, labelled at those of the `sizes` that have room."""
     low, high = math.log10(sizes[0]), math.log10(sizes[-1])
     span = (high - low) or 1.0
-    low, high = low - 0.05 * span, high + (0.05 + room_right) * span
+    for_last_label = (len(size_text(sizes[-1])) / 2 - 1) / _LETTERS_ACROSS
+    low, high = low - 0.05 * span, high + max(0.05, for_last_label, room_right) * span
     ticks: list[int] = []
     free_until = math.inf
     for n in reversed(sizes):
@@ -39,7 +41,8 @@ def log_sizes(axes: Axes, sizes: list[int], room_right: float = 0.0) -> None:
         if math.log10(n) + half_label <= free_until:
             ticks.append(n)
             free_until = math.log10(n) - half_label
-    axes.set_xscale("log", subs=[])
+    axes.set_xscale("log")
+    axes.xaxis.minorticks_off()
     axes.set_xticks(ticks, [size_text(n) for n in ticks])
     axes.set_xlim(10**low, 10**high)
 
