@@ -21,6 +21,8 @@ TILE = 64
 _WORD, _I32 = ir.IntType(64), ir.IntType(32)
 _CACHE_LINE = 64
 _PREFETCH_BYTES = 2048
+_PIECE_BYTES = 1024
+_STREAMS = 4
 _ELEMENT_BYTES = (1, 2, 4, 8)
 _ANY_PATTERN = 0  # stands for the pattern of 1 in a bool, where all but 0 are True
 
@@ -58,18 +60,30 @@ def pack(
     first: int,
     steps: tuple[int, int],
 ) -> bool:
-    """Pack a matrix, reading it line by line, and tell whether it held anything but 0 and 1.
+    """Pack a matrix, reading along its lines, and tell whether it held anything but 0 and 1.
 
     Its tile (i, j) starts at tiles[first + i * steps[0] + j * steps[1]].
     """
     address, line_stride, stride = place
     lines, length = shape
-    ahead = (_PREFETCH_BYTES // max(1, length * encoding[0]) + 1) * line_stride
+    piece = _PIECE_BYTES // encoding[0]
+    if length > piece:
+        # One core draws more from several places at once than from one, so lines that are far
+        # apart take turns, a piece at a time. An odd distance keeps them in different cache sets.
+        apart, ahead = lines // _STREAMS | 1, 0
+    else:
+        apart, ahead = lines, (_PREFETCH_BYTES // max(1, length * encoding[0]) + 1) * line_stride
     wrong = False
-    for line in range(lines):
-        source = (address + line * line_stride, stride, length, ahead)
-        target = (first + (line >> 6) * steps[0] + (line & 63), steps[1])
-        wrong |= _pack_line(source, encoding, tiles, target)
+    for top in range(min(apart, lines)):
+        done = 0
+        while done < length:
+            line, count = top, min(piece, length - done)
+            while line < lines:
+                source = (address + line * line_stride + done * stride, stride, count, ahead)
+                at = first + (line >> 6) * steps[0] + (done >> 6) * steps[1] + (line & 63)
+                wrong |= _pack_line(source, encoding, tiles, (at, steps[1]))
+                line += apart
+            done += piece
     return wrong
 
 

@@ -172,6 +172,18 @@ def test_one_wrong_pixel_is_found_wherever_it_is(dtype, value, order):
             e_step.numba_jit(wrong, *others)
 
 
+@pytest.mark.parametrize("N", [1, 2, 3, 4, 5, 9, 67])
+@pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])
+def test_long_rows_that_are_read_in_turns_are_all_read(N, dtype):
+    X, *others = arguments(e_step, N, 2121, 3)
+    assert_same(e_step.numba_jit(X.astype(dtype), *others), e_step.full_numpy(X, *others))
+    for n in range(N):
+        wrong = X.astype(dtype)
+        wrong[n, -1 - 31 * n] = 2
+        with pytest.raises(ValueError, match="only 0 and 1"):
+            e_step.numba_jit(wrong, *others)
+
+
 def test_other_spellings_of_0_and_1():
     X, *others = arguments(e_step, 5, 75, 3)
     expected = e_step.numba_jit(X, *others)
