@@ -17,6 +17,8 @@ _FIRST_ROUND = 12  # steps
 def escape_counts(points: Array, limit: int) -> Array:
     """For `points` in one dimension."""
     N = len(points)
+    if limit <= 1:  # z starts inside, so no point can leave sooner
+        return np.full(N, limit, np.int64)
     parts = min(parts_for(N * min(limit, 200), 100_000), N // _BATCH + 1)
     counts, left = np.empty(N, np.int64), np.empty((parts, _BATCH), np.complex128)
     _in_parts(parts, points, limit, left, np.empty(left.shape, np.int64), counts)

@@ -100,8 +100,9 @@ def numba_jit(
     log_start: Array, log_transitions: Array, log_emissions: Array
 ) -> tuple[Array, Floats]:
     """Vectors across states and threads across sequences, with one sequence's scores in cache."""
-    log_start, log_transitions, log_emissions = _prepared(log_start, log_transitions, log_emissions)
-    paths, totals, valid = decode(log_start, log_transitions, frozen(log_emissions))
+    paths, totals, valid = decode(
+        *map(frozen, _prepared(log_start, log_transitions, log_emissions))
+    )
     if not valid:
         raise ValueError(_NOT_A_LOG)
     return paths, totals

@@ -36,7 +36,7 @@ def test_ties_and_impossible_moves_against_brute_force(rung, T, S, data):
     assert total == -np.inf or path.tolist() == best_path.tolist()
 
 
-@pytest.mark.parametrize("S", [2, 5, 8, 9, 17])
+@pytest.mark.parametrize("S", [1, 2, 4, 5, 7, 8, 9, 13, 17])
 def test_a_batch_against_brute_force(rung, rng, S):
     start, transitions, emissions = model(rng, 3, 3, S)
     paths, totals = zip(*(brute_force(start, transitions, one) for one in emissions), strict=True)
