@@ -23,14 +23,12 @@ def write_report(runs: list[Results], folder: Path, labels: list[str] | None = N
     return index
 
 
-def save_charts(
-    runs: list[Results], folder: Path, kind: Literal["svg", "png"], labels: list[str] | None = None
-) -> list[Path]:
+def save_charts(runs: list[Results], folder: Path, kind: Literal["svg", "png"]) -> list[Path]:
     """Write each chart of the report as a file, such as `e_step-time.svg`."""
     from vecladder.report.html import all_charts
 
     paths = []
-    for chart in all_charts(Outline(runs, labels)):
+    for chart in all_charts(Outline(runs)):
         paths.append(folder / f"{chart.name}.{kind}")
         write_atomically(paths[-1], chart.content(kind))
     return paths

@@ -1,5 +1,7 @@
 """A ladder's result in words: which rung to use, from what size, at what memory."""
 
+from itertools import pairwise
+
 from vecladder.report.outline import VERDICT_WORDS, counted, points_at, timed, timed_sizes
 from vecladder.results.model import LadderResult, Point, RungResult
 from vecladder.units import duration, memory, times
@@ -27,18 +29,20 @@ def sentences(ladder: LadderResult) -> list[str]:
 
 def _advice(ladder: LadderResult, rungs: list[RungResult]) -> list[str]:
     reference = ladder.rungs[0]
-    sizes = timed_sizes(rungs)
-    (best, top), *others = _ranked(rungs, sizes[-1])
-    if top.comparison in ("no clear difference", "slower") and (own := reference.at(top.n)):
-        others = [(best, top)]
-        best, top = reference, own
-
+    best = _best(reference, rungs)
+    top = best.points[-1]
     cost = f"At n={top.n:,} it takes {_cost(top)}"
     if len(rungs) == 1:
         return [f"Only {best.name} was timed.", f"{cost}."]
-    if others:
-        cost += f", against {_cost(others[0][1])} for {others[0][0].name}"
-    said = [_choice(ladder, best, rungs, sizes), f"{cost}."]
+    if rivals := [(rung, point) for rung, point in _ranked(rungs, top.n) if rung is not best]:
+        rival, point = rivals[0]
+        cost += f", against {_cost(point)} for {rival.name}"
+        paired = reference is best or reference is rival  # then the speed-up says it better
+        if not (paired or _clearly_faster(top, point)):
+            cost += " (the times' intervals overlap)"
+    else:
+        cost += " (no other rung ran at that size)"
+    said = [_choice(ladder, best, rungs), f"{cost}."]
 
     compared = [point for point in best.points if point.speedup and point.comparison == "faster"]
     if compared and (speedup := compared[-1].speedup):
@@ -53,27 +57,41 @@ def _advice(ladder: LadderResult, rungs: list[RungResult]) -> list[str]:
     return said
 
 
-def _choice(
-    ladder: LadderResult, best: RungResult, rungs: list[RungResult], sizes: list[int]
-) -> str:
-    names = {rung.name for rung in rungs}
-    overtaken = [c for c in ladder.crossovers if c.winner == best.name and c.loser in names]
+def _best(reference: RungResult, rungs: list[RungResult]) -> RungResult:
+    """The fastest at the largest size. Of those too close to call, the most frequent leader."""
+    sizes = timed_sizes(rungs)
+    ranked = _ranked(rungs, sizes[-1])
+    if reference.at(sizes[-1]):
+        ranked = [(rung, point) for rung, point in ranked if point.comparison == "faster"]
+        if not ranked:
+            return reference
+    close = [rung for rung, point in ranked if not _clearly_faster(ranked[0][1], point)]
+    leaders = [_ranked(rungs, n)[0][0].name for n in sizes]
+    return max(close, key=lambda rung: leaders.count(rung.name))
+
+
+def _choice(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> str:
     keep = best is ladder.rungs[0]
-    verb = "Keep" if keep else "Use"
-    if overtaken:
-        last = max(overtaken, key=lambda crossover: (crossover.by, crossover.after))
-        faster = _ranked(rungs, last.after)[0][0].name
-        return f"{verb} {best.name} from n={last.by:,}; at n={last.after:,}, {faster} is faster."
+    names = {rung.name for rung in rungs}
+    # (a size at which another rung is clearly faster, the size from which it no longer is)
+    behind = [
+        (crossover.after, crossover.by)
+        for crossover in ladder.crossovers
+        if crossover.winner == best.name and crossover.loser in names
+    ] + [
+        (point.n, following.n)
+        for point, following in pairwise(best.points)
+        for _, other in points_at(rungs, point.n)
+        if _clearly_faster(other, point) or (keep and other.comparison == "faster")
+    ]
+    if behind:
+        until, start = max(n for n, _ in behind), max(n for _, n in behind)
+        faster = next(rung.name for rung, _ in _ranked(rungs, until) if rung is not best)
+        verb = "Keep" if keep else "Use"
+        return f"{verb} {best.name} from n={start:,}; at n={until:,}, {faster} is faster."
     if keep:
-        beaten = any(point.comparison == "faster" for rung in rungs for point in rung.points)
-        where = f" at n={sizes[-1]:,}" if beaten else ""
-        return f"Keep {best.name}: no rung is clearly faster{where}."
-    start = _ahead_from(best, rungs)
-    if len(sizes) == 1:
-        return f"Use {best.name}."
-    if start == sizes[0]:
-        return f"Use {best.name} at every size measured."
-    return f"Use {best.name} from n={start:,}."
+        return f"Keep {best.name}: no rung is clearly faster."
+    return f"Use {best.name}{' at every size measured' if len(best.points) > 1 else ''}."
 
 
 def _about_device(rung: RungResult, on_cpu: list[RungResult]) -> str:
@@ -84,22 +102,20 @@ def _about_device(rung: RungResult, on_cpu: list[RungResult]) -> str:
     said += f" at n={top.n:,}"
     if not points_at(on_cpu, top.n):
         return f"{said}."
-    start = _ahead_from(rung, on_cpu)
-    return f"{said}, " + (f"ahead of the CPU from n={start:,}." if start else "behind the CPU.")
+    standing = "not ahead of the CPU"
+    for point in reversed(rung.points):
+        if not all(_clearly_faster(point, other) for _, other in points_at(on_cpu, point.n)):
+            break
+        standing = f"ahead of the CPU from n={point.n:,}"
+    return f"{said}, {standing}."
 
 
 def _ranked(rungs: list[RungResult], n: int) -> list[tuple[RungResult, Point]]:
     return sorted(points_at(rungs, n), key=lambda pair: pair[1].seconds.value)
 
 
-def _ahead_from(rung: RungResult, rivals: list[RungResult]) -> int | None:
-    """The size from which no rival took less time, if there is one."""
-    start = None
-    for point in reversed(rung.points):
-        if any(p.seconds.value < point.seconds.value for _, p in points_at(rivals, point.n)):
-            break
-        start = point.n
-    return start
+def _clearly_faster(point: Point, other: Point) -> bool:
+    return (point.seconds.high or point.seconds.value) < (other.seconds.low or other.seconds.value)
 
 
 def _cost(point: Point) -> str:

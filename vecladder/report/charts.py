@@ -21,6 +21,7 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 Kind = Literal["svg", "png"]
 
@@ -43,7 +44,7 @@ _THEME: dict[Any, Any] = {
     "font.size": 10,
     "text.color": INK,
     "text.parse_math": False,  # a $ in a user's name stays a $
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.edgecolor": "#9aa4b0",
     "axes.labelcolor": MUTED,
     "axes.spines.top": False,

@@ -45,11 +45,11 @@ TIME = Quantity(
 )
 SPEEDUP = Quantity(
     "speedup",
-    "Speed-up over the reference",
+    "Speed-up",
     lambda point: point.speedup,
     times,
-    "Higher is better, and below 1× a rung is slower than the reference. It is shown only at "
-    "sizes where the reference itself was timed. Shading is the 95% interval.",
+    "The reference's time over the rung's: higher is better, and below 1× is slower. It is shown "
+    "only at sizes where the reference was timed. Shading is the 95% interval.",
 )
 MEMORY = Quantity(
     "memory",
@@ -60,6 +60,7 @@ MEMORY = Quantity(
     "and its arguments not. A point is missing where that is zero or was not traced.",
 )
 _ABOUT_STARS = " Stars are published figures from another machine, not measured here."
+_ABOUT_ONE_SIZE = " All points are at one size, moved apart to be seen."
 _ABOUT_DASHES = " Dashed lines ran on the GPU."
 
 
@@ -89,7 +90,7 @@ def curve_panel(
     sizes = sorted({n for curve in in_scale for n in curve} | {n for _, (n, _) in stars})
     values = [end for curve in in_scale for estimate in curve.values() for end in _ends(estimate)]
 
-    with canvas(ladder.size_label, quantity.title.split(" over")[0].lower()) as axes:
+    with canvas(ladder.size_label, quantity.title.lower()) as axes:
         log_values(axes, values + [seconds for _, (_, seconds) in stars], quantity.text)
         log_sizes(axes, sizes, room_right=0.25 if stars else 0.0)
         handles: list[Artist] = []
@@ -112,6 +113,7 @@ def curve_panel(
         legend(axes, handles, labels)
 
     caption = quantity.how_to_read + _ABOUT_STARS * bool(stars)
+    caption += _ABOUT_ONE_SIZE * (len(sizes) == 1)
     caption += _ABOUT_DASHES * any(rung.on_device for rung, _ in curves)
     return Panel(Chart(name, _in_words(ladder, quantity, curves), axes), quantity.title, caption)
 
@@ -144,7 +146,7 @@ def _draw(axes: Axes, curve: Curve, style: Style, shift: float, hollow: list[int
         [estimate.value for estimate in estimates.values()],
         color=style.color,
         marker=style.marker,
-        markersize=7 if len(x) == 1 else None,
+        markersize=6 if len(x) == 1 else None,
         linestyle="--" if rung.on_device else "-",
     )
     if hollow:

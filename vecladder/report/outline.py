@@ -90,7 +90,9 @@ class Outline:
 
     def tally(self) -> str:
         """Such as "20 ladders, 81 rungs: all agree"."""
-        verdicts = Counter(rung.verdict for *_, ladder in self.ladders for rung in ladder.rungs)
+        verdicts = Counter[str](
+            rung.verdict for *_, ladder in self.ladders for rung in ladder.rungs
+        )
         ladders = [kernel for kernel in self.kernels if kernel.ladders]
         parts = []
         if ladders:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from matplotlib.axes import Axes
 
 _MOST_TICKS = 7
-_LETTERS_ACROSS = 44
+_LETTERS_ACROSS = 48
 
 
 def log_values(axes: Axes, values: Iterable[float], label: Callable[[float], str]) -> None:
@@ -37,7 +37,7 @@ def log_sizes(axes: Axes, sizes: list[int], room_right: float = 0.0) -> None:
     ticks: list[int] = []
     free_until = math.inf
     for n in reversed(sizes):
-        half_label = (len(size_text(n)) + 1) / 2 * (high - low) / _LETTERS_ACROSS
+        half_label = (len(size_text(n)) + 0.7) / 2 * (high - low) / _LETTERS_ACROSS
         if math.log10(n) + half_label <= free_until:
             ticks.append(n)
             free_until = math.log10(n) - half_label

@@ -47,7 +47,9 @@ def ladder(name="kernel", costs=COSTS, sizes=SIZES, reference_until=None):
             against = reference if compared else list(costs)[1]
             point = Point(n, [[seconds]], estimate(seconds), against, error=place * 1e-16)
             point.peak_bytes = 8 * n * (place + 1)
-            if place and compared:
+            if not place:
+                point.speedup = Estimate(1.0, 1.0, 1.0)
+            elif compared:
                 ratio = (fixed + n * each) / seconds
                 point.speedup = estimate(ratio)
                 point.comparison = (

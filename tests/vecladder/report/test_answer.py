@@ -26,7 +26,7 @@ def test_a_speedup_is_quoted_only_where_the_reference_ran():
     [
         ((0, 1e-7), [10, 100], "Use rewrite at every size measured."),
         ((0, 1e-7), [10], "Use rewrite."),
-        ((1e-4, 1e-7), [10, 1000], "Use rewrite from n=1,000."),
+        ((1e-4, 1e-7), [10, 1000], "Use rewrite from n=1,000; at n=10, loop is faster."),
         ((0, 1e-5), [10, 100], "Keep loop: no rung is clearly faster."),
         ((0, 0.99e-6), [10, 100], "Keep loop: no rung is clearly faster."),
     ],
@@ -34,6 +34,21 @@ def test_a_speedup_is_quoted_only_where_the_reference_ran():
 def test_advice(rewrite, sizes, advice):
     assert answer(ladder(costs={"loop": (0, 1e-6), "rewrite": rewrite}, sizes=sizes)).startswith(
         advice
+    )
+
+
+def test_a_lead_within_the_noise_does_not_decide():
+    costs = {"loop": (0, 1e-3), "steady": (0, 1e-6), "lucky": (1e-4, 0.98e-6)}
+    said = answer(ladder(costs=costs))
+    assert said.startswith("Use steady at every size measured.")
+    assert "for lucky (the times' intervals overlap)" in said
+
+
+def test_a_rung_that_ran_alone_says_so():
+    made = ladder(costs={"loop": (0, 1e-6), "rewrite": (0, 1e-5)}, reference_until=100)
+    assert answer(made) == (
+        "Use rewrite from n=1,000; at n=100, loop is faster. "
+        "At n=10,000 it takes 100 ms and 160 kB (no other rung ran at that size)."
     )
 
 
@@ -60,7 +75,7 @@ def test_the_gpu_is_reported_apart_from_the_advice():
     said = answer(on_gpu(ladder()))
     assert said.startswith("Use numba_jit")
     assert "60 µs and 40 MB of device memory at n=10,000, ahead of the CPU from n=10,000." in said
-    assert answer(on_gpu(ladder(), overhead=1.0)).endswith("behind the CPU.")
+    assert answer(on_gpu(ladder(), overhead=1.0)).endswith("not ahead of the CPU.")
 
 
 def test_imports_nothing_heavy():
