@@ -41,7 +41,8 @@ def lloyd_step(X: Floats, centres: Floats) -> tuple[Floats, Array, bool]:
     terms = np.empty((K, D + 1), np.float32)
     reach = summarize(centres, terms) if N > 2 * TILE else 0.0
     tables = scratch_for(parts, K * (D + LANES))
-    scratch = scratch_for(parts, (2 * D + K + 4) * TILE + JUNK)
+    strips = D + 1 + (D + K + 3 if reach else 1)  # a tile, its labels, and the guesses
+    scratch = scratch_for(parts, strips * TILE + JUNK)
     moved, labels = np.empty((K, D)), np.empty(N, np.int64)
     invalid = _in_parts(parts, X, centres, terms, reach, scratch, tables, labels)
     _average(tables, centres, moved)
@@ -117,13 +118,12 @@ def _add_points(X: Floats, labels: Array, start: int, stop: int, table: Floats) 
     D, width = X.shape[1], _width(X.shape[1])
     whole = width - LANES
     for n in range(start, stop):
-        at = labels[numba.uint64(n)] * width + whole
+        row = labels[numba.uint64(n)] * width
         rest = load_first(X, n * D + whole, D - whole) + vector(0.0, 0.0, 0.0, 1.0)
-        store(table, at, load(table, at) + rest)
-    for d in range(0, whole, LANES):
-        for n in range(start, stop):
-            at = labels[numba.uint64(n)] * width + d
-            store(table, at, load(table, at) + load(X, n * D + d))
+        store(table, row + whole, load(table, row + whole) + rest)
+        for d in range(0, whole, LANES):
+            keep_rolled(d)
+            store(table, row + d, load(table, row + d) + load(X, n * D + d))
 
 
 @strict

@@ -15,10 +15,7 @@ from impls.patterns._tiles import TILE
 
 _STRIP = ir.VectorType(ir.DoubleType(), TILE)
 _BITS = ir.VectorType(ir.IntType(64), TILE)
-_LN2_PARTS = (
-    0.6931471803691238,
-    1.9082149292705877e-10,
-)  # the first has 32 bits: k times it is exact
+_LN2_PARTS = (0.6931471803691238, 1.9082149292705877e-10)  # k times the first is exact
 _LIFT = 54  # 2ᵏ⁺⁵⁴ is a normal number for every result above 0, and reads as 0 below those
 _ROUNDER = 2.0**52 + 1023 + _LIFT  # adding it leaves that power's exponent in the low bits
 

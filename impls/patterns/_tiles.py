@@ -53,9 +53,12 @@ def fill_tile(tiles: Floats, offset: int, X: Floats, first: int) -> None:
                     store(tiles, offset + (d + lane) * TILE + n, columns[lane])
     else:
         for d in range(D):
-            for n in range(TILE):
-                row, at = numba.uint64(min(first + n, N - 1)), numba.uint64(offset + d * TILE + n)
-                tiles[at] = X[row, numba.uint64(d)]
+            last = X[N - 1, d]
+            for n in range(0, TILE, LANES):
+                store(tiles, offset + d * TILE + n, last)
+            for n in range(min(TILE, N - 1 - first)):
+                keep_rolled(n)
+                tiles[numba.uint64(offset + d * TILE + n)] = X[numba.uint64(first + n), d]
 
 
 @inline
