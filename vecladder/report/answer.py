@@ -33,7 +33,7 @@ def _advice(ladder: LadderResult, rungs: list[RungResult]) -> list[str]:
     top = best.points[-1]
     cost = f"At n={top.n:,} it takes {_cost(top)}"
     if len(rungs) == 1:
-        return [f"Only {best.name} was timed.", f"{cost}."]
+        return [f"Keep {best.name}: no other rung was timed.", f"{cost}."]
     if rivals := [(rung, point) for rung, point in _ranked(rungs, top.n) if rung is not best]:
         rival, point = rivals[0]
         cost += f", against {_cost(point)} for {rival.name}"

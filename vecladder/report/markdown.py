@@ -37,6 +37,7 @@ def _blocks(outline: Outline) -> Iterator[str]:
     for _, run, ladder in outline.ladders:
         yield f"### {_text(ladder.name + _of(run, outline.side_by_side))}"
         yield _text(answer(ladder))
+        yield from (f"Note: {_text(note)}" for note in ladder.notes)
         if ladder.rungs:
             yield _ladder_table(ladder)
         for rung in ladder.rungs:

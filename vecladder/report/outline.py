@@ -50,7 +50,10 @@ class Kernel:
 
 class Outline:
     def __init__(self, runs: list[Results], labels: list[str] | None = None) -> None:
-        labels = labels or [f"run {number}" for number in range(1, len(runs) + 1)]
+        labels = labels or [
+            f"run {number}{', peers' if run.matches and not run.ladders else ''}"
+            for number, run in enumerate(runs, 1)
+        ]
         self.runs = [
             Run(number, label, results)
             for number, (label, results) in enumerate(zip(labels, runs, strict=True), 1)

@@ -1,7 +1,7 @@
 """One colour and one marker for each rung's name, throughout a report."""
 
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 
 from vecladder.report.charts import MARKERS, PALETTE
 from vecladder.report.outline import Outline
@@ -14,6 +14,7 @@ _BUILT_IN = {
     "partial_numpy": 3,
     "rowwise_numpy": 4,
 }
+_FIRST_CHOICES = (1, 0)  # a user's loop and its rewrite look like python_loops and full_numpy
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def rung_styles(outline: Outline) -> dict[str, Style]:
             taken = {
                 slots.get(other) for names in charts.values() if name in names for other in names
             }
-            slots[name] = next(slot for slot in count() if slot not in taken)
+            slots[name] = next(slot for slot in chain(_FIRST_CHOICES, count()) if slot not in taken)
     styles = {}
     for name, slot in slots.items():
         lap, place = divmod(slot, len(PALETTE))

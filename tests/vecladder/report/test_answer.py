@@ -65,7 +65,7 @@ def test_with_nothing_to_compare():
     made = ladder()
     for rung in made.rungs[1:]:
         spoil(rung, "error")
-    assert answer(made).startswith("Only python_loops was timed.")
+    assert answer(made).startswith("Keep python_loops: no other rung was timed.")
     spoil(made.rungs[0], "inconclusive")
     assert answer(made).startswith("Nothing was timed. The check of python_loops is inconclusive.")
     assert answer(LadderResult("x", problem="no setup")).endswith("could not be run: no setup")
