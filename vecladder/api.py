@@ -79,8 +79,7 @@ def compare(
     if not budget > 0 or (threads is not None and threads < 1):
         raise UsageError("budget and threads must be above 0")
     ladder = ladder_of(functions, setup, name)
-    patience = max(3 * budget, 1.5)
-    settings = _settings(sizes, seed, rtol, atol, budget=budget, patience=patience)
+    settings = _settings(sizes, seed, rtol, atol, budget=budget)
     # Nothing can stop a call in this process, so there is no timeout to stay clear of.
     settings, why_fewer = with_free_cores(replace(settings, timeout=float("inf"), threads=threads))
     if why_fewer:

@@ -13,7 +13,7 @@ from vecladder.errors import UsageError
 from vecladder.settings import Settings, checked_sizes, checked_tolerance
 from vecladder.study.command import study
 
-_SUITE_BUDGET = 60.0
+_LADDERS_IN_FULL = 12
 _QUICK_BUDGET = 0.3
 
 
@@ -131,13 +131,12 @@ def run(
     from vecladder.load.targets import ladder_files
 
     files = ladder_files(targets)
-    longest = 3 * (budget or (_QUICK_BUDGET if quick else Settings.budget))
-    budget = budget or (
-        _QUICK_BUDGET if quick else min(Settings.budget, _SUITE_BUDGET / len(files))
-    )
-    processes = processes or (1 if quick else 3)
     settings = _settings(
-        quick=quick, budget=budget, patience=longest, processes=processes, **options
+        quick=quick,
+        budget=budget or (_QUICK_BUDGET if quick else Settings.budget),
+        budget_share=1.0 if budget or quick else min(1.0, _LADDERS_IN_FULL / len(files)),
+        processes=processes or (1 if quick else 3),
+        **options,
     )
     return run_files(files, settings, out)
 

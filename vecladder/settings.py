@@ -29,8 +29,8 @@ class Settings:
     quick: bool = False
     budget: float = 5.0
     """Seconds of sampling for one ladder."""
-    patience: float = 15.0
-    """Seconds that one call may be expected to take."""
+    budget_share: float = 1.0
+    """The part of that which is left to a ladder among many."""
     timeout: float = 30.0
     """Seconds after which a call counts as hanging."""
     memory_limit: float | None = None
@@ -41,7 +41,7 @@ class Settings:
     @property
     def longest_call(self) -> float:
         """A rung is stopped before a size at which one call would take longer."""
-        return min(self.patience, self.timeout / 2)
+        return min(max(4 * self.budget, 1.0), self.timeout * 2 / 3)
 
 
 def checked_sizes(sizes: Any, name: str) -> tuple[int, ...]:

@@ -30,7 +30,7 @@ class Timing:
         self._tracing_slows: dict[str, float] = defaultdict(lambda: 1.0)
 
     def run(self, checking: Checking, on_step: Callable[[str], None]) -> None:
-        left = self._settings.budget
+        left = self._settings.budget * self._settings.budget_share
         for done, (n, trial) in enumerate(checking.timed.items()):
             on_step(f"timing n={n:,}")
             share = left / (len(checking.timed) - done)

@@ -75,7 +75,7 @@ def test_a_slow_rung_is_stopped_before_it_breaks_the_budget():
         time.sleep(2e-4 * len(x))
         return 2 * x
 
-    _, rungs = climbed({"slow": slow, "fast": right}, sizes=(10, 100_000), patience=1.0)
+    _, rungs = climbed({"slow": slow, "fast": right}, sizes=(10, 100_000))
     assert [point.n for point in rungs["slow"].points] == [10]
     assert "n=100,000" in rungs["slow"].stopped and rungs["fast"].at(100_000)
 
@@ -88,7 +88,7 @@ def test_a_call_of_over_a_second_is_made_once_and_has_no_interval():
         time.sleep(1.01 * (len(x) == 5000))
         return 2 * x
 
-    _, rungs = climbed({"slow": slow, "fast": right}, sizes=(5000,))
+    _, rungs = climbed({"slow": slow, "fast": right}, sizes=(5000,), budget=0.5)
     speedup = rungs["fast"].at(5000).speedup
     assert calls[5000] == 1 and rungs["slow"].at(5000).seconds.low is None
     assert speedup.value > 1 and speedup.low is None
