@@ -24,6 +24,7 @@ from impls._simd import (
     load,
     load_first,
     operation,
+    prefetch,
     store,
     transpose,
 )
@@ -101,7 +102,13 @@ def guess(X: Floats, row: int, centres: Floats, terms: Array, reach: float, work
         x = load_strip(work, d * TILE)
         lengths = _add_products(lengths, x, x)
 
+    # The next 32 points, 4 D cache lines, arrive while these are scored: a share with each pair.
+    ahead, share = (row + 2 * TILE) * D, (4 * D - 1) // ((K + 1) // 2) + 1
     for k in range(0, K, 2):
+        for line in range(share):
+            keep_rolled(line)
+            prefetch(X, ahead)
+            ahead += 8
         other = min(k + 1, K - 1)
         first, second = _term(terms, k, D), _term(terms, other, D)
         for d in range(D):
