@@ -141,9 +141,9 @@ def _described(run: Run) -> dict[str, str]:
         "Arithmetic limit": f"{three_digits(arithmetic / 1e9)} GFLOP/s" if arithmetic else "",
         "System": environment.system,
         "BLAS": environment.blas,
-        **environment.versions,
         "Commit": environment.commit or "",
         "Seed": str(environment.seed),
         "Processes": str(environment.processes),
-        "Measured": run.results.created,
+        "Measured": run.results.created.replace("T", " "),
+        **environment.versions,
     }

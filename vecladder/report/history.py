@@ -71,8 +71,10 @@ def _timeline(
             label = "highest rung" if series.rung == _HIGHEST else series.rung
             label += f", n={size_text(series.n)}" if len(sizes) > 1 else ""
             (line,) = axes.plot([numbers[at] for at in times], list(times.values()))
-            if series.rung == _HIGHEST:  # a band behind the rungs that it runs along
-                line.set(color="#c3cad3", linewidth=7, solid_capstyle="butt", zorder=1.8)
+            if series.rung == _HIGHEST and len(group) == 1:
+                line.set(color=INK, marker="o")
+            elif series.rung == _HIGHEST:  # a band behind the rungs that it runs along
+                line.set(color="#c3cad3", lw=7, marker="o", ms=7, solid_capstyle="butt", zorder=1.8)
             else:
                 line.set(
                     color=styles[series.rung].color,

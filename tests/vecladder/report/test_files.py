@@ -59,6 +59,14 @@ def test_history_lists_each_step_with_its_commit(tmp_path):
     assert "Change 2" in page and "highest rung: 1.01 ms → 105 µs" in page
 
 
+def test_a_history_of_one_commit_shows_its_point(tmp_path):
+    past = made_up.history()
+    past.commits, past.series = past.commits[:1], past.series[-1:]
+    (path,) = save_charts([results(history=past)], tmp_path, "svg")
+    markers = ElementTree.parse(path).findall(".//{*}g[@id='axes_1']//{*}use")
+    assert len(markers) == 1
+
+
 def test_the_whole_suite_is_small_and_starts_with_the_e_step(tmp_path):
     runs = made_up.whole_suite()
     runs[0].ladders.reverse()
