@@ -22,11 +22,12 @@ from impls.mixture._model import SMALLEST_MEAN, shifted_odds
 FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
 BLOCK_ROWS = 512
 FIT_RTOL = 1e-6  # 20 iterations turn one ulp in the start into 1e-8 in the result
+SWEEP_ITERATIONS = 2  # after 3, the order of the digits alone moves full_numpy's means by 1e-9
 LADDERS = {"e_step": e_step, "m_step": m_step, "log_likelihood": log_likelihood, "fit": fit}
 
 
 def _inputs(
-    kernel: str, make: Callable[[np.random.Generator], Array], K: int, iterations: int = 3
+    kernel: str, make: Callable[[np.random.Generator], Array], K: int, iterations: int
 ) -> Callable[[np.random.Generator], Arguments]:
     def build(rng: np.random.Generator) -> Arguments:
         X = make(rng)
@@ -235,7 +236,7 @@ def _sweep_inputs() -> dict[str, tuple[Callable[[np.random.Generator], Array], i
 
 
 CELLS = [
-    Cell(kernel, case, _inputs(kernel, make, K))
+    Cell(kernel, case, _inputs(kernel, make, K, SWEEP_ITERATIONS))
     for kernel in LADDERS
     for case, (make, K) in _sweep_inputs().items()
 ]
