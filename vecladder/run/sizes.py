@@ -29,11 +29,10 @@ class SizePlan:
             meeting = [min(lowest, _PROBES[6])] if lowest < timed[0] else []
             return cls(timed, timed, (*meeting, *timed), exact=True)
         if settings.quick and not settings.sizes and len(timed) > 3:
-            timed = timed[:-1][::-1][:: (len(timed) - 2) // 2][:3][::-1]
+            timed = (timed[0], timed[len(timed) // 2 - 1], timed[-2])  # the last costs the most
         sizes = {*timed, *(_QUICK_PROBES if settings.quick else _PROBES)}
-        # Stepping stones, so that the cost of a size is never guessed from far below it.
-        stone = _PROBES[-1]
-        while (stone := stone * 4 + 1) < timed[-1]:
-            if not any(stone <= n <= _STRIDE * max(s for s in sizes if s < stone) for n in timed):
-                sizes.add(stone)
+        for n in timed:
+            # Stepping stones, so that the cost of a size is never guessed from far below it.
+            while n > _STRIDE * (below := max((size for size in sizes if size < n), default=n)):
+                sizes.add(5 * below + 1)
         return cls(timed, timed if named else (), tuple(sorted(sizes)))
