@@ -13,11 +13,12 @@ from vecladder.check.tolerance import Gap, Noise, Scales, account_for, as_floats
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
 from vecladder.measure.calls import SETUP, Announce, observed_call
-from vecladder.settings import Tolerance
+from vecladder.settings import ONCE_ONLY_SECONDS, Tolerance
 
 CHEAP_SECONDS = 0.1
 """Calls made only to learn more, such as nudges and further seeds, keep below this."""
 VERY_CHEAP_SECONDS = 0.01
+A_HAIR = 1e-13
 _MEASUREMENTS = 3
 _DIFFERENCES = 3
 
@@ -82,17 +83,48 @@ class Attempt:
         """How far the outputs move when the inputs move in their last bits."""
         for i in range(_MEASUREMENTS):
             if i == len(self._sensitivity):
-                steps = range(i * (_DIFFERENCES + 1), (i + 1) * (_DIFFERENCES + 1))
-                self._sensitivity.append(self._noise(self, map(nudges.in_the_last_bits, steps), 1))
+                self._sensitivity.append(self._last_bits(i, nudges.NARROW))
             yield self._sensitivity[i]
+        # A first rounding can swallow narrow steps whole, and so hide even chaos. In a coarser
+        # type than float64, wide steps would flip too many branches.
+        if self.case.scales.eps <= np.finfo(np.float64).eps:
+            unmoved: dict[str, np.ndarray] = {}
+            for noise in self._sensitivity:
+                for path, moves in noise.items():
+                    if not np.all(moves):
+                        unmoved[path] = unmoved.get(path, False) | np.equal(moves, 0)
+            for i in range(_MEASUREMENTS if unmoved else 0):
+                wide = self._last_bits(i, nudges.WIDE)
+                yield {path: where * wide.get(path, 0.0) for path, where in unmoved.items()}
 
     def jitter(self, standard: "Attempt") -> Iterator[Noise]:
         """This rung's own rounding noise, laid out like the outputs of `standard`."""
-        for i in range(_MEASUREMENTS):
-            steps = range(i * (_DIFFERENCES + 2), (i + 1) * (_DIFFERENCES + 2))
-            yield self._noise(standard, map(nudges.along_a_line, steps), 2)
+        for line in range(_MEASUREMENTS):
+            moves = [
+                nudges.along_a_line(step, line, self.case.scales.contrast)
+                for step in range(_DIFFERENCES + 2)
+            ]
+            # Noise in whole units of a last place often cancels, so the largest tells most.
+            yield {path: d.max(axis=0) for path, d in self._differences(standard, moves, 2).items()}
 
-    def _noise(self, layout: "Attempt", moves: Iterator[nudges.Nudge], order: int) -> Noise:
+    def moves(self, standard: "Attempt", share: float) -> Noise:
+        """How far the outputs move when every input changes by this share of itself."""
+        moves = [nudges.by_a_share(side * share) for side in (-1, 0, 1)]
+        # The lesser of up and down, since one of them may just cross to the next stair.
+        return {path: d.min(axis=0) for path, d in self._differences(standard, moves, 1).items()}
+
+    def _last_bits(self, measurement: int, spread: int) -> Noise:
+        steps = range(measurement * (_DIFFERENCES + 1), (measurement + 1) * (_DIFFERENCES + 1))
+        differences = self._differences(
+            self, [nudges.in_the_last_bits(s, spread) for s in steps], 1
+        )
+        # The median passes over a branch that flips once in spite of all care.
+        return {path: np.median(d, axis=0) for path, d in differences.items()}
+
+    def _differences(
+        self, layout: "Attempt", moves: list[nudges.Nudge], order: int
+    ) -> dict[str, np.ndarray]:
+        """For each float output, the sizes of its differences from one move to the next."""
         series: dict[str, list[np.ndarray]] = {}
         for move in moves:
             try:
@@ -102,11 +134,10 @@ class Attempt:
                 return {}
             for pair in found:
                 series.setdefault(pair.path, []).append(as_floats(pair.got))
-        # The median passes over a branch that flips once in spite of all care.
         return {
-            path: np.nan_to_num(np.median(np.abs(np.diff(values, order, axis=0)), axis=0), posinf=0)
+            path: np.nan_to_num(np.abs(np.diff(values, order, axis=0)), posinf=0)
             for path, values in series.items()
-            if len(values) == _DIFFERENCES + order
+            if len(values) == len(moves)
         }
 
 
@@ -122,8 +153,12 @@ class Finding:
     swamped: bool = False
 
     @property
+    def differs(self) -> bool:
+        return bool(self.mismatch or self.gap)
+
+    @property
     def agrees(self) -> bool:
-        return not (self.changed or self.mismatch or self.gap)
+        return not (self.changed or self.differs)
 
 
 def judge(
@@ -173,3 +208,24 @@ def _account_for_noise(
     rung_is_cheaper = other.call.seconds < standard.call.seconds and not standard._sensitivity
     for account in (by_the_method, by_the_problem)[:: 1 if rung_is_cheaper else -1]:
         account([gap for gap in gaps if gap.open.size])
+    if movable:
+        _account_for_the_reference([gap for gap in gaps if gap.open.size], standard, other)
+
+
+def _account_for_the_reference(gaps: list[Gap], standard: Attempt, other: Attempt) -> None:
+    """The loop may be the less accurate of the two, as log(1 + x) is beside log1p(x)."""
+    if standard.cheap and (near := [gap for gap in gaps if gap.within_the_method_limit()]):
+        again = standard.call.seconds <= VERY_CHEAP_SECONDS
+        account_for(near, Gap.allow_for_the_method, standard.jitter(standard), again)
+    near = [gap for gap in gaps if gap.lost_beside_one()[gap.open].any()]
+    if near and standard.call.seconds <= ONCE_ONLY_SECONDS:
+        ours, theirs = standard.moves(standard, A_HAIR), other.moves(standard, A_HAIR)
+        for gap in near:
+            gap.allow_for_a_coarse_reference(coarser(ours, theirs, gap))
+
+
+def coarser(moves: Noise, than: Noise, gap: Gap) -> np.ndarray:
+    """Where one function ignores a nudge that moves another: it has rounded those digits away."""
+    path = gap.pair.path
+    where = np.equal(moves.get(path, np.nan), 0) & np.greater(than.get(path, 0), 0)
+    return np.broadcast_to(where, gap.distance.shape)

@@ -3,15 +3,22 @@
 import math
 import numbers
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from vecladder.check.attempt import Attempt, Finding, RungRaised, judge
+from vecladder.check import nudges
+from vecladder.check.attempt import A_HAIR, Attempt, Finding, RungRaised, coarser, judge
 from vecladder.check.pairing import Mismatch, Pair, pairs, show
 from vecladder.check.tolerance import Gap, as_floats
 from vecladder.results.model import Failure
 from vecladder.settings import Tolerance
+
+_BESIDE_ONE = (
+    "lost precision: a small value is rounded away beside 1, as in 1 + x or 1 - p; "
+    "use log1p, expm1 or the function for the other tail"
+)
 
 
 def explain(
@@ -31,8 +38,10 @@ def explain(
 
 def _other_form(mismatch: Mismatch) -> Failure:
     summary = f"{mismatch.path} has another {mismatch.what}"
-    if mismatch.what in ("set of keys", "order"):
-        summary = f"the keys or labels differ in their {mismatch.what.removesuffix(' of keys')}"
+    if mismatch.what == "set of keys":
+        summary = "the two have different keys or labels"
+    elif mismatch.what == "order":
+        summary = "the labels come in another order"
     return Failure(summary, where=mismatch.path, expected=mismatch.expected, got=mismatch.got)
 
 
@@ -80,16 +89,25 @@ def _causes(
         if gap.pair.path.startswith(tuple(set(standard.changed) - set(other.changed))):
             yield f"{standard.rung.name} changes this argument in place, and this rung does not"
         yield _wrap_around(gap)
-        if not gap.exact:
+        if gap.exact:
+            yield _rounded_integers(gap)
+        else:
             yield _out_of_range(gap, other.call.float_errors - standard.call.float_errors, other)
             yield _truncation(gap)
             yield _narrow_float(gap)
-    if (finding.gap or finding.mismatch) and other.cheap and not finding.changed:
-        yield from _repairs(standard, other, tolerance)
+            yield _subtracted_from_one(gap)
     if finding.changed:
         yield f"a changed argument: this rung writes to {finding.changed}; work on a copy"
-    if gap and not gap.exact and other.cheap and other.case.scales.movable:
-        yield _cancellation(gap, standard, other)
+    if gap and other.cheap and standard.cheap and other.case.scales.movable:
+        if not gap.exact:
+            yield _narrowed_argument(gap, standard, other)
+            yield _rounded_away(gap, standard, other)
+            yield _cancellation(gap, standard, other)
+        if gap.pair.path.startswith("result"):
+            yield _on_a_boundary(gap, standard, other)
+    if finding.differs and other.cheap:
+        fractions_only = bool(gap and not gap.exact and gap.distance[gap.open].max() < 1)
+        yield from _repairs(standard, other, tolerance, fractions_only)
 
 
 def _broadcast_shape(mismatch: Mismatch) -> str:
@@ -99,12 +117,31 @@ def _broadcast_shape(mismatch: Mismatch) -> str:
     return ""
 
 
-def _wrap_around(gap: Gap) -> str:
+def _whole_values(gap: Gap) -> list[tuple[int, int]]:
+    """Some of the values that differ, if they are all whole numbers."""
     some = gap.open[:100]
-    values: list[Any] = list(
-        zip(gap.pair.expected.values.flat[some], gap.pair.got.flat[some], strict=True)
-    )
-    if not all(_is_whole(expected) and _is_whole(got) for expected, got in values):
+    sides: list[Any] = [gap.pair.expected.values.flat[some], gap.pair.got.flat[some]]
+    if not all(_is_whole(value) for side in sides for value in side):
+        return []
+    return [(int(expected), int(got)) for expected, got in zip(*sides, strict=True)]
+
+
+def _rounded_integers(gap: Gap) -> str:
+    values = _whole_values(gap)
+    for name, bits in (("float64", 53), ("float32", 24)):
+        # Such a float keeps only the leading bits: the rest are 0, and the error is in them.
+        units = [2 ** max(got.bit_length() - bits, 0) for _, got in values]
+        telling = math.prod(units) >= (2 if bits == 53 else 32)  # else it may well be chance
+        if telling and all(
+            unit > 1 and got % unit == 0 and abs(expected - got) <= 4 * unit
+            for (expected, got), unit in zip(values, units, strict=True)
+        ):
+            return f"lost precision: integers above 2^{bits} have only the digits of {name}"
+    return ""
+
+
+def _wrap_around(gap: Gap) -> str:
+    if not (values := _whole_values(gap)):
         return ""
     for bits in (64, 32, 16, 8):
         # One difference in 256 is a multiple of 2^8 by chance, so a narrow type must show too.
@@ -112,7 +149,10 @@ def _wrap_around(gap: Gap) -> str:
             gap.pair.got.itemsize,
             gap.pair.expected.values.itemsize,
         )
-        if telling and all((int(expected) - int(got)) % 2**bits == 0 for expected, got in values):
+        if telling and all(
+            (expected - got) % 2**bits == 0 and min(abs(expected), abs(got)) < 2**bits
+            for expected, got in values
+        ):
             return f"integer wrap-around: the two differ by a multiple of 2^{bits}"
     return ""
 
@@ -130,7 +170,9 @@ def _out_of_range(gap: Gap, float_errors: set[str], other: Attempt) -> str:
         return ""
     if "overflow" in float_errors and lost:
         return f"{lost} from overflow: NumPy reports an intermediate value too large for its type"
-    if "underflow" in float_errors or (lost and "underflow" in other.call.float_errors):
+    # Most underflow is harmless. It is to blame where values vanish, or their last digits do.
+    faded = "underflow" in float_errors and (not got.all() or gap.error < 1e-5)
+    if faded or (lost and "underflow" in other.call.float_errors):
         return (
             f"{lost or 'lost precision'} from underflow: NumPy reports an intermediate value too "
             "small for its type; work with logarithms, or shift by the maximum before exp"
@@ -140,7 +182,8 @@ def _out_of_range(gap: Gap, float_errors: set[str], other: Attempt) -> str:
 
 def _truncation(gap: Gap) -> str:
     expected, got = as_floats(gap.pair.expected.values).real, as_floats(gap.pair.got).real
-    evident = gap.pair.got.dtype.kind in "iu" or np.count_nonzero(got[gap.open]) > 2
+    integers = gap.pair.got.dtype.kind in "iu" and (got.any() or got.size > 2)
+    evident = integers or np.count_nonzero(got[gap.open]) > 2
     if evident and any(np.array_equal(cut(expected), got) for cut in (np.trunc, np.floor)):
         return "integer truncation: every value is the reference's without its fraction"
     return ""
@@ -151,8 +194,8 @@ def _narrow_float(gap: Gap) -> str:
     if expected.dtype.kind not in "fc" or got.dtype.kind not in "fc":
         return ""
     for narrow in (np.float16, np.float32):
-        eps = np.finfo(narrow).eps
-        if eps > np.finfo(expected.dtype).eps and gap.error < 100 * eps:
+        eps = float(np.finfo(narrow).eps)
+        if eps > np.finfo(expected.dtype).eps and gap.error < min(100 * eps, 0.01):
             stored = np.finfo(got.dtype).eps == eps
             fractions = narrow is np.float32 and np.any(got.real % 2.0**-8)
             if stored or (fractions and np.array_equal(got.real.astype(narrow), got.real)):
@@ -160,23 +203,47 @@ def _narrow_float(gap: Gap) -> str:
     return ""
 
 
-def _repairs(standard: Attempt, other: Attempt, tolerance: Tolerance | None) -> Iterator[str]:
+def _on_a_boundary(gap: Gap, standard: Attempt, other: Attempt) -> str:
+    """Move the inputs by a hair, off any threshold, and see if the difference vanishes."""
+    case = other.case
+    for step in range(3):
+        move = nudges.in_the_last_bits(step)
+        try:
+            ours, theirs = (
+                Attempt(attempt.rung, case, nudges.nudged(case.fresh(), move)).outputs["result"]
+                for attempt in (standard, other)
+            )
+            gaps = [Gap(pair, case.scales, None) for pair in pairs(ours, theirs, "result")]
+        except (RungRaised, Mismatch):
+            return ""
+        if any(moved.open.size or moved.error > gap.error / 1000 > 0 for moved in gaps):
+            return ""
+    return (
+        "a value exactly on a boundary: the two agree when the inputs move by a hair; "
+        "compare < with <=, and how halves are rounded"
+    )
+
+
+def _repairs(
+    standard: Attempt, other: Attempt, tolerance: Tolerance | None, fractions_only: bool
+) -> Iterator[str]:
     """Give the rung the same numbers in another shape or type, and see if that mends it."""
     arguments = other.case.inputs.original
     for position, (path, array) in enumerate(zip(other.case.paths, arguments, strict=True)):
-        for repair, cause in _repairs_of(array, path):
+        for repair, cause in _repairs_of(array, path, fractions_only):
             repaired = list(other.case.fresh())
             repaired[position] = repair(repaired[position])
             try:
                 again = Attempt(other.rung, other.case, tuple(repaired))
             except RungRaised:
                 continue
-            finding = judge(standard, again, tolerance)
-            if not (finding.gap or finding.mismatch):
+            if not judge(standard, again, tolerance).differs:
                 yield cause
 
 
-def _repairs_of(array: Any, path: str) -> Iterator[tuple[Callable[[Any], Any], str]]:
+def _repairs_of(
+    array: Any, path: str, fractions_only: bool
+) -> Iterator[tuple[Callable[[Any], Any], str]]:
     if not isinstance(array, np.ndarray):
         return
     if array.ndim == 2 and array.shape[1] == 1:
@@ -192,18 +259,67 @@ def _repairs_of(array: Any, path: str) -> Iterator[tuple[Callable[[Any], Any], s
     if array.dtype.kind in "iu" and array.dtype != np.int64:
         yield as_type(np.int64, "integer wrap-around")
     if array.dtype.kind in "iu":
-        yield as_type(np.float64, "integer truncation or wrap-around")
+        yield as_type(
+            np.float64, "integer truncation" + ("" if fractions_only else " or wrap-around")
+        )
     if array.dtype.kind == "f" and array.itemsize < 8:
         yield as_type(np.float64, "lost precision")
 
 
-def _cancellation(gap: Gap, standard: Attempt, other: Attempt) -> str:
+def _subtracted_from_one(gap: Gap) -> str:
     index = gap.worst()
-    for noise, _ in zip(other.jitter(standard), range(2), strict=False):
-        moves = np.broadcast_to(noise.get(gap.pair.path, 0.0), gap.distance.shape)
-        if moves[index] > gap.distance[index] / 30:
-            return (
-                "lost precision: this rung's own rounding noise is as large as the difference, "
-                "as when two large, nearly equal numbers are subtracted"
-            )
+    expected, got = (as_floats(v)[index].real for v in (gap.pair.expected.values, gap.pair.got))
+    # 1 - p is a whole multiple of 2^-53, which a small number seldom is by chance.
+    on_the_grid = 0 < abs(got) < 1e-4 and got % 2.0**-53 == 0 and expected % 2.0**-53 != 0
+    return _BESIDE_ONE if on_the_grid and gap.lost_beside_one()[index] else ""
+
+
+def _narrowed_argument(gap: Gap, standard: Attempt, other: Attempt) -> str:
+    """Give the reference an argument rounded to float32, and see if it errs the same way."""
+    for position, path in enumerate(other.case.paths if gap.error < 1e-4 else ()):
+        arguments = list(other.case.fresh())
+        array = arguments[position]
+        if isinstance(array, np.ndarray) and array.dtype == np.float64:
+            arguments[position] = array.astype(np.float32).astype(np.float64)
+            with suppress(RungRaised, Mismatch):
+                narrowed = Attempt(standard.rung, other.case, tuple(arguments))
+                results = pairs(narrowed.outputs["result"], other.outputs["result"], "result")
+                pair = next((pair for pair in results if pair.path == gap.pair.path), None)
+                if pair and Gap(pair, other.case.scales, None).error < gap.error / 1e4:
+                    return f"lost precision: this rung rounds {path} to float32"
+    return ""
+
+
+def _rounded_away(gap: Gap, standard: Attempt, other: Attempt) -> str:
+    """The rung's result climbs in stairs: it ignores a fine nudge, but follows a coarse one."""
+    index, fine = gap.worst(), other.moves(standard, A_HAIR)
+    if not coarser(fine, standard.moves(standard, A_HAIR), gap)[index]:
+        return ""
+    error = gap.distance[index] / abs(as_floats(gap.pair.expected.values)[index])
+    if not (error < 0.01 and coarser(fine, other.moves(standard, 30 * error), gap)[index]):
+        return ""
+    if gap.lost_beside_one()[index]:
+        return _BESIDE_ONE
+    return (
+        "lost precision: this rung ignores the last digits of its inputs, as when they are "
+        "rounded, or added to a far larger number"
+    )
+
+
+def _cancellation(gap: Gap, standard: Attempt, other: Attempt) -> str:
+    """Noise that the reference shares is the problem's, or a branch that a nudge has flipped."""
+    index = gap.worst()
+
+    def is_noisy(attempt: Attempt) -> bool:
+        return any(
+            np.broadcast_to(noise.get(gap.pair.path, 0.0), gap.distance.shape)[index]
+            > gap.distance[index] / 10
+            for noise in attempt.jitter(standard)
+        )
+
+    if is_noisy(other) and not is_noisy(standard):
+        return (
+            "lost precision: this rung's own rounding noise is as large as the difference, "
+            "as when two large, nearly equal numbers are subtracted"
+        )
     return ""

@@ -1,12 +1,12 @@
 """Moving the float inputs by a hair, to see how much of an output is rounding noise."""
 
-import dataclasses
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from vecladder.check.outputs import field_names
 from vecladder.load.ladder import Arguments
 
 Draw = Callable[[int], np.ndarray]
@@ -15,10 +15,12 @@ Nudge = Callable[[Draw, float], np.ndarray]
 """From a draw and the values' eps to their relative change."""
 
 _CLEAR_OF_TIES = 128
-_LAST_BITS = 6
+NARROW, WIDE = 6, 100
+"""How far steps in the last bits spread, in eps."""
+_SHORTEST_STRIDE = 16
 
 
-def in_the_last_bits(step: int) -> Nudge:
+def in_the_last_bits(step: int, spread: int = NARROW) -> Nudge:
     """A few eps, anew for each step, around one point that is well clear of the original.
 
     Data often sits exactly on a threshold. Every step lands on the same side of it, so the
@@ -27,17 +29,32 @@ def in_the_last_bits(step: int) -> Nudge:
 
     def nudge(draw: Draw, eps: float) -> np.ndarray:
         side = draw(0)
-        return eps * (_CLEAR_OF_TIES * (side + np.sign(side)) + _LAST_BITS * draw(step + 1))
+        return eps * (_CLEAR_OF_TIES * (side + np.sign(side)) + spread * draw(step + 1))
 
     return nudge
 
 
-def along_a_line(step: int) -> Nudge:
+def along_a_line(step: int, line: int, contrast: float) -> Nudge:
     """Equal strides, long enough to change every rounding and too short to feel a curve.
 
-    Second differences along them leave only a function's own rounding noise.
+    Second differences along them leave only a function's own rounding noise. Values of low
+    `contrast` lie close together, and take shorter strides so as not to pass each other.
     """
-    return lambda draw, eps: (step + 1) * eps**0.57 * draw(0)
+
+    def nudge(draw: Draw, eps: float) -> np.ndarray:
+        return (step + 1) * max(contrast * eps**0.57, _SHORTEST_STRIDE * eps) * draw(line)
+
+    return nudge
+
+
+def by_a_share(share: float) -> Nudge:
+    return lambda draw, eps: share * np.sign(draw(0))
+
+
+def movable(values: np.ndarray) -> np.ndarray:
+    """Whole numbers are counts, labels and bounds: exact, unless too large to have a fraction."""
+    huge = np.abs(values) > 2 / np.finfo(values.dtype).eps
+    return np.asarray(np.isfinite(values) & ((values != np.rint(values)) | huge))
 
 
 def nudged(arguments: Arguments, nudge: Nudge) -> Arguments:
@@ -45,34 +62,41 @@ def nudged(arguments: Arguments, nudge: Nudge) -> Arguments:
     return tuple(_nudged(argument, nudge) for argument in arguments)
 
 
-def _nudged(value: Any, nudge: Nudge) -> Any:
+def _nudged(value: Any, nudge: Nudge, within: tuple[int, ...] = ()) -> Any:
+    def inner(item: Any) -> Any:
+        return _nudged(item, nudge, (*within, id(value)))
+
+    if id(value) in within:
+        return value
     pandas = sys.modules.get("pandas")
     if isinstance(value, np.ndarray):
         _nudge_array(value, nudge)
     elif isinstance(value, float | complex | np.inexact):
-        return type(value)(_nudged(np.array([value]), nudge)[0])
+        return type(value)(inner(np.array([value]))[0])
     elif isinstance(value, list) and all(type(item) is float for item in value):
-        value[:] = _nudged(np.array(value), nudge).tolist()
+        value[:] = inner(np.array(value)).tolist()
     elif isinstance(value, list):
-        value[:] = [_nudged(item, nudge) for item in value]
+        value[:] = map(inner, value)
     elif isinstance(value, tuple):
-        return getattr(value, "_make", tuple)(_nudged(item, nudge) for item in value)
+        return getattr(value, "_make", tuple)(map(inner, value))
     elif isinstance(value, dict):
         for key, item in value.items():
-            value[key] = _nudged(item, nudge)
+            value[key] = inner(item)
     elif pandas and isinstance(value, pandas.DataFrame):
         for i in range(value.shape[1]):
-            value.isetitem(i, _nudged(value.iloc[:, i].copy(), nudge))
+            value.isetitem(i, inner(value.iloc[:, i].copy()))
     elif pandas and isinstance(value, pandas.Series):
         if value.dtype.kind in "fc":
-            value.iloc[:] = _nudged(value.to_numpy(copy=True), nudge)
-    elif hasattr(value, "tocoo") and isinstance(getattr(value, "data", None), np.ndarray):
-        _nudge_array(value.data, nudge)
+            value.iloc[:] = inner(value.to_numpy(copy=True))
+    elif hasattr(value, "tocoo"):
+        inner(getattr(value, "data", None))
     elif hasattr(value, "block_until_ready"):
-        return value.at[...].set(_nudged(np.array(value), nudge))
-    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-        for field in dataclasses.fields(value):
-            object.__setattr__(value, field.name, _nudged(getattr(value, field.name), nudge))
+        return value.at[...].set(inner(np.array(value)))
+    else:
+        for name in field_names(value):
+            item = getattr(value, name, None)
+            if (moved := inner(item)) is not item:
+                object.__setattr__(value, name, moved)
     return value
 
 
@@ -84,11 +108,10 @@ def _nudge_array(array: np.ndarray, nudge: Nudge) -> None:
     writeable, array.flags.writeable = array.flags.writeable, True
     plain = np.asarray(array)
     for part in (plain.real, plain.imag) if array.dtype.kind == "c" else (plain,):
-        # Whole numbers are counts, labels and bounds such as 0 and 1: they are exact.
-        movable = np.isfinite(part) & (part != np.rint(part))
-        values = part[movable]
+        chosen = movable(part)
+        values = part[chosen]
         change = nudge(_draw_by_value(values), float(np.finfo(part.dtype).eps))
-        part[movable] = values + values * change
+        part[chosen] = values + values * change
     array.flags.writeable = writeable
 
 

@@ -13,6 +13,8 @@ import numpy as np
 _FEW = 16  # more items than this are data, to be packed into one array; fewer are a record
 _EXACT_IN_A_FLOAT = 2**53
 _NUMBER = (int, float, complex, np.number, np.bool_)
+_FLOATS_AND_LITERALS = ({int, float}, {int, np.float64})  # such as [0.25, 0.5, 1]
+_WITHOUT_FIELDS = (Iterator, type(sys), enum.Enum, numbers.Number)
 
 
 @dataclass
@@ -83,6 +85,16 @@ def sparse_leaf(matrix: Any) -> Sparse:
     return Sparse(values, shape=entries.shape, positions=positions[order])
 
 
+def field_names(value: Any) -> list[str]:
+    """The attributes that hold the state of a dataclass or a plain object."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return [field.name for field in dataclasses.fields(value)]
+    is_a_value = type(value).__module__.startswith(("pandas.", "pathlib", "random"))
+    if is_a_value or callable(value) or isinstance(value, _WITHOUT_FIELDS):
+        return []
+    return [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
+
+
 class _Reader:
     def __init__(self, is_result: bool) -> None:
         self._is_result = is_result
@@ -122,6 +134,8 @@ class _Reader:
             return {key: self.read(item) for key, item in value.items()}
         if isinstance(value, Set):
             return self._items(_sorted(value))
+        if type(value) is list and set(map(type, value)) in _FLOATS_AND_LITERALS:
+            return _packed(value, few=0) or self._items(value)
         if isinstance(value, Sequence) or (self._is_result and isinstance(value, Iterator)):
             return self._items(list(value))
         if hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
@@ -156,23 +170,17 @@ class _Reader:
         return _packed(items) or [self.read(item) for item in items]
 
     def _object(self, value: Any) -> Node:
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            names = [field.name for field in dataclasses.fields(value)]
-        elif callable(value) or isinstance(value, Iterator | type(sys)):
-            names = []
-        else:
-            names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
-        if names and not type(value).__module__.startswith(("pandas.", "pathlib", "random")):
+        if names := field_names(value):
             return {name: self.read(getattr(value, name, None)) for name in names}
         comparable = type(value).__eq__ is not object.__eq__ and not callable(value)
         return _boxed(value if comparable else Opaque(type(value).__name__))
 
 
-def _packed(items: list[Any]) -> Leaf | None:
+def _packed(items: list[Any], few: int = _FEW) -> Leaf | None:
     """The items as one array, unless that would blur their types or round an integer."""
     if all(item is None or isinstance(item, str | bytes) for item in items):
         return Leaf(np.array(items, dtype=object))
-    if len(items) <= _FEW and (len(set(map(type, items))) > 1 or not isinstance(items[0], _NUMBER)):
+    if len(items) <= few and (len(set(map(type, items))) > 1 or not isinstance(items[0], _NUMBER)):
         return None
     if not isinstance(items[0], (*_NUMBER, list, tuple)) and type(items[0]) is not np.ndarray:
         return None

@@ -4,7 +4,7 @@ A difference between floats is rounding if one of three things accounts for it:
 
 1. the arithmetic: a multiple of eps·√n·|value|, in the reference's type;
 2. the problem: the reference moves about as far when its inputs move in their last bits;
-3. the rung's method: its own rounding noise is about that large, and most digits survive.
+3. the method: the rounding noise of either function is about that large, and most digits survive.
 
 The last two cost calls, so they are measured only for what the first leaves unexplained.
 """
@@ -16,6 +16,7 @@ from functools import cached_property
 
 import numpy as np
 
+from vecladder.check import nudges
 from vecladder.check.outputs import Node, leaves
 from vecladder.check.pairing import Pair
 from vecladder.settings import Tolerance
@@ -32,7 +33,11 @@ _FROM_CONSTANTS = 3e-13
 _FROM_WHOLE_NUMBERS = 1e-11
 _FROM_EACH_TERM = 7e-15
 _UNSTIRRED_AT_MOST = 1e-10
+_DRIFT_AT_MOST = 1e-6
 _NOISE_OF_A_NEAR_ZERO = 1e4
+_NOISE_OF_A_TRANSFORM = 1000  # in eps of the largest value
+_NOISE_OF_CHAOS = 1000
+_MANY_DECADES = 1e3
 _SAMPLED_FOR_A_MEDIAN = 10_000
 
 
@@ -49,6 +54,10 @@ class Scales:
     finite: bool
     unstirred: float
     """The relative error that is put down to constants and whole numbers."""
+    contrast: float
+    """Below 1 for values on a large offset, such as timestamps: their last digits matter."""
+    steps: int
+    """n, if it counts steps of a loop and not data; otherwise 0."""
 
     @classmethod
     def of(cls, arguments: Iterable[Node], n: int) -> "Scales":
@@ -56,7 +65,8 @@ class Scales:
         floats = [array for array in arrays if array.dtype.kind in "fc"]
         sized = floats or [array for array in arrays if array.dtype.kind in "biu"]
         terms = max([n, *(length for array in arrays for length in array.shape)])
-        fractions = [bool((np.isfinite(a) & (a != np.rint(a))).any()) for a in floats]
+        fractions = [_has_fractions(array) for array in floats]
+        contrast = min(map(_contrast, sized), default=1.0)
         whole = not all(fractions) or any(array.dtype.kind in "biu" for array in arrays)
         unstirred = (_FROM_WHOLE_NUMBERS if whole else _FROM_CONSTANTS) + _FROM_EACH_TERM * terms
         return cls(
@@ -65,7 +75,9 @@ class Scales:
             eps=max((float(np.finfo(array.dtype).eps) for array in floats), default=0.0),
             movable=any(fractions),
             finite=all(np.isfinite(array).all() for array in floats),
-            unstirred=min(unstirred, _UNSTIRRED_AT_MOST) * min(map(_contrast, sized), default=1.0),
+            unstirred=min(unstirred, _UNSTIRRED_AT_MOST) * contrast,
+            contrast=contrast,
+            steps=n if all(10 * array.size < n for array in arrays) else 0,
         )
 
     @property
@@ -101,15 +113,11 @@ class Gap:
         near_zero = np.minimum(_NOISE_OF_A_NEAR_ZERO * moves, beside_the_largest)
         near_zero = np.where(moves > self._eps**0.5 * self._size, near_zero, 0.0)
         self._allow(self._arithmetic + self._scales.noise_multiple * moves + near_zero)
+        if self._eps == np.finfo(np.float64).eps:  # chaos makes any one measure of it uncertain
+            loud = np.maximum(moves, np.median(moves))
+            self._allow(np.where(self._leaves_nothing(loud), _NOISE_OF_CHAOS * loud, 0.0))
         excused = np.setdiff1d(before, self.open, assume_unique=True)
-        distance = self.distance[excused]
-        # A true answer of 0 is all noise too, but noise far below the size of the inputs.
-        self.swamped |= bool(
-            np.any(
-                (distance > _NOTHING_LEFT * np.maximum(self._size[excused], self._typical))
-                & (distance > self._eps**0.5 * self._scales.magnitude)
-            )
-        )
+        self.swamped |= bool(self._leaves_nothing(self.distance)[excused].any())
 
     def allow_for_the_method(self, noise: Noise | None) -> None:
         """With no `noise`, because it could not be measured, the limit alone decides."""
@@ -118,6 +126,13 @@ class Gap:
         else:
             measured = self._scales.noise_multiple * noise.get(self.pair.path, 0.0)
             self._allow(self._arithmetic + np.minimum(measured, self._method_limit))
+
+    def allow_for_a_coarse_reference(self, coarser: np.ndarray) -> None:
+        self._allow(np.where(coarser & self.lost_beside_one(), np.inf, 0.0))
+
+    def lost_beside_one(self) -> np.ndarray:
+        """Where the difference is what a small value loses in 1 + x or 1 - p."""
+        return np.asarray((self.distance <= 4 * self._eps) & (self._size > self._eps / 4))
 
     def within_the_method_limit(self) -> bool:
         return bool(np.any(self.distance[self.open] <= self._method_limit[self.open]))
@@ -128,6 +143,11 @@ class Gap:
             return int(self.open[0])
         relative = self.distance[self.open] / self._size[self.open]
         return int(self.open[np.argmax(np.nan_to_num(relative, nan=np.inf))])
+
+    def _leaves_nothing(self, noise: np.ndarray | float) -> np.ndarray:
+        # A true answer of 0 is all noise too, but noise far below the size of the inputs.
+        result = _NOTHING_LEFT * np.maximum(self._size, self._typical)
+        return np.asarray(noise > np.maximum(result, self._eps**0.5 * self._scales.magnitude))
 
     def _allow(self, allowance: np.ndarray) -> None:
         distance = self.distance[self.open]
@@ -158,18 +178,53 @@ class Gap:
         relative = min(relative + self._scales.unstirred, self._eps**0.25)
         # An element that happens to be small carries the rounding of its typical neighbour.
         borrowed = np.minimum(relative * self._typical, self._eps**0.5 * self._size)
-        allowance = np.maximum(relative * self._size, borrowed) + float(self._type.tiny)
+        allowance = np.maximum(relative * self._size, borrowed) + self._underflow
         allowance[self._size == 0] = relative * (self._typical or self._scales.magnitude)
+        # The error of t += dt grows with the square of the steps, and no nudge changes it.
+        drift = min(np.finfo(np.float64).eps * self._scales.steps**2 / 10, _DRIFT_AT_MOST)
+        allowance = np.maximum(allowance, drift * np.maximum(self._size, self._typical))
         if not self._scales.movable:  # no nudge can show that a result this small is noise
-            floor = (relative - self._scales.unstirred) * self._scales.magnitude
+            # In a long sum, the error of a mean comes back with every term.
+            growth = max(self._scales.terms**0.5, (self._scales.terms / self._size.size) ** 1.25)
+            rounding = _ROUNDINGS * (self._eps * growth + self._scales.eps)
+            floor = min(rounding * self._scales.magnitude, self._eps**0.25 * self._unit)
             noise = (self._size <= floor) & (self._size >= floor * self._eps**0.5)
             allowance[noise | (self._size == 0)] = floor
         return allowance
 
+    @property
+    def _underflow(self) -> float:
+        """Given float32, a rung may lose what is too small for it, if larger values remain."""
+        single = np.finfo(np.float32)
+        harmless = self._scales.eps >= single.eps and self._size.max() > single.tiny / single.eps
+        return max(float(self._type.tiny), float(single.tiny) * bool(harmless))
+
+    @property
+    def _unit(self) -> float:
+        """Float64 resolves whole numbers finely, however large; a coarser type may not."""
+        return self._scales.magnitude if self._eps > np.finfo(np.float64).eps else 1.0
+
     @cached_property
     def _method_limit(self) -> np.ndarray:
         scale = np.where(self._size == 0, self._scales.magnitude, self._size)
-        return self._eps**_DIGITS_KEPT * np.maximum(scale, self._typical)
+        limit = self._eps**_DIGITS_KEPT * np.maximum(scale, self._typical)
+        if self._fades_into_white_noise():
+            return np.maximum(limit, _NOISE_OF_A_TRANSFORM * self._eps * self._size.max())
+        return limit
+
+    def _fades_into_white_noise(self) -> bool:
+        """An FFT spreads the rounding of a pulse evenly over its tails, and that is harmless.
+
+        Ordinary values after a spike span too few decades to count, and the error of
+        1 - cumsum(p) is not white: it is carried from each element to the next.
+        """
+        sizes = self._size[self._size > 0]
+        if sizes.size < 2 or self._eps > np.finfo(np.float32).eps:
+            return False
+        low, high = np.quantile(sizes, [0.25, 0.75])
+        error = np.nan_to_num(as_floats(self.pair.got) - self._expected)
+        white = np.abs(np.diff(error)).mean() > np.abs(error).mean() / 2
+        return bool(high > _MANY_DECADES * low and white)
 
 
 def account_for(
@@ -201,8 +256,14 @@ def typical_magnitude(values: np.ndarray) -> float:
     return 0.0
 
 
+def _has_fractions(values: np.ndarray) -> bool:
+    """Beside whole numbers, a stray 1e-16 such as sin(π) gives a nudge nothing to stir."""
+    can_move = nudges.movable(values)
+    whole = np.abs(values).max(where=~can_move & np.isfinite(values), initial=0)
+    return bool(np.any(can_move & (np.abs(values) > 1e-14 * float(whole))))
+
+
 def _contrast(values: np.ndarray) -> float:
-    """Below 1 for values on a large offset, such as timestamps: their last digits matter."""
     sizes = np.abs(as_floats(values.flat[:_SAMPLED_FOR_A_MEDIAN]))
     sizes = sizes[np.isfinite(sizes)]
     spread = float(np.ptp(sizes) / sizes.max()) if sizes.any() else 0.0

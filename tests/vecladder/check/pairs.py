@@ -1,0 +1,57 @@
+"""A loop and its rewrite, and what the checker says of them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import vecladder
+
+
+class Pair(NamedTuple):
+    setup: Callable
+    loop: Callable
+    fast: Callable
+    sizes: tuple[int, ...] = (1, 2, 5, 33, 200)
+
+    def complaint(self, **options):
+        """The checker's message on one line; "" if the two agree."""
+        rungs = {"loop": self.loop, "fast": self.fast}
+        try:
+            vecladder.assert_agree(rungs, self.setup, self.sizes, **options)
+        except AssertionError as error:
+            return " ".join(str(error).split())
+        return ""
+
+
+def normal(scale=1.0, offset=0.0, dtype=float, extra=0):
+    return lambda n, rng: ((offset + scale * rng.normal(size=n + extra)).astype(dtype),)
+
+
+def uniform(high=1.0):
+    return lambda n, rng: (rng.uniform(0, high, size=n),)
+
+
+def integers(low, high, dtype=int):
+    return lambda n, rng: (rng.integers(low, high, size=n).astype(dtype),)
+
+
+def each(function):
+    return lambda values: [function(value) for value in values.tolist()]
+
+
+def mean(values):
+    return sum(values) / len(values)
+
+
+def two_pass_variance(x):
+    centre = mean(x)
+    return mean([(value - centre) ** 2 for value in x])
+
+
+def moving_sums(x):
+    return [sum(x[i : i + 3]) for i in range(len(x) - 2)]
+
+
+def moving_sums_by_cumsum(x):
+    totals = x.cumsum()
+    totals[3:] -= totals[:-3].copy()
+    return totals[2:]
