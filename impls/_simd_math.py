@@ -18,8 +18,8 @@ from impls._simd import (
 )
 
 # log 2 in two parts. The first has 32 bits, so its product with an exponent is exact.
-_LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
-_LN2_LOW = 1.9082149292705877e-10
+LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
+LN2_LOW = 1.9082149292705877e-10
 _LOG2_E = 1 / math.log(2)
 _SMALLEST_NORMAL = 2.0**-1022
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
@@ -77,7 +77,7 @@ def exp(x: Any) -> Any:
     """eˣ = 2ᵏ eʳ, with k whole and |r| at most half of log 2."""
     x = minimum(710.0, maximum(-746.0, x))  # already infinity and 0; a NaN passes through
     k = fma(x, _LOG2_E, 1.5 * _WHOLE) - 1.5 * _WHOLE  # adding so much rounds the fraction off
-    r = fma(k, -_LN2_LOW, fma(k, -_LN2_HIGH, x))
+    r = fma(k, -LN2_LOW, fma(k, -LN2_HIGH, x))
     # Multiplying 0 is quick, and a product that underflows to 0 is not.
     near_one = select(x == -746.0, 0.0, 1.0 + fma(r * r, _exp_series(r), r))
     # 2ᵏ comes in two halves, because it may not be a normal number although the result is.
@@ -107,5 +107,5 @@ def log_of_normal(x: Any, power_of_two: Any) -> Any:
     s = f / (2.0 + f)
     square = s * s
     half_f2 = 0.5 * f * f
-    correction = fma(s, fma(square, _log_series(square), half_f2), k * _LN2_LOW) - half_f2
-    return fma(k, _LN2_HIGH, f + correction)
+    correction = fma(s, fma(square, _log_series(square), half_f2), k * LN2_LOW) - half_f2
+    return fma(k, LN2_HIGH, f + correction)

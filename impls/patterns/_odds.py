@@ -11,11 +11,11 @@ from llvmlite import ir
 from numba import types
 
 from impls._simd import call, operation
+from impls._simd_math import LN2_HIGH, LN2_LOW
 from impls.patterns._tiles import TILE
 
 _STRIP = ir.VectorType(ir.DoubleType(), TILE)
 _BITS = ir.VectorType(ir.IntType(64), TILE)
-_LN2_PARTS = (0.6931471803691238, 1.9082149292705877e-10)  # k times the first is exact
 _LIFT = 54  # 2ᵏ⁺⁵⁴ is a normal number for every result above 0, and reads as 0 below those
 _ROUNDER = 2.0**52 + 1023 + _LIFT  # adding it leaves that power's exponent in the low bits
 
@@ -35,7 +35,7 @@ def exp_strip(builder: Any, array: Any, offset: Any) -> None:
     r = builder.select(builder.fcmp_ordered(">", floor, x), floor, x)
     rounded = fma(r, each(1 / math.log(2)), each(_ROUNDER))
     k = builder.fsub(rounded, each(_ROUNDER), flags=["afn"])  # with a flag, Numba adds none
-    for part in _LN2_PARTS:
+    for part in (LN2_HIGH, LN2_LOW):
         r = fma(k, each(-part), r)
     series = each(2.0**-_LIFT / math.factorial(13))
     for order in reversed(range(13)):
