@@ -159,7 +159,7 @@ def _wrap_around(gap: Gap) -> str:
 
 def _is_whole(value: Any) -> bool:
     if isinstance(value, float | np.floating):
-        return abs(value) < 2**53 and float(value).is_integer()
+        return abs(float(value)) < 2**53 and float(value).is_integer()
     return isinstance(value, numbers.Integral)
 
 
@@ -171,7 +171,7 @@ def _out_of_range(gap: Gap, float_errors: set[str], other: Attempt) -> str:
     if "overflow" in float_errors and lost:
         return f"{lost} from overflow: NumPy reports an intermediate value too large for its type"
     # Most underflow is harmless. It is to blame where values vanish, or their last digits do.
-    faded = "underflow" in float_errors and (not got.all() or gap.error < 1e-5)
+    faded = "underflow" in float_errors and (not got.all() or gap.error < 1e-6)
     if faded or (lost and "underflow" in other.call.float_errors):
         return (
             f"{lost or 'lost precision'} from underflow: NumPy reports an intermediate value too "
@@ -194,8 +194,8 @@ def _narrow_float(gap: Gap) -> str:
     if expected.dtype.kind not in "fc" or got.dtype.kind not in "fc":
         return ""
     for narrow in (np.float16, np.float32):
-        eps = float(np.finfo(narrow).eps)
-        if eps > np.finfo(expected.dtype).eps and gap.error < min(100 * eps, 0.01):
+        eps = float(np.spacing(narrow(1)))
+        if eps > float(np.finfo(expected.dtype).eps) and gap.error < min(100 * eps, 0.01):
             stored = np.finfo(got.dtype).eps == eps
             fractions = narrow is np.float32 and np.any(got.real % 2.0**-8)
             if stored or (fractions and np.array_equal(got.real.astype(narrow), got.real)):
@@ -317,7 +317,12 @@ def _cancellation(gap: Gap, standard: Attempt, other: Attempt) -> str:
             for noise in attempt.jitter(standard)
         )
 
-    if is_noisy(other) and not is_noisy(standard):
+    # In a coarser type the strides are long enough to cross branches; a wider argument tells there.
+    if (
+        other.case.scales.eps <= np.finfo(np.float64).eps
+        and is_noisy(other)
+        and not is_noisy(standard)
+    ):
         return (
             "lost precision: this rung's own rounding noise is as large as the difference, "
             "as when two large, nearly equal numbers are subtracted"

@@ -37,6 +37,7 @@ _DRIFT_AT_MOST = 1e-6
 _NOISE_OF_A_NEAR_ZERO = 1e4
 _NOISE_OF_A_TRANSFORM = 1000  # in eps of the largest value
 _NOISE_OF_CHAOS = 1000
+_NEARLY = 30
 _MANY_DECADES = 1e3
 _SAMPLED_FOR_A_MEDIAN = 10_000
 
@@ -93,6 +94,8 @@ class Gap:
         self.exact = not _compared_as_floats(pair)
         self.open = np.flatnonzero(pair.unequal())
         self.error = 0.0
+        self.nearly = False
+        """Whether some allowance came close, so that another measurement may settle it."""
         self.swamped = False
         """Whether noise that is as large as the result itself had to account for some."""
         if self.exact or not self.open.size:
@@ -109,12 +112,14 @@ class Gap:
     def allow_for_the_problem(self, noise: Noise) -> None:
         before = self.open
         moves = noise.get(self.pair.path, 0.0)
+        usual = np.median(moves)
+        moves = np.clip(usual, moves, 4 * moves)  # among many, some move little by chance
         beside_the_largest = self._scales.unstirred * self._size.max()
         near_zero = np.minimum(_NOISE_OF_A_NEAR_ZERO * moves, beside_the_largest)
         near_zero = np.where(moves > self._eps**0.5 * self._size, near_zero, 0.0)
         self._allow(self._arithmetic + self._scales.noise_multiple * moves + near_zero)
         if self._eps == np.finfo(np.float64).eps:  # chaos makes any one measure of it uncertain
-            loud = np.maximum(moves, np.median(moves))
+            loud = np.maximum(moves, usual)
             self._allow(np.where(self._leaves_nothing(loud), _NOISE_OF_CHAOS * loud, 0.0))
         excused = np.setdiff1d(before, self.open, assume_unique=True)
         self.swamped |= bool(self._leaves_nothing(self.distance)[excused].any())
@@ -151,6 +156,7 @@ class Gap:
 
     def _allow(self, allowance: np.ndarray) -> None:
         distance = self.distance[self.open]
+        self.nearly |= bool(np.all(distance <= _NEARLY * allowance[self.open]))
         self.open = self.open[~(np.isfinite(distance) & (distance <= allowance[self.open]))]
 
     @cached_property
@@ -236,7 +242,7 @@ def account_for(
         for gap in gaps:
             allow(gap, noise)
         after = sum(gap.open.size for gap in gaps)
-        if not after or (after == before and not cheap):
+        if not after or (after == before and not (cheap or all(gap.nearly for gap in gaps))):
             return
 
 
