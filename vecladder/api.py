@@ -1,8 +1,11 @@
 """The ways in from Python. They run in the caller's process, so any function will do."""
 
 import io
+import math
+import numbers
 import os
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import replace
@@ -81,7 +84,7 @@ def compare(
     ladder = ladder_of(functions, setup, name)
     settings = _settings(sizes, seed, rtol, atol, budget=budget)
     # Nothing can stop a call in this process, so there is no timeout to stay clear of.
-    settings, why_fewer = with_free_cores(replace(settings, timeout=float("inf"), threads=threads))
+    settings, why_fewer = with_free_cores(replace(settings, timeout=math.inf, threads=threads))
     if why_fewer:
         ladder.notes.append(f"{why_fewer}; threads= overrides this")
     # A print in a function that is called thousands of times would flood the notebook.
@@ -117,19 +120,22 @@ def assert_agree(
     """
     __tracebackhide__ = True  # pytest then points at the caller's line
     ladder = ladder_of(functions, setup)
-    settings = _settings(sizes, seed, rtol, atol, timing=False)
+    # The sizes that a test names are run, however long they take.
+    settings = _settings(sizes, seed, rtol, atol, timing=False, budget=math.inf, timeout=math.inf)
     result = climb([Bench(ladder, settings)], ladder.outline(), settings, None, _repeat_call)
     if any(rung.verdict != "agree" for rung in result.rungs):
         raise AssertionError(_as_text(result))
+    for n, why in result.skipped_sizes.items() if settings.sizes else ():
+        warnings.warn(f"n={n} was not checked: {why}", stacklevel=2)
 
 
 def _settings(
     sizes: Iterable[int] | None, seed: int, rtol: float | None, atol: float | None, **others: Any
 ) -> Settings:
-    if not isinstance(seed, int) or seed < 0:
+    if not isinstance(seed, numbers.Integral) or seed < 0:
         raise UsageError(f"seed must be a whole number, 0 or more, not {seed!r}")
     chosen = None if sizes is None else checked_sizes(sizes, "sizes")
-    return Settings(chosen, seed, checked_tolerance(rtol, atol), **others)
+    return Settings(chosen, int(seed), checked_tolerance(rtol, atol), **others)
 
 
 def _repeat_call(failure: Failure) -> str:

@@ -29,7 +29,7 @@ def list_built_ins() -> None:
             if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == "__all__"
         )
         summary = " ".join((ast.get_docstring(tree) or "").partition("\n\n")[0].split())
-        table.add_row(file.stem, file.parent.name, " ".join(rungs), summary)
+        table.add_row(file.stem, file.parent.name, str(len(rungs)), summary)
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     standard_output().print(table, markup=False)
 
@@ -81,6 +81,9 @@ def report_files(files: list[Path], out: Path | None, charts: Literal["svg", "pn
     files = [file / "results.json" if file.is_dir() else file for file in files]
     runs = [read_results(file) for file in files]
     out = out or (files[0].parent if len(files) == 1 else Path("reports/comparison"))
+    there = out / "results.json"
+    if there.is_file() and not any(there.read_bytes() == file.read_bytes() for file in files):
+        raise UsageError(f"{out} holds the report of another run: choose another --out")
     stems = [file.resolve().parent.name if file.stem == "results" else file.stem for file in files]
     labels = stems if len(set(stems)) == len(stems) else None
     click.echo(f"Report: {write_report(runs, out, labels)}")

@@ -1,6 +1,8 @@
 """What the user can choose about a check or a run, with the defaults."""
 
+import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from vecladder.errors import UsageError
@@ -61,6 +63,6 @@ def checked_tolerance(rtol: Any, atol: Any) -> Tolerance | None:
     if rtol is None and atol is None:
         return None
     for value in (rtol, atol):
-        if value is not None and not (isinstance(value, int | float) and 0 <= value < float("inf")):
+        if value is not None and not (isinstance(value, Real) and 0 <= float(value) < math.inf):
             raise UsageError(f"a tolerance must be a finite number, 0 or more, not {value!r}")
-    return Tolerance(rtol or 0.0, atol or 0.0)
+    return Tolerance(float(rtol or 0), float(atol or 0))

@@ -70,7 +70,7 @@ def plain(text: str, style: str = "") -> Text:
 
 def print_ladder(console: Console, ladder: LadderResult) -> None:
     for part in _parts(ladder):
-        # Lines are left whole, so that a command can be copied.
+        # The lines of an explanation are left whole, so that its command can be copied.
         console.print(part, soft_wrap=isinstance(part, Text))
     console.print()
 
@@ -95,11 +95,15 @@ def _parts(ladder: LadderResult) -> Iterator[RenderableType]:
             yield from (plain(f"      {line}") for line in lines)
     timed = any(rung.points for rung in ladder.rungs)
     if timed:
-        yield Padding(_timings(ladder), (0, 0, 0, 2), expand=False)
+        yield _indented(_timings(ladder))
     for note in _notes(ladder):
-        yield plain(f"  {note}", "yellow" if note.startswith("warning") else "dim")
+        yield _indented(plain(note, "yellow" if note.startswith("warning") else "dim"))
     if timed:
-        yield plain(f"  {answer(ladder)}", "bold")
+        yield _indented(plain(answer(ladder), "bold"))
+
+
+def _indented(part: RenderableType) -> Padding:
+    return Padding(part, (0, 0, 0, 2), expand=False)
 
 
 def _timings(ladder: LadderResult) -> Table:

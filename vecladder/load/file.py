@@ -109,6 +109,10 @@ def _guessed_rungs(
             ladder.notes.append(f"{name} is not a rung: it cannot take setup's {count} argument(s)")
         else:
             names.append(name)
+    reporters = [name for name in names if name in _functions_that_only_report(tree)]
+    if len(names) - len(reporters) >= 2:
+        ladder.notes += [f"{name} is not a rung: it only prints or plots" for name in reporters]
+        names = [name for name in names if name not in reporters]
     if len(names) > 2:
         for name in [name for name in names[1:] if name in uses.get(names[0], ())]:
             ladder.notes.append(f"{name} is not a rung: the reference calls it")
@@ -134,6 +138,25 @@ def _names_used_by_functions(tree: ast.Module) -> dict[str, set[str]]:
             if through in used:
                 used |= uses[through]
     return {name: used - {name} for name, used in uses.items()}
+
+
+def _functions_that_only_report(tree: ast.Module) -> set[str]:
+    """Those that print, plot or assert, and neither return a value nor store into anything."""
+    found = set()
+    for function in tree.body:
+        if isinstance(function, ast.FunctionDef):
+            reports = computes = False
+            for node in ast.walk(function):
+                match node:
+                    case ast.Assert() | ast.Name(id="print" | "plt"):
+                        reports = True
+                    case ast.Return(value=ast.expr()) | ast.Yield() | ast.YieldFrom():
+                        computes = True
+                    case ast.AugAssign() | ast.Subscript(ctx=ast.Store()) | ast.keyword(arg="out"):
+                        computes = True
+            if reports and not computes:
+                found.add(function.name)
+    return found
 
 
 def _argument_count(setup: Function, sizes: tuple[int, ...]) -> int:

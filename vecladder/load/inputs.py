@@ -1,6 +1,7 @@
 """The arguments for one size and seed, and fresh copies of them for every call."""
 
 import copy
+import inspect
 import random
 from collections.abc import Iterator
 from typing import Any
@@ -36,7 +37,7 @@ class Inputs:
         np.random.seed(self.seed % 2**32)
         random.seed(self.seed)
         try:
-            if can_take(self._setup, 2):
+            if _wants_a_generator(self._setup):
                 made = self._setup(self.n, np.random.default_rng(self.seed))
             else:
                 made = self._setup(self.n)
@@ -46,6 +47,14 @@ class Inputs:
         if made is None:
             raise ValueError("setup returned nothing: it must return the arguments, as a tuple")
         return made if isinstance(made, tuple) else (made,)
+
+
+def _wants_a_generator(setup: Function) -> bool:
+    """Not so for `setup(n)`, or `setup(n, columns=3)`."""
+    if not can_take(setup, 1):
+        return True
+    others = list(inspect.signature(setup).parameters.values())[1:]
+    return bool(others) and not isinstance(others[0].default, int | float | str | tuple)
 
 
 def _copies_of_views(arguments: Arguments) -> dict[int, Any]:

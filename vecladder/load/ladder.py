@@ -108,6 +108,8 @@ def plain_function(function: Any) -> Any:
 
 
 def can_take(function: Function, count: int) -> bool:
+    if getattr(getattr(function, "ufunc", None), "nin", None) == count:
+        return True  # guvectorize makes the output that its source takes as one more argument
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):  # some compiled functions do not say

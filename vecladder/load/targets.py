@@ -56,11 +56,15 @@ def _may_be_ladder(file: Path) -> bool:
     """A file with no `setup` is somebody's helper. One that cannot be read must be reported."""
     try:
         tree = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError, OSError):
+    except (SyntaxError, ValueError):
+        return b"setup" in file.read_bytes()
+    except OSError:
         return True
     for statement in tree.body:
         match statement:
-            case ast.FunctionDef(name="setup") | ast.Assign(targets=[ast.Name(id="setup")]):
+            case ast.FunctionDef(name="setup", args=ast.arguments(args=[_, *_])):
+                return True
+            case ast.Assign(targets=[ast.Name(id="setup")]):
                 return True
             case ast.ImportFrom(module=origin, names=names) if origin != "setuptools":
                 if any((alias.asname or alias.name) == "setup" for alias in names):

@@ -60,7 +60,9 @@ def finished(result: Any) -> Any:
     if hasattr(result, "block_until_ready"):
         return result.block_until_ready()
     if isinstance(result, Iterator):
-        return list(result)
+        result = list(result)
+        if not result or not is_lazy(result[0]):
+            return result
     if isinstance(result, list | tuple):
         return [finished(item) for item in result]
     return {key: finished(value) for key, value in _fields(result).items()}

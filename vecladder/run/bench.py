@@ -37,7 +37,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Footprint:
-    peak_bytes: int
+    peak_bytes: int | None
     device_bytes: int | None
     seconds: float
 

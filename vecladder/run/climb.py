@@ -63,9 +63,11 @@ def _checked(
                 rung.first_call_seconds = before.first_call_seconds or rung.first_call_seconds
                 rung.compile_seconds += before.compile_seconds
             return result, checking
+    likely = [name for name in others if name not in outline.maybe_helpers]
     raise UsageError(
         f"cannot tell whether {' and '.join(odd)} is a rung or a helper: other functions call it, "
-        f"and its result differs. Name the rungs, the reference first, as in __all__ = {others}"
+        f"and its result differs. Name the rungs, the reference first, as in "
+        f"__all__ = {likely if len(likely) > 1 else others}"
     )
 
 

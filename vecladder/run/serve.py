@@ -52,7 +52,7 @@ class _Service:
 
 
 def _end_with_the_manager() -> None:
-    """Even if it is killed outright, and whatever the rungs have started.
+    """Even if it is killed outright, and with the processes that rungs have started.
 
     The guard is a process, since a rung that hangs in compiled code would lock a thread out.
     """

@@ -1,5 +1,6 @@
 """The sizes at which a ladder is checked and timed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from vecladder.load.ladder import Outline
@@ -32,7 +33,12 @@ class SizePlan:
             timed = (timed[0], timed[len(timed) // 2 - 1], timed[-2])  # the last costs the most
         sizes = {*timed, *(_QUICK_PROBES if settings.quick else _PROBES)}
         for n in timed:
-            # Stepping stones, so that the cost of a size is never guessed from far below it.
-            while n > _STRIDE * (below := max((size for size in sizes if size < n), default=n)):
-                sizes.add(5 * below + 1)
+            sizes.update(stepping_stones(max((size for size in sizes if size < n), default=n), n))
         return cls(timed, timed if named else (), tuple(sorted(sizes)))
+
+
+def stepping_stones(known: int, n: int) -> Iterator[int]:
+    """Sizes on the way to n, so that its cost is never guessed from far below it."""
+    while n > _STRIDE * max(known, 1):
+        known = 5 * known + 1
+        yield known

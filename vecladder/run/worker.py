@@ -4,6 +4,7 @@ import functools
 import hashlib
 import mmap
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -19,6 +20,7 @@ import psutil
 
 from vecladder.errors import OUR_FRAMES, RungFailed, UsageError
 from vecladder.load.targets import is_built_in
+from vecladder.measure.calls import SETUP
 from vecladder.measure.threads import default_threads, thread_environment
 from vecladder.run.pulse import Pulse
 from vecladder.settings import Settings
@@ -34,6 +36,7 @@ class Worker:
     def __init__(self, file: Path | None, settings: Settings) -> None:
         self._file, self._settings = file, settings
         self._memory_limit = settings.memory_limit or psutil.virtual_memory().total / 2
+        self._ceiling = max(self._memory_limit, 0.9 * psutil.virtual_memory().total)
         self._open: ExitStack | None = None
         self._start()
 
@@ -100,19 +103,28 @@ class Worker:
 
     def _watch(self) -> None:
         family, last_beat, waits, polls = [psutil.Process(self._process.pid)], -1, 0, 0
+        before_the_call = 0
         while not self._connection.poll(_WATCH_EVERY):
             if self._process.poll() is not None:  # a child of its own may hold the socket open
                 self._died()
             beat, running, _ = self._pulse.read()
-            # Counted and not clocked, so that a suspended run is not taken for a hanging one.
-            waits = waits + 1 if running and beat == last_beat else 0
-            last_beat, polls = beat, polls + 1
-            if waits * _WATCH_EVERY > self._settings.timeout:
-                self._stop(f"did not return within {duration(self._settings.timeout)} (--timeout)")
+            polls += 1
             if polls % _CHILDREN_EVERY == 0:
                 family[1:] = _descendants(self._process.pid)
-            if sum(map(_resident_bytes, family)) > self._memory_limit:
-                self._stop(f"took more than {memory(self._memory_limit)} of memory (--memory)")
+            resident = sum(map(_resident_bytes, family))
+            # Counted and not clocked, so that a suspended run is not taken for a hanging one.
+            waits = waits + 1 if running and beat == last_beat else 0
+            if not waits:  # the inputs and the checker's copies are not the rung's doing
+                last_beat, before_the_call = beat, resident
+            if waits * _WATCH_EVERY > self._settings.timeout:
+                self._stop(f"did not return within {duration(self._settings.timeout)} (--timeout)")
+            if resident > min(before_the_call + self._memory_limit, self._ceiling):
+                # Forked children share most of their pages. Finding out which is slow.
+                resident = _resident_bytes(family[0]) + sum(map(_unshared_bytes, family[1:]))
+                if resident > before_the_call + self._memory_limit:
+                    self._stop(f"took more than {memory(self._memory_limit)} of memory (--memory)")
+                if resident > self._ceiling:
+                    self._fail("left too little memory for the check", crashed=False, name=SETUP)
 
     def _stop(self, summary: str) -> NoReturn:
         self._process.send_signal(signal.SIGUSR1)  # it writes down where it is
@@ -128,8 +140,8 @@ class Worker:
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         self._fail(f"crashed the interpreter ({how})", crashed=True)
 
-    def _fail(self, summary: str, crashed: bool) -> NoReturn:
-        _, _, name = self._pulse.read()
+    def _fail(self, summary: str, crashed: bool, name: str = "") -> NoReturn:
+        name = name or self._pulse.read()[2]
         self._faults.seek(0)
         lines = self._faults.read().decode(errors="replace").splitlines()
         self.close()
@@ -156,8 +168,11 @@ def _numba_cache(folder: Path) -> Path:
     for source in sorted([*folder.glob("*.py"), *folder.glob("*/*.py")]):
         with suppress(OSError):
             stamp.update(f"{source}:{source.stat().st_mtime_ns}".encode(errors="replace"))
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or folder / "__pycache__")
-    return root / f"numba-{stamp.hexdigest()[:12]}"
+    name = f"vecladder-numba-{stamp.hexdigest()[:12]}"
+    for stale in folder.glob("__pycache__/vecladder-numba-*"):
+        if stale.name != name:
+            shutil.rmtree(stale, ignore_errors=True)
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or folder / "__pycache__") / name
 
 
 def _descendants(pid: int) -> list[psutil.Process]:
@@ -169,4 +184,10 @@ def _descendants(pid: int) -> list[psutil.Process]:
 def _resident_bytes(process: psutil.Process) -> int:
     with suppress(psutil.Error):
         return process.memory_info().rss
+    return 0
+
+
+def _unshared_bytes(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        return process.memory_full_info().uss
     return 0

@@ -28,6 +28,7 @@ def test_only_the_files_own_functions_that_take_the_arguments_are_rungs(tmp_path
         def scale(x, factor): return x * factor
         def _private(x): return x
         def main(argv=None): pass
+        def show(x): print(x)
         class Model: pass
         compiled = numba.njit(fast)
         bound = functools.partial(scale, factor=2)
@@ -36,7 +37,10 @@ def test_only_the_files_own_functions_that_take_the_arguments_are_rungs(tmp_path
     """
     ladder = load_ladder(write_ladder(tmp_path, HEADER, LOOP, FAST, others))
     assert list(ladder.rungs) == ["loop", "fast", "compiled", "bound"]
-    assert ladder.notes == ["scale is not a rung: it cannot take setup's 1 argument(s)"]
+    assert ladder.notes == [
+        "scale is not a rung: it cannot take setup's 1 argument(s)",
+        "show is not a rung: it only prints or plots",
+    ]
 
 
 def test_all_picks_and_orders_the_rungs_and_constants_are_read(tmp_path):

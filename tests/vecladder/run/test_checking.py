@@ -132,3 +132,40 @@ def test_a_function_that_rungs_call_is_judged_by_its_result(tmp_path, body, verd
     status, ladder = check(write_ladder(tmp_path, HEADER, body), "--sizes", "3,9")
     assert ladder["verdicts"] == verdicts
     assert verdicts or (status == 2 and "__all__ = ['loop', 'fast']" in ladder["problem"])
+
+
+def test_a_dispute_between_the_last_two_rungs_times_neither_at_that_size():
+    functions = {"loop": right, "middle": right, "top": wrong_past_500}
+    result, rungs = climbed(functions, max_size={"loop": 100})
+    assert (rungs["top"].verdict, [point.n for point in rungs["middle"].points]) == (
+        "disagree",
+        [10],
+    )
+    assert "either could be" in result.skipped_sizes[1000]
+
+
+def test_the_reference_settles_a_dispute_at_the_largest_size_in_its_reach():
+    def wrong_past_300(x):
+        return 2 * x + (len(x) > 300)
+
+    functions = {"loop": right, "middle": wrong_past_300, "top": right}
+    _, rungs = climbed(functions, max_size={"loop": 900})
+    assert [rung.verdict for rung in rungs.values()] == ["agree", "disagree", "agree"]
+
+
+def test_a_rung_that_runs_alone_is_timed_but_not_called_checked():
+    result, rungs = climbed({"loop": right, "fast": right}, max_size={"loop": 100})
+    assert rungs["fast"].at(1000).checked_against == "fast" and max(result.checked_sizes) <= 100
+    assert result.notes == ["unchecked at n=1000: only one rung ran there"]
+
+
+def test_agreement_at_two_elements_proves_nothing_if_the_reference_fails_beyond():
+    _, rungs = climbed({"loop": lambda x: [0, 1, 2][len(x)], "fast": len})
+    assert rungs["fast"].verdict == "inconclusive"
+
+
+def test_a_jump_in_cost_is_not_taken_for_growth():
+    pace = Pace()
+    for n, cost in ((100, 1e-5), (600, 6e-5), (1000, 1.0)):
+        pace.record(n, cost)
+    assert pace.expect(2000) == pytest.approx(2.0)
