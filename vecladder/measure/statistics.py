@@ -53,7 +53,8 @@ def _estimate(processes: list[list[float]]) -> Estimate:
     centre, reach = _trimmed_mean([value for process in processes for value in process])
     if reach is None:
         return Estimate(math.exp(centre))
-    if len(processes) > 1:
+    # With only a few samples from each, the pooled interval holds the processes' spread already.
+    if len(processes) > 1 and min(map(len, processes)) >= _FEWEST_KEPT:
         centres = [_trimmed_mean(process)[0] for process in processes]
         reach = max(reach, _t_quantile(len(centres) - 1) * stdev(centres) / len(centres) ** 0.5)
     return Estimate(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
