@@ -18,6 +18,7 @@ Clock = Callable[[], float]
 
 _SAMPLE_SECONDS = 0.001  # far above the clock's step, and below the scheduler's time slice
 _FEELS_A_COLD_START = 0.005
+_LARGEST_REUSED_BLOCK = 2**25 - 2**16
 _MOST_COPIES = 200
 _BYTES_OF_COPIES = 8_000_000
 
@@ -83,6 +84,9 @@ class Race:
         self._order = order or random.Random()
         self._round = 0
         self._never_rest: set[str] = set()
+        # glibc gets blocks from the system, page by page, until it has freed one as large. Without
+        # this, temporaries would cost up to four times more in a new process than in a used one.
+        np.empty(_LARGEST_REUSED_BLOCK, dtype=np.uint8)
         for entrant in entrants:
             self._turn(entrant, Entrant.warm_up)
 

@@ -40,7 +40,9 @@ def rounds_for(
     for name, seconds in expected.items():
         if seconds > max(_FAR_SLOWER * fastest, 0.001):
             most[name] = max(fewest(seconds), int(share / seconds))
-    return fewest(fastest), most
+    # A slow rung can use up the budget, but rounds among fast ones cost next to nothing.
+    nearly_free = min(_ROUNDS_TO_TRUST, int(budget / 10 / max(fastest, 0.002))) // processes
+    return max(fewest(fastest), nearly_free), most
 
 
 def sample_until_tight(

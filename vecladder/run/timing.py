@@ -14,7 +14,7 @@ from vecladder.run.bench import Bench, Entry
 from vecladder.run.checking import Checking
 from vecladder.settings import ONCE_ONLY_SECONDS, Settings
 
-_LONGEST_TRACE = 0.3
+_LONGEST_TRACE = 0.5
 
 
 class Timing:
