@@ -9,7 +9,8 @@ import numpy as np
 from vecladder.check import nudges
 from vecladder.check.outputs import Node, argument_tree, result_tree
 from vecladder.check.pairing import Mismatch, Pair, identical, pairs
-from vecladder.check.tolerance import Gap, Noise, Scales, account_for, as_floats
+from vecladder.check.scales import Scales, as_floats
+from vecladder.check.tolerance import Gap, Noise, account_for
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
 from vecladder.measure.calls import SETUP, Announce, observed_call
@@ -191,7 +192,8 @@ def _account_for_noise(
     movable = standard.case.scales.movable
 
     def by_the_problem(gaps: list[Gap]) -> None:
-        noises = standard.sensitivity() if standard.cheap else sensitivity
+        no_cheaper_size = not sensitivity and standard.call.seconds <= ONCE_ONLY_SECONDS
+        noises = standard.sensitivity() if standard.cheap or no_cheaper_size else sensitivity
         if gaps and movable and noises:
             again = standard.call.seconds <= VERY_CHEAP_SECONDS
             account_for(gaps, Gap.allow_for_the_problem, noises, again)

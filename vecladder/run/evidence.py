@@ -107,7 +107,7 @@ class Evidence:
     def _lack_of_proof(self, name: str) -> Failure | None:
         """Agreement at n=1 or 2 is no proof if every larger size gave nothing to compare."""
         largest = max(self.agreed_at[name], default=0)
-        if largest > _TRIVIAL_SIZE:
+        if largest > _TRIVIAL_SIZE or largest >= max(self._result.sizes):
             return None
         if max(self._doubts[name], default=0) > largest:
             return replace(self._doubts[name][max(self._doubts[name])])
