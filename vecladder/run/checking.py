@@ -17,6 +17,7 @@ from vecladder.settings import ONCE_ONLY_SECONDS, Settings
 
 _SEEDS_IN_ANY_CASE = 2
 _MOST_SEEDS = 8
+_HALVINGS_IN_ANY_CASE = 3
 _HALVINGS = 12
 
 
@@ -98,8 +99,11 @@ class Checking:
                         spent += trial.seconds
 
     def _look_for_a_smaller_failure(self, rung: RungResult) -> None:
-        for _ in range(_HALVINGS):
+        spent = 0.0
+        for halvings in range(_HALVINGS):
             if not rung.failure or not (failing := rung.failure.n):
+                return
+            if halvings >= _HALVINGS_IN_ANY_CASE and spent > self._allowance.unasked_seconds / 2:
                 return
             passing = max(
                 (n for n in self._evidence.agreed_at[rung.name] if n < failing), default=0
@@ -107,7 +111,8 @@ class Checking:
             n, names = (passing + failing) // 2, [self._reference, rung.name]
             if n == passing or n in self._evidence.rejections or set(names) - set(self._cheap(n)):
                 return
-            self._try(n, rung.failure.seed or 0, names)
+            if trial := self._try(n, rung.failure.seed or 0, names):
+                spent += trial.seconds
 
     def _eligible(self, n: int) -> list[str]:
         """A rung that has failed goes on only at smaller sizes."""

@@ -40,7 +40,8 @@ def climbed(functions, setup=normal, max_size=None, **options):
 
 def test_the_smallest_failing_size_is_narrowed_down_and_nothing_wrong_is_timed():
     _, rungs = climbed({"loop": right, "wrong": wrong_past_500, "fast": right})
-    assert (rungs["wrong"].failure.n, rungs["wrong"].points) == (501, [])
+    # From between the probes 257 and 1000, three halvings are made however slow the machine.
+    assert 500 < rungs["wrong"].failure.n <= 535 and rungs["wrong"].points == []
     assert [point.n for point in rungs["fast"].points if point.speedup] == [10, 1000]
 
 
