@@ -10,7 +10,7 @@ from vecladder.measure.derive import derive, set_limit_share
 from vecladder.measure.schedule import rounds_for, sample_until_tight
 from vecladder.measure.statistics import typical_time
 from vecladder.results.model import Environment, LadderResult, Point, RungResult
-from vecladder.run.bench import Bench, Entry
+from vecladder.run.bench import Bench, Entry, Footprint
 from vecladder.run.checking import Checking
 from vecladder.settings import ONCE_ONLY_SECONDS, Settings
 
@@ -57,12 +57,14 @@ class Timing:
         outcomes = {rung.name: trial.outcomes[rung.name] for rung in rungs}
         samples = {name: [[outcome.seconds]] for name, outcome in outcomes.items()}
         expected = {n: o.seconds for n, o in outcomes.items() if o.seconds <= ONCE_ONLY_SECONDS}
-        spent = 0.0
+        spent, footprints = 0.0, {}
         if expected:
             fewest, most = rounds_for(expected, budget, len(self._benches))
             entries = [_entry(r, outcomes[r.name], most[r.name]) for r in rungs if r.name in most]
             for bench in self._benches:
                 bench.line_up(n, entries)
+            # Before the samples, so that this call and not one of them touches new memory first.
+            footprints = {name: self._footprint(name, outcomes[name]) for name in expected}
             start = time.perf_counter()
             samples |= sample_until_tight([b.sample for b in self._benches], fewest, budget)
             spent = time.perf_counter() - start
@@ -71,8 +73,8 @@ class Timing:
         for rung in rungs:
             point = Point(n, samples[rung.name], typical_time(samples[rung.name]), standard)
             point.error = None if rung.name == standard else outcomes[rung.name].error
-            if rung.name in expected:
-                self._trace_memory(rung.name, outcomes[rung.name], point)
+            if footprint := footprints.get(rung.name):
+                point.peak_bytes, point.device_bytes = footprint.peak_bytes, footprint.device_bytes
             if not rung.on_device:
                 set_limit_share(point, work, self._environment)
             points.append(point)
@@ -80,15 +82,15 @@ class Timing:
             rung.points.append(point)
         return spent
 
-    def _trace_memory(self, name: str, outcome: Outcome, point: Point) -> None:
+    def _footprint(self, name: str, outcome: Outcome) -> Footprint | None:
         """Tracing slows Python loops about tenfold and compiled code not at all."""
-        seconds = point.seconds.value
         slows = self._tracing_slows[name]
         longest = ONCE_ONLY_SECONDS if slows < 2 else _LONGEST_TRACE
-        if seconds * slows <= longest / (5 if self._settings.quick else 1):
-            footprint = self._benches[0].footprint(name, outcome.changes_arguments)
-            point.peak_bytes, point.device_bytes = footprint.peak_bytes, footprint.device_bytes
-            self._tracing_slows[name] = max(1.0, footprint.seconds / max(seconds, 1e-3))
+        if outcome.seconds * slows > longest / (5 if self._settings.quick else 1):
+            return None
+        footprint = self._benches[0].footprint(name, outcome.changes_arguments)
+        self._tracing_slows[name] = max(1.0, footprint.seconds / max(outcome.seconds, 1e-3))
+        return footprint
 
 
 def _entry(rung: RungResult, outcome: Outcome, most_rounds: int) -> Entry:
