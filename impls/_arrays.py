@@ -10,7 +10,5 @@ Floats = NDArray[np.float64]
 
 
 def floats(values: Any) -> Floats:
-    """`values` as float64, copied only if need be. An array on a GPU stays there."""
-    if hasattr(values, "__cuda_array_interface__"):
-        return values.astype(np.float64, copy=False)
+    """`values` as float64, copied only if need be."""
     return np.asarray(values, dtype=np.float64)

@@ -61,7 +61,6 @@ def _checking_options(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option(
             "--threads", type=click.IntRange(1, 1024), help="For BLAS and Numba [the free cores]."
         ),
-        click.option("--device", type=click.Choice(["cuda"]), help="Run full_numpy on a GPU too."),
     ]
     for option in reversed(options):
         command = option(command)

@@ -38,7 +38,6 @@ class Settings:
     memory_limit: float | None = None
     processes: int = 1
     threads: int | None = None
-    device: str | None = None
 
     @property
     def longest_call(self) -> float:

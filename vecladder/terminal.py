@@ -143,8 +143,6 @@ def _remarks(point: Point) -> Iterator[str]:
         yield "one call"
     if point.unstable:
         yield "unstable"
-    if point.device_bytes is not None:
-        yield f"{memory(point.device_bytes)} on the GPU"
 
 
 def _notes(ladder: LadderResult) -> Iterator[str]:

@@ -84,7 +84,7 @@ def _start(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
     check_shapes(X, means, weights)
     if not isinstance(iterations, Integral) or iterations < 0:
         raise ValueError(f"iterations must be a whole number, 0 or more, not {iterations!r}")
-    return means, weights, np.empty(iterations, like=means)
+    return means, weights, np.empty(iterations)
 
 
 def _iterate(

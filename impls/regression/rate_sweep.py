@@ -65,7 +65,7 @@ def full_numpy(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
     if len(X) < X.shape[1]:  # the costs depend on X only through X Xᵀ, which m columns can keep
         X = floats(np.linalg.qr(X.T, mode="r")).T
     gram, pull, steps = X.T @ X, y @ X, alphas[:, None] / len(y)
-    thetas = np.zeros((len(alphas), X.shape[1]), like=X)
+    thetas = np.zeros((len(alphas), X.shape[1]))
     for _ in range(iterations):
         thetas += steps * (pull - thetas @ gram)
     errors = thetas @ X.T

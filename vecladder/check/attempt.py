@@ -53,7 +53,6 @@ class Attempt:
         arguments = case.fresh() if arguments is None else arguments
         case.announce(rung.name)
         try:
-            arguments = rung.prepare(arguments)
             self.call = observed_call(rung.call, arguments)
             self.outputs: dict[str, Node] = {"result": result_tree(self.call.result)}
         except KeyboardInterrupt:

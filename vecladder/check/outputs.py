@@ -138,8 +138,6 @@ class _Reader:
             return _packed(value, few=0) or self._items(value)
         if isinstance(value, Sequence) or (self._is_result and isinstance(value, Iterator)):
             return self._items(list(value))
-        if hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
-            return Leaf(value.get())
         if hasattr(value, "__array__"):
             return self._array(np.asarray(value))
         return self._object(value)

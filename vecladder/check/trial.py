@@ -92,7 +92,7 @@ class Trials:
             attempt = Attempt(rung, case)
             first, changed = attempt.call, bool(attempt.changed)
             trial.overhead_seconds += time.perf_counter() - start - first.seconds
-            if first.compile_seconds or rung.on_device:  # CuPy compiles without telling
+            if first.compile_seconds:
                 attempt.call = Attempt(rung, case).call
         except RungRaised as raised:
             trial.outcomes[name] = Outcome("error", _raised(raised.__cause__ or raised))

@@ -20,9 +20,6 @@ Function = Callable[..., Any]
 class Rung:
     name: str
     call: Function
-    prepare: Callable[[Arguments], Arguments] = lambda arguments: arguments
-    """Applied to the arguments outside the timing."""
-    on_device: bool = False
 
     def argument_names(self, count: int) -> list[str]:
         code = getattr(plain_function(self.call), "__code__", None)
@@ -67,7 +64,6 @@ class Ladder:
                 name,
                 doc=inspect.getdoc(plain_function(rung.call)) or "",
                 source=_source(rung.call),
-                on_device=rung.on_device,
                 published=self.published.get(name),
             )
             for name, rung in self.rungs.items()

@@ -91,7 +91,7 @@ def _compare_with(reference: Point | None, point: Point) -> None:
 
 
 def _calls_to_repay(rung: RungResult, point: Point, rungs: list[RungResult]) -> int | None:
-    plain = [other.at(point.n) for other in rungs if not (other.compile_seconds or other.on_device)]
+    plain = [other.at(point.n) for other in rungs if not other.compile_seconds]
     best = min(filter(None, plain), key=lambda other: other.seconds.value, default=None)
     if not rung.compile_seconds or not best or best.seconds.value <= point.seconds.value:
         return None

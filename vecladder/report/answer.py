@@ -15,10 +15,7 @@ def sentences(ladder: LadderResult) -> list[str]:
     """The advice first, then its evidence, then the rungs to avoid."""
     if ladder.problem:
         return [f"This ladder could not be run: {ladder.problem}"]
-    on_cpu = [rung for rung in timed(ladder) if not rung.on_device]
-    on_device = [rung for rung in timed(ladder) if rung.on_device]
-    said = _advice(ladder, on_cpu) if on_cpu else ["Nothing was timed."]
-    said += [_about_device(rung, on_cpu) for rung in on_device]
+    said = _advice(ladder, timed(ladder)) if timed(ladder) else ["Nothing was timed."]
     for rung in ladder.rungs:
         if rung.verdict == "inconclusive":
             said.append(f"The check of {rung.name} is inconclusive.")
@@ -92,22 +89,6 @@ def _choice(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> 
     if keep:
         return f"Keep {best.name}: no rung is clearly faster."
     return f"Use {best.name}{' at every size measured' if len(best.points) > 1 else ''}."
-
-
-def _about_device(rung: RungResult, on_cpu: list[RungResult]) -> str:
-    top = rung.points[-1]
-    said = f"On the GPU, {rung.name} takes {duration(top.seconds.value)}"
-    if top.device_bytes is not None:
-        said += f" and {memory(top.device_bytes)} of device memory"
-    said += f" at n={top.n:,}"
-    if not points_at(on_cpu, top.n):
-        return f"{said}."
-    standing = "not ahead of the CPU"
-    for point in reversed(rung.points):
-        if not all(_clearly_faster(point, other) for _, other in points_at(on_cpu, point.n)):
-            break
-        standing = f"ahead of the CPU from n={point.n:,}"
-    return f"{said}, {standing}."
 
 
 def _ranked(rungs: list[RungResult], n: int) -> list[tuple[RungResult, Point]]:

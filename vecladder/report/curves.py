@@ -61,7 +61,6 @@ MEMORY = Quantity(
 )
 _ABOUT_STARS = " Stars are published figures from another machine, not measured here."
 _ABOUT_ONE_SIZE = " All points are at one size, moved apart to be seen."
-_ABOUT_DASHES = " Dashed lines ran on the GPU."
 
 
 def ladder_panels(kernel: Kernel, styles: dict[str, Style], side_by_side: bool) -> Iterator[Panel]:
@@ -114,7 +113,6 @@ def curve_panel(
 
     caption = quantity.how_to_read + _ABOUT_STARS * bool(stars)
     caption += _ABOUT_ONE_SIZE * (len(sizes) == 1)
-    caption += _ABOUT_DASHES * any(rung.on_device for rung, _ in curves)
     return Panel(Chart(name, _in_words(ladder, quantity, curves), axes), quantity.title, caption)
 
 
@@ -134,7 +132,7 @@ def _ends(estimate: Estimate) -> tuple[float, float]:
 
 
 def _draw(axes: Axes, curve: Curve, style: Style, shift: float, hollow: list[int]) -> Line2D:
-    rung, estimates = curve
+    _, estimates = curve
     x = [n * shift for n in estimates]
     lows, highs = zip(*map(_ends, estimates.values()), strict=True)
     if lows != highs and len(x) == 1:
@@ -147,7 +145,6 @@ def _draw(axes: Axes, curve: Curve, style: Style, shift: float, hollow: list[int
         color=style.color,
         marker=style.marker,
         markersize=6 if len(x) == 1 else None,
-        linestyle="--" if rung.on_device else "-",
     )
     if hollow:
         x, y = [n * shift for n in hollow], [estimates[n].value for n in hollow]

@@ -52,8 +52,6 @@ def rung_facts(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
         yield _time(top)
     if traced := [(p.n, p.peak_bytes) for p in rung.points if p.peak_bytes is not None]:
         yield Fact("Peak memory", memory(traced[-1][1]), f"at n={traced[-1][0]:,}")
-    if top.device_bytes is not None:
-        yield Fact("Device memory", memory(top.device_bytes), f"at n={top.n:,}")
     checked = [p for p in rung.points if p.error is not None and p.checked_against != rung.name]
     if checked:
         worst = max(checked, key=lambda point: point.error or 0)
@@ -136,7 +134,6 @@ def _described(run: Run) -> dict[str, str]:
         "Processor": environment.cpu,
         "Cores": str(environment.cores),
         "Threads": str(environment.threads),
-        "GPU": environment.device or "",
         "Memory limit": f"{memory(reading)}/s" if reading else "",
         "Arithmetic limit": f"{three_digits(arithmetic / 1e9)} GFLOP/s" if arithmetic else "",
         "System": environment.system,

@@ -67,7 +67,6 @@ class Point:
     comparison: Comparison | None = None
     unstable: bool = False
     peak_bytes: int | None = None
-    device_bytes: int | None = None
     limit_share: float | None = None
     """The share reached of the machine's limit, the one that `limit` names."""
     limit: Literal["memory", "arithmetic"] | None = None
@@ -82,7 +81,6 @@ class RungResult:
     name: str
     doc: str = ""
     source: str = ""
-    on_device: bool = False
     verdict: Verdict = "inconclusive"
     failure: Failure | None = None
     first_call_seconds: float | None = None
@@ -197,7 +195,6 @@ class Environment:
     seed: int
     processes: int
     commit: str | None = None
-    device: str | None = None
     bytes_per_second: float | None = None
     """The measured speed of reading main memory."""
     flops_per_second: float | None = None

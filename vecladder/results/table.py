@@ -9,7 +9,7 @@ from vecladder.results.model import Estimate, LadderResult, Point, Results, Rung
 COLUMNS = (
     *("ladder", "rung", "n", "verdict", "seconds", "seconds_low", "seconds_high"),
     *("speedup", "speedup_low", "speedup_high", "comparison", "unstable", "checked_against"),
-    *("first_call_seconds", "first_call", "peak_bytes", "device_bytes", "error"),
+    *("first_call_seconds", "first_call", "peak_bytes", "error"),
     *("limit_share", "limit", "calls_to_repay", "note"),
 )
 

@@ -16,7 +16,6 @@ from vecladder.errors import RungFailed, one_line, user_traceback
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Ladder, Outline
 from vecladder.measure.calls import SETUP, Announce
-from vecladder.measure.gpu import peak_device_bytes
 from vecladder.measure.memory import peak_bytes
 from vecladder.measure.sampling import Entrant, Race
 from vecladder.settings import Settings
@@ -38,7 +37,6 @@ class Entry:
 @dataclass(frozen=True)
 class Footprint:
     peak_bytes: int | None
-    device_bytes: int | None
     seconds: float
 
 
@@ -85,35 +83,29 @@ class Bench:
     def footprint(self, name: str, changes_arguments: bool) -> Footprint:
         rung = self._ladder.rungs[name]
         with self._blaming(), np.errstate(all="ignore"):
-            arguments = self._arguments(name, changes_arguments)
+            arguments = self._arguments(changes_arguments)
             self._announce(name)
             start = time.perf_counter()
             peak = peak_bytes(rung.call, arguments)
-            seconds = time.perf_counter() - start
-            if not rung.on_device:
-                return Footprint(peak, None, seconds)
-            arguments = self._arguments(name, changes_arguments)
-            return Footprint(peak, peak_device_bytes(rung.call, arguments), seconds)
+            return Footprint(peak, time.perf_counter() - start)
 
     def _entrant(self, entry: Entry) -> Entrant:
         assert self._inputs
-        arguments = functools.partial(self._arguments, entry.name, entry.changes_arguments)
+        arguments = functools.partial(self._arguments, entry.changes_arguments)
         warm = entry.name in self._warm and not entry.compiles
         return Entrant(
             entry.name,
             self._ladder.rungs[entry.name].call,
-            arguments if entry.changes_arguments else functools.cache(arguments),
+            arguments,
             copy_bytes=self._inputs.bytes if entry.changes_arguments else None,
             most_rounds=entry.most_rounds,
             known_seconds=entry.seconds if warm and entry.seconds > _WORTH_NO_SPARE_CALL else None,
         )
 
-    def _arguments(self, name: str, fresh: bool) -> Arguments:
+    def _arguments(self, fresh: bool) -> Arguments:
         """Rungs that only read share one input, so none has more luck with its alignment."""
         assert self._inputs
-        self._running = name
-        arguments = self._inputs.fresh() if fresh else self._inputs.original
-        return self._ladder.rungs[name].prepare(arguments)
+        return self._inputs.fresh() if fresh else self._inputs.original
 
     def _announce(self, name: str) -> None:
         self._running = name or self._running

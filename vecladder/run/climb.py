@@ -27,11 +27,11 @@ def climb(
 ) -> LadderResult:
     """`on_checked` gets the result once it has its verdicts; it then fills with timings."""
     result, checking = _checked(benches[0], outline, settings, on_step)
-    _finish(result, repeat)
+    _add_repeat_commands(result, repeat)
     on_checked(result)
     if settings.timing and environment:
         Timing(benches, result, settings, environment).run(checking, on_step)
-        _finish(result, repeat)
+        _add_repeat_commands(result, repeat)
     return result
 
 
@@ -51,7 +51,7 @@ def _checked(
     odd = _odd_ones_out(first, outline.maybe_helpers)
     if not odd:
         return first, checking
-    others = [rung.name for rung in first.rungs if rung.name not in odd and not rung.on_device]
+    others = [rung.name for rung in first.rungs if rung.name not in odd]
     if odd == [first.rungs[0].name] and len(others) > 1:
         result, checking = check(without=odd)
         if all(rung.verdict == "agree" for rung in result.rungs):
@@ -82,11 +82,7 @@ def _odd_ones_out(result: LadderResult, maybe_helpers: list[str]) -> list[str]:
     return [name for name in apart if name in maybe_helpers]
 
 
-def _finish(result: LadderResult, repeat: Callable[[Failure], str]) -> None:
-    for rung in list(result.rungs):
-        if rung.on_device and rung.failure and rung.verdict == "error" and not rung.points:
-            result.rungs.remove(rung)
-            note = f"not run on the GPU: at n={rung.failure.n:,} it {rung.failure.summary}"
-            result.notes += [note] * (note not in result.notes)
-        elif rung.failure and rung.failure.n:
+def _add_repeat_commands(result: LadderResult, repeat: Callable[[Failure], str]) -> None:
+    for rung in result.rungs:
+        if rung.failure and rung.failure.n:
             rung.failure.repeat = repeat(rung.failure)

@@ -28,7 +28,6 @@ class _Service:
 
     def load(self, file: Path, settings: Settings) -> None:
         from vecladder.load.file import load_ladder
-        from vecladder.measure.gpu import add_gpu_rungs
         from vecladder.run.bench import Bench
 
         # Python trusts bytecode by the second and the size, which a quick edit can keep.
@@ -36,19 +35,12 @@ class _Service:
         self._pulse.announce("importing it")
         ladder = load_ladder(file, settings.sizes or ())
         sys.dont_write_bytecode = False
-        if settings.device:
-            add_gpu_rungs(ladder)
         self._bench = Bench(ladder, settings, self._pulse.announce)
 
     def machine_limits(self) -> tuple[float, float]:
         from vecladder.measure.limits import machine_limits
 
         return machine_limits()
-
-    def device_name(self) -> str:
-        from vecladder.measure.gpu import device_name
-
-        return device_name()
 
 
 def _end_with_the_manager() -> None:

@@ -29,9 +29,6 @@ def run_suite(
     save: Callable[[], None] = lambda: None,
 ) -> None:
     """Fills `results` as it goes, so whatever ends it early leaves the finished sizes there."""
-    if settings.device:
-        with closing(Worker(None, settings)) as worker:
-            results.environment.device = worker.device_name()
     for file, name in zip(files, _distinct_names(files), strict=True):
         position = len(results.ladders)
 
@@ -91,10 +88,12 @@ def _repeat_command(file: Path, settings: Settings, failure: Failure) -> str:
     ]
     if settings.tolerance:
         words += ["--rtol", settings.tolerance.rtol, "--atol", settings.tolerance.atol]
-    chosen = {"--threads": settings.threads, "--device": settings.device}
-    chosen["--timeout"] = f"{settings.timeout:g}" if settings.timeout != Settings.timeout else None
-    chosen["--memory"] = f"{settings.memory_limit / 1e9:g}" if settings.memory_limit else None
-    words += [word for option in chosen.items() if option[1] for word in option]
+    if settings.threads:
+        words += ["--threads", settings.threads]
+    if settings.timeout != Settings.timeout:
+        words += ["--timeout", f"{settings.timeout:g}"]
+    if settings.memory_limit:
+        words += ["--memory", f"{settings.memory_limit / 1e9:g}"]
     return shlex.join(map(str, words))
 
 

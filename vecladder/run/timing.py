@@ -74,9 +74,8 @@ class Timing:
             point = Point(n, samples[rung.name], typical_time(samples[rung.name]), standard)
             point.error = None if rung.name == standard else outcomes[rung.name].error
             if footprint := footprints.get(rung.name):
-                point.peak_bytes, point.device_bytes = footprint.peak_bytes, footprint.device_bytes
-            if not rung.on_device:
-                set_limit_share(point, work, self._environment)
+                point.peak_bytes = footprint.peak_bytes
+            set_limit_share(point, work, self._environment)
             points.append(point)
         for rung, point in zip(rungs, points, strict=True):
             rung.points.append(point)
@@ -94,5 +93,5 @@ class Timing:
 
 
 def _entry(rung: RungResult, outcome: Outcome, most_rounds: int) -> Entry:
-    compiles = bool(rung.compile_seconds) or rung.on_device
+    compiles = bool(rung.compile_seconds)
     return Entry(rung.name, outcome.seconds, outcome.changes_arguments, compiles, most_rounds)

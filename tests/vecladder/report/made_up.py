@@ -94,15 +94,6 @@ def spoil(rung, verdict="disagree", text="its result differs"):
     )  # fmt: skip
 
 
-def on_gpu(made, name="cuda", overhead=5e-5):
-    rung = ladder(costs={"python_loops": COSTS["python_loops"], name: (overhead, 1e-9)}).rungs[1]
-    rung.on_device = True
-    for point in rung.points:
-        point.device_bytes = 4000 * point.n
-    made.rungs.append(rung)
-    return made
-
-
 def match(kernel="kernel", case="60,000×784, bool", ratio=3.0, sweep=False):
     def peer(name, ratio, target):
         return PeerResult(name, [], estimate(0.01 * ratio), estimate(ratio), target)
@@ -170,7 +161,6 @@ def awkward():
         failing,
         one_wrong,
         bare,
-        on_gpu(ladder("gpu")),
         LadderResult("broken", problem=f"cannot import {long}"),
         complete=False,
     )

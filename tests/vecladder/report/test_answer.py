@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.vecladder.report.made_up import ladder, on_gpu, spoil
+from tests.vecladder.report.made_up import ladder, spoil
 from vecladder.report.answer import answer
 from vecladder.results.model import LadderResult
 
@@ -69,13 +69,6 @@ def test_with_nothing_to_compare():
     spoil(made.rungs[0], "inconclusive")
     assert answer(made).startswith("Nothing was timed. The check of python_loops is inconclusive.")
     assert answer(LadderResult("x", problem="no setup")).endswith("could not be run: no setup")
-
-
-def test_the_gpu_is_reported_apart_from_the_advice():
-    said = answer(on_gpu(ladder()))
-    assert said.startswith("Use numba_jit")
-    assert "60 µs and 40 MB of device memory at n=10,000, ahead of the CPU from n=10,000." in said
-    assert answer(on_gpu(ladder(), overhead=1.0)).endswith("not ahead of the CPU.")
 
 
 def test_imports_nothing_heavy():
