@@ -16,7 +16,9 @@ from vecladder.errors import UsageError
 from vecladder.results.model import Commit, History, Series
 
 _ASV_FORMAT = 2
-_STEP = 1.25  # separate processes on a shared machine differ by up to a fifth
+# On a shared machine, separate processes differ by up to a fifth. A short call on several threads
+# depends on where they land, and the same code has come out 1.7 times apart.
+_STEP, _STEP_IF_SHORT, _SHORT_SECONDS = 1.25, 2.0, 0.005
 
 T = TypeVar("T")
 
@@ -140,7 +142,8 @@ def _steps(timings: list[_Timing | None]) -> list[int]:
     steps = []
     for (_, before), (position, after) in pairwise(measured):
         fast, slow = sorted((before, after), key=lambda timing: timing.seconds)
-        if slow.seconds > _STEP * fast.seconds and slow.lower_quartile > fast.upper_quartile:
+        least = _STEP_IF_SHORT if slow.seconds < _SHORT_SECONDS else _STEP
+        if slow.seconds > least * fast.seconds and slow.lower_quartile > fast.upper_quartile:
             steps.append(position)
     return steps
 
