@@ -206,7 +206,7 @@ STEPMIX = Peer("StepMix, given float64", _stepmix_fit, _as_float64, target=10)
 MATCHES = [
     _match("e_step", 60_000, bool, numpy=6, jax64=3),
     _match("e_step", 1000, bool),
-    _match("e_step", 60_000, np.float64, jax64=1),
+    _match("e_step", 60_000, np.float64),
     _match("m_step", 60_000, bool),
     _match("m_step", 60_000, np.float64),
     _match("log_likelihood", 60_000, bool),
