@@ -1,15 +1,14 @@
 """One match: every peer's result is checked against ours, then all are timed in the same rounds."""
 
-import importlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from benchmarks.built_in import ladders
 from benchmarks.peers.match import GOAL, Arguments, Cell, Match, Peer
 from vecladder.check.outputs import Node, result_tree
 from vecladder.check.pairing import Mismatch, pairs
-from vecladder.load.targets import built_in_files
 from vecladder.measure.limits import move_bytes
 from vecladder.measure.sampling import Entrant, Race
 from vecladder.measure.schedule import rounds_for, sample_until_tight
@@ -50,8 +49,7 @@ def run_match(match: Match, budget: float) -> MatchResult:
 
 
 def run_cell(cell: Cell, budget: float) -> MatchResult:
-    file = next(file for file in built_in_files() if file.stem == cell.kernel)
-    ladder = importlib.import_module(f"impls.{file.parent.name}.{file.stem}")
+    ladder = ladders()[cell.kernel]
     numpy = Peer("full_numpy", ladder.full_numpy, target=1.0)
     outcome = run_match(
         Match(cell.kernel, cell.case, cell.inputs, ladder.numba_jit, [numpy]), budget

@@ -1,6 +1,5 @@
 """What holds for every built-in ladder. A new file under `impls` is tested with no edit here."""
 
-import importlib
 import os
 import subprocess
 import sys
@@ -8,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks.built_in import ladders
 from vecladder import assert_agree
 from vecladder.check.outputs import argument_tree
 from vecladder.check.pairing import identical
@@ -60,8 +60,7 @@ def test_the_kernels_do_not_import_the_tool():
 
 
 def top_rungs_agree():
-    for file in built_in_files():
-        module = importlib.import_module(f"impls.{file.parent.name}.{file.stem}")
+    for module in ladders().values():
         assert_agree([module.full_numpy, module.numba_jit], module.setup, sizes=[37])
 
 
