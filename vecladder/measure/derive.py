@@ -80,6 +80,7 @@ def set_limit_share(point: Point, work: Mapping[str, float], environment: Enviro
 
 
 def _compare_with(reference: Point | None, point: Point) -> None:
+    point.speedup = point.comparison = None  # a reference that fails late loses its points
     if reference is point:
         point.speedup = Estimate(1.0, 1.0, 1.0) if point.seconds.high else Estimate(1.0)
     elif reference:

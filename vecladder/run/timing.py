@@ -46,9 +46,6 @@ class Timing:
             for rung in self._result.rungs:
                 if rung.verdict != "agree":
                     rung.points.clear()
-            if self._result.rungs[0].verdict != "agree":
-                for point in (point for rung in self._result.rungs for point in rung.points):
-                    point.speedup = point.comparison = None
             derive(self._result)
 
     def _measure(self, n: int, trial: Trial, budget: float) -> float:
