@@ -97,7 +97,7 @@ def curve_panel(
             # With one size, the rungs stand next to each other so that none hides another.
             shift = 10 ** (0.08 * ((place + 0.5) / len(curves) - 0.5)) if len(sizes) == 1 else 1
             hollow = [n for n in curve if quantity is TIME and curve[n].low is None]
-            handles.append(_draw(axes, (rung, curve), styles[rung.name], shift, hollow))
+            handles.append(_draw(axes, curve, styles[rung.name], shift, hollow))
         labels = [rung.name for rung, _ in curves]
         if quantity is SPEEDUP:
             axes.axhline(1, color=MUTED, linewidth=0.8, zorder=1)
@@ -131,8 +131,9 @@ def _ends(estimate: Estimate) -> tuple[float, float]:
     return low, estimate.high or estimate.value
 
 
-def _draw(axes: Axes, curve: Curve, style: Style, shift: float, hollow: list[int]) -> Line2D:
-    _, estimates = curve
+def _draw(
+    axes: Axes, estimates: dict[int, Estimate], style: Style, shift: float, hollow: list[int]
+) -> Line2D:
     x = [n * shift for n in estimates]
     lows, highs = zip(*map(_ends, estimates.values()), strict=True)
     if lows != highs and len(x) == 1:
