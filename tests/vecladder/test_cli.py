@@ -48,6 +48,12 @@ def test_the_tutorial_mistakes_are_caught_and_the_command_repeats_them():
     assert again["rungs"]["unshifted"]["failure"]["got"] == failure["got"]
 
 
+def test_underflow_is_named_where_it_has_taken_only_some_digits():
+    _, ladder = check(EXAMPLES / "wrong_e_step.py", "--sizes", 1055, "--seed", 14)
+    failure = ladder["rungs"]["unshifted"]["failure"]
+    assert 2 < failure["digits"] < 6 and "underflow" in failure["cause"]
+
+
 def test_an_explicit_tolerance_overrides_and_printing_leaves_the_json_whole(tmp_path):
     near = "print('loaded')\ndef near(x):\n    print('called')\n    return 2.000001 * x"
     file = write_ladder(tmp_path, HEADER, LOOP, near)

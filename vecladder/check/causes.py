@@ -15,6 +15,10 @@ from vecladder.check.scales import as_floats
 from vecladder.check.tolerance import Gap
 from vecladder.settings import Tolerance
 
+_FROM_UNDERFLOW = (
+    "from underflow: NumPy reports an intermediate value too small for its type; work with "
+    "logarithms, or shift by the maximum before exp"
+)
 _BESIDE_ONE = (
     "lost precision: a small value is rounded away beside 1, as in 1 + x or 1 - p; "
     "use log1p, expm1 or the function for the other tail"
@@ -121,10 +125,7 @@ def _out_of_range(gap: Gap, float_errors: set[str], other: Attempt) -> str:
     # Most underflow is harmless. It is to blame where values vanish, or their last digits do.
     faded = "underflow" in float_errors and (not got.all() or gap.error < 1e-6)
     if faded or (lost and "underflow" in other.call.float_errors):
-        return (
-            f"{lost or 'lost precision'} from underflow: NumPy reports an intermediate value too "
-            "small for its type; work with logarithms, or shift by the maximum before exp"
-        )
+        return f"{lost or 'lost precision'} {_FROM_UNDERFLOW}"
     return ""
 
 
@@ -248,6 +249,8 @@ def _rounded_away(gap: Gap, standard: Attempt, other: Attempt) -> str:
         return ""
     if gap.lost_beside_one()[index]:
         return _BESIDE_ONE
+    if "underflow" in other.call.float_errors - standard.call.float_errors:
+        return f"lost precision {_FROM_UNDERFLOW}"  # subnormal numbers are coarse stairs
     return (
         "lost precision: this rung ignores the last digits of its inputs, as when they are "
         "rounded, or added to a far larger number"
