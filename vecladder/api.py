@@ -16,10 +16,10 @@ from vecladder.errors import UsageError
 from vecladder.load.ladder import Function, ladder_of
 from vecladder.measure.environment import new_results
 from vecladder.measure.threads import with_free_cores
+from vecladder.plan.check_and_time import check_and_time
 from vecladder.results.model import Failure, LadderResult, Results, Verdict
-from vecladder.run.bench import Bench
-from vecladder.run.climb import climb
 from vecladder.settings import Settings, checked_sizes, checked_tolerance
+from vecladder.worker.bench import Bench
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +96,9 @@ def compare(
         results = new_results(replace(settings, threads=count), Path.cwd())
         bench, keep = Bench(ladder, settings), results.ladders.append
         try:
-            climb([bench], ladder.outline(), settings, results.environment, _repeat_call, keep)
+            check_and_time(
+                [bench], ladder.outline(), settings, results.environment, _repeat_call, keep
+            )
         except KeyboardInterrupt:
             if not results.ladders:
                 raise
@@ -122,7 +124,9 @@ def assert_agree(
     ladder = ladder_of(functions, setup)
     # The sizes that a test names are run, however long they take.
     settings = _settings(sizes, seed, rtol, atol, timing=False, budget=math.inf, timeout=math.inf)
-    result = climb([Bench(ladder, settings)], ladder.outline(), settings, None, _repeat_call)
+    result = check_and_time(
+        [Bench(ladder, settings)], ladder.outline(), settings, None, _repeat_call
+    )
     if any(rung.verdict != "agree" for rung in result.rungs):
         raise AssertionError(_as_text(result))
     for n, why in result.skipped_sizes.items() if settings.sizes else ():

@@ -12,9 +12,9 @@ from vecladder.errors import UsageError
 from vecladder.load.targets import built_in_files
 from vecladder.measure.environment import new_results
 from vecladder.measure.threads import with_free_cores
+from vecladder.plan.suite import run_suite
 from vecladder.results.model import LadderResult, Results
 from vecladder.results.store import ResultFolder, read_results
-from vecladder.run.suite import run_suite
 from vecladder.settings import Settings
 from vecladder.terminal import Live, standard_output
 

@@ -1,24 +1,18 @@
 """What the user can choose about a check or a run, with the defaults."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
 from vecladder.errors import UsageError
+from vecladder.results.model import Parameter, Tolerance
 
 LARGEST_SIZE = 10**10
 DEFAULT_SIZES = (10, 100, 1_000, 10_000, 100_000)
 ONCE_ONLY_SECONDS = 1.0
 """A longer call is made once per size, as both check and sample."""
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    """Floats agree where |got - expected| <= atol + rtol·|expected|."""
-
-    rtol: float = 0.0
-    atol: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +32,10 @@ class Settings:
     memory_limit: float | None = None
     processes: int = 1
     threads: int | None = None
+    strict: bool = False
+    """Whether a difference on any kind of varied input is a disagreement."""
+    params: Mapping[str, Parameter] = field(default_factory=dict)
+    """One combination of the ladder's `PARAMS`. A name left out takes its first value."""
 
     @property
     def longest_call(self) -> float:

@@ -18,7 +18,7 @@ from benchmarks.calibration.planted import UNITS
 from vecladder.measure.environment import new_results
 from vecladder.measure.statistics import MARGIN
 from vecladder.measure.threads import with_free_cores
-from vecladder.run.suite import run_suite
+from vecladder.plan.suite import run_suite
 from vecladder.settings import Settings
 from vecladder.terminal import Live
 

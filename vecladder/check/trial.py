@@ -23,7 +23,7 @@ from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Ladder
 from vecladder.measure.calls import SETUP, Announce, Call
 from vecladder.results.model import Failure, Verdict
-from vecladder.settings import ONCE_ONLY_SECONDS, Tolerance
+from vecladder.settings import ONCE_ONLY_SECONDS, Settings, Tolerance
 
 _DIVERGED = 1e12
 _REPEATS_BEFORE_BLAME = 12
@@ -57,7 +57,8 @@ class Trial:
 
 
 class Trials:
-    def __init__(self, ladder: Ladder, tolerance: Tolerance | None, announce: Announce) -> None:
+    def __init__(self, ladder: Ladder, settings: Settings, announce: Announce) -> None:
+        tolerance = settings.tolerance or ladder.tolerance
         self._ladder, self._tolerance, self._announce = ladder, tolerance, announce
         self._last_cheap: dict[str, Attempt] = {}
 

@@ -1,6 +1,7 @@
 """Importing a ladder file, and telling its rungs from everything else in it."""
 
 import ast
+import functools
 import importlib
 import importlib.util
 import inspect
@@ -14,18 +15,23 @@ from typing import Any
 from vecladder.errors import UsageError, user_traceback
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Function, Ladder, Rung, can_take, plain_function
-from vecladder.settings import checked_sizes, checked_tolerance
+from vecladder.settings import Settings, checked_sizes, checked_tolerance
 
 _SIZES_TO_COUNT_ARGUMENTS = (8, 64, 100, 1, 1000, 1024, 10_000)
 
 
-def load_ladder(file: Path, sizes: tuple[int, ...] = ()) -> Ladder:
-    """The ladder in `file`. `sizes` are worth trying if its `setup` rejects most."""
+def load_ladder(file: Path, settings: Settings | None = None) -> Ladder:
+    settings = settings or Settings()
+    sizes = settings.sizes or ()
     tree = _parse(file)
     module = _import(file.resolve())
     if not callable(setup := getattr(module, "setup", None)):
         raise UsageError(f"{file} has no setup(n, rng) that returns the arguments at size n")
     ladder = Ladder(file.stem, setup, {}, doc=inspect.getdoc(module) or "")
+    ladder.grid = {name: list(values) for name, values in getattr(module, "PARAMS", {}).items()}
+    if ladder.grid:
+        ladder.params = {k: settings.params.get(k, values[0]) for k, values in ladder.grid.items()}
+        ladder.setup = functools.partial(setup, **ladder.params)
     if hasattr(module, "SIZES"):
         ladder.sizes = checked_sizes(module.SIZES, "SIZES")
     if hasattr(module, "__all__"):
@@ -38,7 +44,10 @@ def load_ladder(file: Path, sizes: tuple[int, ...] = ()) -> Ladder:
             f"of it, and has {f'only {names[0]}' if names else 'none'}"
             + "".join(f"\n{note}" for note in ladder.notes)
         )
-    ladder.rungs = {name: Rung(name, getattr(module, name)) for name in names}
+    prepare, tuned = _table(module, "PREPARE", names), getattr(module, "HAND_TUNED", ())
+    ladder.rungs = {
+        name: Rung(name, getattr(module, name), prepare.get(name), name in tuned) for name in names
+    }
     _read_constants(module, ladder)
     return ladder
 
@@ -172,6 +181,8 @@ def _argument_count(setup: Function, sizes: tuple[int, ...]) -> int:
 def _read_constants(module: ModuleType, ladder: Ladder) -> None:
     constants = vars(module)
     ladder.size_label = str(constants.get("SIZE_LABEL", "n"))
+    ladder.replaces = str(constants.get("REPLACES", ""))
+    ladder.max_slowdown = constants.get("MAX_SLOWDOWN")
     ladder.tolerance = checked_tolerance(constants.get("CHECK_RTOL"), constants.get("CHECK_ATOL"))
     for name, largest in _table(module, "MAX_SIZE", list(ladder.rungs)).items():
         (ladder.max_size[name],) = checked_sizes([largest], f"MAX_SIZE for {name}")

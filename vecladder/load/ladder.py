@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vecladder.errors import UsageError
-from vecladder.results.model import LadderResult, RungResult
+from vecladder.results.model import LadderResult, Parameter, RungResult
 from vecladder.settings import Tolerance
 
 Arguments = tuple[Any, ...]
@@ -20,6 +20,12 @@ Function = Callable[..., Any]
 class Rung:
     name: str
     call: Function
+    prepare: Function | None = None
+    """From `setup`'s arguments to this rung's, outside the timing."""
+    hand_tuned: bool = False
+
+    def prepared(self, arguments: Arguments) -> Arguments:
+        return as_arguments(self.prepare(*arguments)) if self.prepare else arguments
 
     def argument_names(self, count: int) -> list[str]:
         code = getattr(plain_function(self.call), "__code__", None)
@@ -40,6 +46,8 @@ class Outline:
     max_size: dict[str, int]
     maybe_helpers: list[str]
     declares_work: bool
+    grid: dict[str, list[Parameter]]
+    max_slowdown: float | None
 
 
 @dataclass
@@ -57,6 +65,12 @@ class Ladder:
     notes: list[str] = field(default_factory=list)
     maybe_helpers: list[str] = field(default_factory=list)
     """Rungs that other rungs call. Only their results can tell whether they are meant as rungs."""
+    grid: dict[str, list[Parameter]] = field(default_factory=dict)
+    params: dict[str, Parameter] = field(default_factory=dict)
+    """The combination from `grid` that `setup` is bound to."""
+    max_slowdown: float | None = None
+    replaces: str = ""
+    single_input: bool = False
 
     def outline(self) -> Outline:
         rungs = [
@@ -65,13 +79,30 @@ class Ladder:
                 doc=inspect.getdoc(plain_function(rung.call)) or "",
                 source=_source(rung.call),
                 published=self.published.get(name),
+                hand_tuned=rung.hand_tuned,
             )
             for name, rung in self.rungs.items()
         ]
         result = LadderResult(
-            self.name, self.doc, self.size_label, rungs=rungs, notes=[*self.notes]
+            self.name,
+            self.doc,
+            self.size_label,
+            rungs=rungs,
+            notes=[*self.notes],
+            params=dict(self.params),
+            single_input=self.single_input,
+            replaces=self.replaces,
+            tolerance=self.tolerance or "derived",
         )
-        return Outline(result, self.sizes, self.max_size, self.maybe_helpers, bool(self.work))
+        return Outline(
+            result,
+            self.sizes,
+            self.max_size,
+            self.maybe_helpers,
+            bool(self.work),
+            self.grid,
+            self.max_slowdown,
+        )
 
 
 def ladder_of(
@@ -91,6 +122,11 @@ def ladder_of(
     names = [name if uses[name] == 1 else f"{name} #{i}" for i, name in enumerate(names, 1)]
     rungs = {name: Rung(name, call) for name, call in zip(names, calls, strict=True)}
     return Ladder(name or names[0], setup, rungs)
+
+
+def as_arguments(made: Any) -> Arguments:
+    """A tuple holds the arguments; any other value is the only one."""
+    return made if isinstance(made, tuple) else (made,)
 
 
 def plain_function(function: Any) -> Any:

@@ -5,9 +5,18 @@ from typing import Literal
 
 FORMAT = 1
 
+Parameter = bool | int | float | str | None
 Verdict = Literal["agree", "disagree", "error", "inconclusive"]
 Comparison = Literal["faster", "slower", "no clear difference"]
 FirstCall = Literal["plain", "compiled", "loaded a cache"]
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Floats agree where |got - expected| <= atol + rtol·|expected|."""
+
+    rtol: float = 0.0
+    atol: float = 0.0
 
 
 @dataclass
@@ -52,6 +61,49 @@ class Failure:
 
 
 @dataclass
+class Difference:
+    """An input of a kind that `setup` did not make, on which a rung and the reference differ."""
+
+    kind: str
+    arguments: str
+    """Python source for the tuple of arguments."""
+    against: str
+    expected: str
+    got: str
+    cause: str = ""
+
+    def lines(self) -> list[str]:
+        return [
+            f"differs on {self.kind}, for example with",
+            f"  arguments = {self.arguments}",
+            f"  {self.against} gives {self.expected}",
+            f"  this gives {self.got}",
+            *([f"  likely cause: {self.cause}"] if self.cause else []),
+        ]
+
+
+@dataclass
+class Source:
+    """The text of one function."""
+
+    name: str
+    file: str
+    """Relative to the ladder's package or folder, never a path of the machine."""
+    first_line: int
+    text: str
+
+
+@dataclass
+class LineShare:
+    """One line of a rung or of its helpers, as a profiler saw it apart from the timings."""
+
+    file: str
+    line: int
+    share: float
+    runs: int
+
+
+@dataclass
 class Point:
     """One rung at one timed size."""
 
@@ -72,6 +124,8 @@ class Point:
     limit: Literal["memory", "arithmetic"] | None = None
     calls_to_repay: int | None = None
     """Calls after which compiling has paid off against the fastest rung that compiles nothing."""
+    prepare_seconds: float | None = None
+    """What the rung's `PREPARE` function takes. It is no part of `seconds`."""
 
 
 @dataclass
@@ -94,6 +148,21 @@ class RungResult:
     exponent: Estimate | None = None
     """The p in time ∝ n^p, over the largest sizes."""
     points: list[Point] = field(default_factory=list)
+    differs_on: list[Difference] = field(default_factory=list)
+    hand_tuned: bool = False
+    code: list[Source] = field(default_factory=list)
+    """The rung's own function, then the helpers that it calls."""
+    line_shares: list[LineShare] = field(default_factory=list)
+    profiled_at: int | None = None
+    """The n of `line_shares`."""
+
+    @property
+    def qualified_verdict(self) -> str:
+        """The verdict as every output words it, such as "agree, but differs on ties"."""
+        kinds = ", ".join(difference.kind for difference in self.differs_on)
+        return (
+            f"agree, but differs on {kinds}" if kinds and self.verdict == "agree" else self.verdict
+        )
 
     def at(self, n: int) -> Point | None:
         return next((point for point in self.points if point.n == n), None)
@@ -125,6 +194,15 @@ class LadderResult:
     crossovers: list[Crossover] = field(default_factory=list)
     problem: str = ""
     """Why the ladder could not be run at all; it then has no rungs."""
+    tolerance: Tolerance | Literal["derived", "not recorded"] = "derived"
+    params: dict[str, Parameter] = field(default_factory=dict)
+    """Each combination of `PARAMS` and thread counts is a `LadderResult` of the same name."""
+    varied: list[str] = field(default_factory=list)
+    """The kinds of varied input that were tried."""
+    single_input: bool = False
+    """The arguments were given as they are, so the one entry of `sizes` is no size."""
+    replaces: str = ""
+    """The kind of loop that the ladder replaces, by which a report groups it."""
 
 
 @dataclass

@@ -7,7 +7,7 @@ _TOO_SMALL_FOR_A_SLOPE = 2e-4
 _JUMP = 30
 
 
-class Pace:
+class CostModel:
     def __init__(self) -> None:
         self._costs: dict[int, float] = {}
 

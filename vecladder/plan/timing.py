@@ -3,16 +3,17 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from vecladder.check.trial import Outcome, Trial
 from vecladder.errors import RungFailed
 from vecladder.measure.derive import derive, set_limit_share
 from vecladder.measure.schedule import rounds_for, sample_until_tight
 from vecladder.measure.statistics import typical_time
+from vecladder.plan.checking import Checking
 from vecladder.results.model import Environment, LadderResult, Point, RungResult
-from vecladder.run.bench import Bench, Entry, Footprint
-from vecladder.run.checking import Checking
 from vecladder.settings import ONCE_ONLY_SECONDS, Settings
+from vecladder.worker.bench import Bench, Entry, Footprint, Runner
 
 _LONGEST_TRACE = 0.5
 
@@ -20,12 +21,12 @@ _LONGEST_TRACE = 0.5
 class Timing:
     def __init__(
         self,
-        benches: Sequence[Bench],
+        runners: Sequence[Runner],
         result: LadderResult,
         settings: Settings,
         environment: Environment,
     ) -> None:
-        self._benches, self._result = benches, result
+        self._runners, self._result = runners, result
         self._settings, self._environment = settings, environment
         self._tracing_slows: dict[str, float] = defaultdict(lambda: 1.0)
 
@@ -56,16 +57,18 @@ class Timing:
         expected = {n: o.seconds for n, o in outcomes.items() if o.seconds <= ONCE_ONLY_SECONDS}
         spent, footprints = 0.0, {}
         if expected:
-            fewest, most = rounds_for(expected, budget, len(self._benches))
+            fewest, most = rounds_for(expected, budget, len(self._runners))
             entries = [_entry(r, outcomes[r.name], most[r.name]) for r in rungs if r.name in most]
-            for bench in self._benches:
-                bench.line_up(n, entries)
+            for runner in self._runners:
+                runner.run(Bench.line_up, n, entries)
             # Before the samples, so that this call and not one of them touches new memory first.
             footprints = {name: self._footprint(name, outcomes[name]) for name in expected}
             start = time.perf_counter()
-            samples |= sample_until_tight([b.sample for b in self._benches], fewest, budget)
+            samples |= sample_until_tight(
+                [partial(r.run, Bench.sample) for r in self._runners], fewest, budget
+            )
             spent = time.perf_counter() - start
-        standard, work = next(iter(trial.outcomes), ""), self._benches[0].work(n)
+        standard, work = next(iter(trial.outcomes), ""), self._runners[0].run(Bench.work, n)
         points = []
         for rung in rungs:
             point = Point(n, samples[rung.name], typical_time(samples[rung.name]), standard)
@@ -84,7 +87,7 @@ class Timing:
         longest = ONCE_ONLY_SECONDS if slows < 2 else _LONGEST_TRACE
         if outcome.seconds * slows > longest / (5 if self._settings.quick else 1):
             return None
-        footprint = self._benches[0].footprint(name, outcome.changes_arguments)
+        footprint = self._runners[0].run(Bench.footprint, name, outcome.changes_arguments)
         self._tracing_slows[name] = max(1.0, footprint.seconds / max(outcome.seconds, 1e-3))
         return footprint
 

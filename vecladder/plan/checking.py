@@ -6,14 +6,14 @@ from collections.abc import Callable
 
 from vecladder.check.attempt import VERY_CHEAP_SECONDS
 from vecladder.check.trial import Outcome, Trial
+from vecladder.check.verdicts import Evidence
 from vecladder.errors import RungFailed
 from vecladder.load.ladder import Outline
+from vecladder.plan.sizes import SizePlan, stepping_stones
+from vecladder.plan.time_budget import TimeBudget
 from vecladder.results.model import Failure, RungResult
-from vecladder.run.allowance import Allowance
-from vecladder.run.bench import Bench
-from vecladder.run.evidence import Evidence
-from vecladder.run.sizes import SizePlan, stepping_stones
 from vecladder.settings import ONCE_ONLY_SECONDS, Settings
+from vecladder.worker.bench import Bench, Runner
 
 _SEEDS_IN_ANY_CASE = 2
 _MOST_SEEDS = 8
@@ -25,13 +25,13 @@ class Checking:
     """Fills in the verdicts of `outline.result`, and keeps the trials at the timed sizes."""
 
     def __init__(
-        self, bench: Bench, outline: Outline, settings: Settings, on_step: Callable[[str], None]
+        self, runner: Runner, outline: Outline, settings: Settings, on_step: Callable[[str], None]
     ) -> None:
-        self._bench, self._settings, self._on_step = bench, settings, on_step
+        self._runner, self._settings, self._on_step = runner, settings, on_step
         self._result, self._reference = outline.result, outline.result.rungs[0].name
         self._plan = SizePlan.of(outline, settings)
         self._result.sizes = list(self._plan.timed)
-        self._allowance = Allowance(self._plan, outline.max_size, settings)
+        self._budget = TimeBudget(self._plan, outline.max_size, settings)
         self._evidence = Evidence(self._result)
         self._trial_seconds: dict[int, float] = {}
         self._dead: set[str] = set()
@@ -63,10 +63,16 @@ class Checking:
         failure = Failure(failed.summary, traceback=failed.traceback)
         self._evidence.blame(failed.name, Outcome("error", failure), n, seed)
 
+    def recheck(self, runner: Runner, n: int, names: list[str]) -> None:
+        """After timing at n in `runner`'s process: a rung that has gone wrong gets its verdict."""
+        if len(names) > 1:
+            trial = runner.run(Bench.trial, n, self._settings.seed, names)
+            self._evidence.record(trial, n, self._settings.seed)
+
     def _try_timed_size(self, n: int) -> None:
         if self._plan.exact and math.isfinite(self._settings.longest_call):
-            self._learn_the_references_pace(n)
-        is_first = not self._allowance.has_called(self._reference)
+            self._learn_the_references_cost(n)
+        is_first = not self._budget.has_called(self._reference)
         names = self._affordable(n)
         trial = self._try(n, self._settings.seed, names)
         slowest = max((o.seconds for o in trial.outcomes.values()), default=0) if trial else 0
@@ -75,16 +81,16 @@ class Checking:
         if trial and not (trial.proves_nothing and len(trial.outcomes) == 1):
             self.timed[n] = trial
 
-    def _learn_the_references_pace(self, n: int) -> None:
+    def _learn_the_references_cost(self, n: int) -> None:
         """With no probes below n, a reference that is merely slow would be taken for hanging."""
-        for stone in stepping_stones(self._allowance.pace[self._reference].largest_size(), n):
+        for stone in stepping_stones(self._budget.cost[self._reference].largest_size(), n):
             if self._reference not in self._cheap(stone):
                 return
             try:
-                trial = self._bench.trial(stone, self._settings.seed, [self._reference])
+                trial = self._runner.run(Bench.trial, stone, self._settings.seed, [self._reference])
             except RungFailed:  # nobody asked for this size, so it gets no verdict
                 return
-            self._allowance.record(stone, trial)
+            self._budget.record(stone, trial)
             for name, outcome in trial.outcomes.items():
                 self._evidence.record_compilation(name, outcome)
 
@@ -92,7 +98,7 @@ class Checking:
         spent = 0.0
         for sweep in range(1 if self._settings.quick else _MOST_SEEDS):
             for n, seconds in sorted(self._trial_seconds.items()):
-                in_budget = spent + seconds <= self._allowance.unasked_seconds / 2
+                in_budget = spent + seconds <= self._budget.unasked_seconds / 2
                 if in_budget or (sweep < _SEEDS_IN_ANY_CASE and seconds <= 2 * VERY_CHEAP_SECONDS):
                     names = self._cheap(n)
                     if len(names) > 1 and (trial := self._try(n, next(self._seeds), names)):
@@ -103,7 +109,7 @@ class Checking:
         for halvings in range(_HALVINGS):
             if not rung.failure or not (failing := rung.failure.n):
                 return
-            if halvings >= _HALVINGS_IN_ANY_CASE and spent > self._allowance.unasked_seconds / 2:
+            if halvings >= _HALVINGS_IN_ANY_CASE and spent > self._budget.unasked_seconds / 2:
                 return
             passing = max(
                 (n for n in self._evidence.agreed_at[rung.name] if n < failing), default=0
@@ -125,18 +131,18 @@ class Checking:
         ]
 
     def _cheap(self, n: int) -> list[str]:
-        return [name for name in self._eligible(n) if self._allowance.is_cheap(name, n)]
+        return [name for name in self._eligible(n) if self._budget.is_cheap(name, n)]
 
     def _affordable(self, n: int) -> list[str]:
         timed = n in self._plan.timed
-        if self._allowance.input_is_too_large(n):
+        if self._budget.input_is_too_large(n):
             if timed:
                 self._result.skipped_sizes[n] = "its input would be large: name the size to run it"
             return []
         names = []
         for name in self._eligible(n):
             rung = self._evidence.rungs[name]
-            if not (why := self._allowance.why_not(name, n)):
+            if not (why := self._budget.why_not(name, n)):
                 names.append(name)
             elif timed and not rung.stopped:
                 rung.stopped = f"not run from n={n:,}: {why}"
@@ -146,7 +152,7 @@ class Checking:
         """Repeated without each rung that takes the whole trial down."""
         while names := [name for name in names if name in self._eligible(n)]:
             try:
-                trial = self._bench.trial(n, seed, names)
+                trial = self._runner.run(Bench.trial, n, seed, names)
                 if names[0] != self._reference and _accused(trial):
                     trial = self._second_opinion(trial, n, seed, names)
             except RungFailed as failed:
@@ -171,7 +177,7 @@ class Checking:
 
     def _record(self, trial: Trial, n: int, seed: int) -> None:
         self._evidence.record(trial, n, seed)
-        self._allowance.record(n, trial)
+        self._budget.record(n, trial)
         # Without compilation, and with the calls that nudging takes.
         calls = sum(outcome.seconds for outcome in trial.outcomes.values())
         self._trial_seconds.setdefault(n, min(trial.seconds, 6 * (calls + trial.overhead_seconds)))
@@ -181,17 +187,17 @@ class Checking:
         stand_in, accused = names[0], _accused(trial)
         if self._reference in self._eligible(n):
             sizes = itertools.takewhile(bool, (int(n * 0.8**step) for step in itertools.count()))
-            reach = next((m for m in sizes if self._allowance.is_in_reach(self._reference, m)), 0)
+            reach = next((m for m in sizes if self._budget.is_in_reach(self._reference, m)), 0)
             if reach == n:
                 self._result.rungs[0].stopped = ""
-                return self._bench.trial(n, seed, [self._reference, *names])
+                return self._runner.run(Bench.trial, n, seed, [self._reference, *names])
             if reach > max(self._evidence.agreed_at[stand_in], default=0):
                 self._try(reach, seed, [self._reference, stand_in])
                 if stand_in not in self._eligible(n):
-                    return self._bench.trial(n, seed, names[1:])
+                    return self._runner.run(Bench.trial, n, seed, names[1:])
         if len(accused) < len(names) - 1:  # some other rung bears the stand-in out
             return trial
-        vote = self._bench.trial(n, seed, [*accused, stand_in])
+        vote = self._runner.run(Bench.trial, n, seed, [*accused, stand_in])
         sound = trial.proves_nothing and not vote.proves_nothing
         if (len(accused) > 1 or sound) and _accused(vote) == [stand_in]:
             return vote
@@ -208,7 +214,7 @@ class Checking:
         """A write out of bounds may crash whoever comes next, so each is tried in a new process."""
         for name in sorted(names, key=lambda name: name != failed.name) if failed.crashed else ():
             try:
-                self._bench.trial(n, seed, [name])
+                self._runner.run(Bench.trial, n, seed, [name])
             except RungFailed as alone:
                 return RungFailed(name, alone.summary, alone.traceback)
         return failed

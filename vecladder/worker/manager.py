@@ -1,6 +1,5 @@
 """The manager's side of a worker process: it outlives a rung that hangs, crashes or swells."""
 
-import functools
 import hashlib
 import mmap
 import os
@@ -11,10 +10,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, Concatenate, NoReturn
 
 import psutil
 
@@ -22,9 +22,10 @@ from vecladder.errors import OUR_FRAMES, RungFailed, UsageError
 from vecladder.load.targets import is_built_in
 from vecladder.measure.calls import SETUP
 from vecladder.measure.threads import default_threads, thread_environment
-from vecladder.run.pulse import Pulse
 from vecladder.settings import Settings
 from vecladder.units import duration, memory
+from vecladder.worker.bench import Bench, P, R
+from vecladder.worker.heartbeat import Heartbeat
 
 _WATCH_EVERY = 0.05
 _CHILDREN_EVERY = 10
@@ -40,8 +41,11 @@ class Worker:
         self._open: ExitStack | None = None
         self._start()
 
-    def __getattr__(self, method: str) -> Any:
-        return functools.partial(self._ask, method)
+    def run(self, step: Callable[Concatenate[Bench, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
+        return self._ask("run", step, args, kwargs)
+
+    def machine_limits(self) -> tuple[float, float]:
+        return self._ask("machine_limits")
 
     def close(self) -> None:
         if self._open:
@@ -54,11 +58,13 @@ class Worker:
         self._connection = resources.enter_context(Connection(ours.detach()))
         self._faults = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         with theirs, tempfile.TemporaryFile() as shared:
-            shared.truncate(Pulse.BYTES)
-            self._pulse = Pulse(resources.enter_context(mmap.mmap(shared.fileno(), Pulse.BYTES)))
+            shared.truncate(Heartbeat.BYTES)
+            self._heartbeat = Heartbeat(
+                resources.enter_context(mmap.mmap(shared.fileno(), Heartbeat.BYTES))
+            )
             descriptors = [theirs.fileno(), shared.fileno(), self._faults.fileno()]
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "vecladder.run.serve", *map(str, descriptors)],
+                [sys.executable, "-P", "-m", "vecladder.worker.serve", *map(str, descriptors)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -107,7 +113,7 @@ class Worker:
         while not self._connection.poll(_WATCH_EVERY):
             if self._process.poll() is not None:  # a child of its own may hold the socket open
                 self._died()
-            beat, running, _ = self._pulse.read()
+            beat, running, _ = self._heartbeat.read()
             polls += 1
             if polls % _CHILDREN_EVERY == 0:
                 family[1:] = _descendants(self._process.pid)
@@ -141,7 +147,7 @@ class Worker:
         self._fail(f"crashed the interpreter ({how})", crashed=True)
 
     def _fail(self, summary: str, crashed: bool, name: str = "") -> NoReturn:
-        name = name or self._pulse.read()[2]
+        name = name or self._heartbeat.read()[2]
         self._faults.seek(0)
         lines = self._faults.read().decode(errors="replace").splitlines()
         self.close()

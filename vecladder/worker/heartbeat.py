@@ -6,7 +6,7 @@ from mmap import mmap
 _LAYOUT = struct.Struct("Q?255p")
 
 
-class Pulse:
+class Heartbeat:
     BYTES = _LAYOUT.size
 
     def __init__(self, memory: mmap) -> None:

@@ -11,10 +11,10 @@ from tests.command_line import FAST, HEADER, LOOP, check, write_ladder
 from vecladder import compare
 from vecladder.load.ladder import ladder_of
 from vecladder.measure.environment import new_results
-from vecladder.run.bench import Bench
-from vecladder.run.climb import climb
-from vecladder.run.pace import Pace
+from vecladder.plan.check_and_time import check_and_time
+from vecladder.plan.cost_model import CostModel
 from vecladder.settings import Settings
+from vecladder.worker.bench import Bench
 
 
 def normal(n, rng):
@@ -34,7 +34,9 @@ def climbed(functions, setup=normal, max_size=None, **options):
     ladder.max_size = max_size or {}
     settings = Settings(**{"sizes": (10, 1000), "budget": 0.05, "quick": True} | options)
     environment = new_results(settings, Path.cwd()).environment
-    result = climb([Bench(ladder, settings)], ladder.outline(), settings, environment, repr)
+    result = check_and_time(
+        [Bench(ladder, settings)], ladder.outline(), settings, environment, repr
+    )
     return result, {rung.name: rung for rung in result.rungs}
 
 
@@ -106,7 +108,7 @@ def test_a_rung_that_works_in_place_is_timed_on_fresh_arguments():
 
 
 def test_the_pace_follows_a_power_law():
-    pace = Pace()
+    pace = CostModel()
     for n in (10, 30, 100):
         pace.record(n, 1e-6 * n**2)
     assert pace.expect(1000) == pytest.approx(1.0)
@@ -166,7 +168,7 @@ def test_agreement_at_two_elements_proves_nothing_if_the_reference_fails_beyond(
 
 
 def test_a_jump_in_cost_is_not_taken_for_growth():
-    pace = Pace()
+    pace = CostModel()
     for n, cost in ((100, 1e-5), (600, 6e-5), (1000, 1.0)):
         pace.record(n, cost)
     assert pace.expect(2000) == pytest.approx(2.0)

@@ -5,18 +5,18 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import Protocol, cast
+from typing import Protocol
 
 from vecladder.errors import RungFailed, UsageError
 from vecladder.load.targets import is_built_in
+from vecladder.plan.check_and_time import check_and_time
 from vecladder.results.model import Environment, Failure, LadderResult, Results
-from vecladder.run.bench import Bench
-from vecladder.run.climb import climb
-from vecladder.run.worker import Worker
 from vecladder.settings import Settings
+from vecladder.worker.bench import Bench
+from vecladder.worker.manager import Worker
 
 
-class Onlooker(Protocol):
+class ProgressListener(Protocol):
     def step(self, ladder: str, step: str) -> None: ...
     def finished(self, ladder: LadderResult) -> None: ...
 
@@ -25,7 +25,7 @@ def run_suite(
     files: list[Path],
     settings: Settings,
     results: Results,
-    onlooker: Onlooker,
+    listener: ProgressListener,
     save: Callable[[], None] = lambda: None,
 ) -> None:
     """Fills `results` as it goes, so whatever ends it early leaves the finished sizes there."""
@@ -36,7 +36,7 @@ def run_suite(
             results.ladders[position:] = [ladder]
 
         def step(text: str, name: str = name, position: int = position) -> None:
-            onlooker.step(name, text)
+            listener.step(name, text)
             if len(results.ladders) > position:
                 save()
 
@@ -46,7 +46,7 @@ def run_suite(
             keep(LadderResult(name, problem=str(error)))
         except RungFailed as failed:
             keep(LadderResult(name, problem=f"its process {failed.summary}"))
-        onlooker.finished(results.ladders[position])
+        listener.finished(results.ladders[position])
         save()
 
 
@@ -61,18 +61,17 @@ def _run_file(
     step("loading")
     with ExitStack() as stack:
         workers = [
-            cast(Bench, stack.enter_context(closing(Worker(file, settings))))
-            for _ in range(settings.processes)
+            stack.enter_context(closing(Worker(file, settings))) for _ in range(settings.processes)
         ]
         # All have loaded before the first call is timed.
-        outline, *_ = [worker.outline() for worker in workers]
+        outline, *_ = [worker.run(Bench.outline) for worker in workers]
         outline.result.name = name
         if settings.timing and outline.declares_work and not environment.bytes_per_second:
             step("measuring the machine")
             with closing(Worker(None, Settings(threads=settings.threads))) as gauge:
                 environment.bytes_per_second, environment.flops_per_second = gauge.machine_limits()
         repeat = partial(_repeat_command, file, settings)
-        climb(workers, outline, settings, environment, repeat, keep, step)
+        check_and_time(workers, outline, settings, environment, repeat, keep, step)
 
 
 def _repeat_command(file: Path, settings: Settings, failure: Failure) -> str:

@@ -1,13 +1,15 @@
 """Everything that runs a ladder's code, in steps small enough to be repeated after a crash.
 
-The planner calls a `Bench` directly, or through `Worker` in a process of its own.
+A step is a method of `Bench`, or any importable function that takes a `Bench` first. The planner
+hands steps to a `Runner`: a `Bench` itself, or a `Worker` that keeps one in another process.
 """
 
 import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 import numpy as np
 
@@ -21,6 +23,15 @@ from vecladder.measure.sampling import Entrant, Race
 from vecladder.settings import Settings
 
 _WORTH_NO_SPARE_CALL = 0.02
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Runner(Protocol):
+    def run(
+        self, step: Callable[Concatenate["Bench", P], R], *args: P.args, **kwargs: P.kwargs
+    ) -> R: ...
 
 
 @dataclass(frozen=True)
@@ -44,47 +55,52 @@ class Bench:
     def __init__(
         self, ladder: Ladder, settings: Settings, announce: Announce = lambda name: None
     ) -> None:
-        self._ladder, self._watch, self._seed = ladder, announce, settings.seed
-        self._trials = Trials(ladder, settings.tolerance or ladder.tolerance, self._announce)
+        self.ladder, self._watch, self._seed = ladder, announce, settings.seed
+        self.trials = Trials(ladder, settings, self.announce)
         self._running = SETUP
         self._warm: set[str] = set()
         self._inputs: Inputs | None = None
         self._race: Race | None = None
 
+    def run(
+        self, step: Callable[Concatenate["Bench", P], R], *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        return step(self, *args, **kwargs)
+
     def outline(self) -> Outline:
-        return self._ladder.outline()
+        return self.ladder.outline()
 
     def work(self, n: int) -> dict[str, float]:
-        with self._blaming():
-            self._announce(SETUP)
-            return {kind: float(amount(n)) for kind, amount in self._ladder.work.items()}
+        with self.blaming():
+            self.announce(SETUP)
+            return {kind: float(amount(n)) for kind, amount in self.ladder.work.items()}
 
     def trial(self, n: int, seed: int, names: list[str]) -> Trial:
-        trial = self._trials.run(n, seed, names)
+        trial = self.trials.run(n, seed, names)
         self._warm.update(trial.outcomes)
         return trial
 
     def line_up(self, n: int, entries: list[Entry]) -> None:
         """Make the input for size n and warm the rungs on it."""
         self._race = self._inputs = None  # the last size's input goes first
-        with self._blaming():
-            self._announce(SETUP)
-            self._inputs = Inputs(self._ladder.setup, n, self._seed)
-            self._race = Race([self._entrant(entry) for entry in entries], self._announce)
+        with self.blaming():
+            self.announce(SETUP)
+            self._inputs = Inputs(self.ladder.setup, n, self._seed)
+            self._race = Race([self._entrant(entry) for entry in entries], self.announce)
         self._warm.update(entry.name for entry in entries)
 
     def sample(
         self, fewest_rounds: int, most_rounds: int, seconds: float
     ) -> dict[str, list[float]]:
         assert self._race
-        with self._blaming():
+        with self.blaming():
             return self._race.run(fewest_rounds, most_rounds, seconds)
 
     def footprint(self, name: str, changes_arguments: bool) -> Footprint:
-        rung = self._ladder.rungs[name]
-        with self._blaming(), np.errstate(all="ignore"):
+        rung = self.ladder.rungs[name]
+        with self.blaming(), np.errstate(all="ignore"):
             arguments = self._arguments(changes_arguments)
-            self._announce(name)
+            self.announce(name)
             start = time.perf_counter()
             peak = peak_bytes(rung.call, arguments)
             return Footprint(peak, time.perf_counter() - start)
@@ -95,7 +111,7 @@ class Bench:
         warm = entry.name in self._warm and not entry.compiles
         return Entrant(
             entry.name,
-            self._ladder.rungs[entry.name].call,
+            self.ladder.rungs[entry.name].call,
             arguments,
             copy_bytes=self._inputs.bytes if entry.changes_arguments else None,
             most_rounds=entry.most_rounds,
@@ -107,16 +123,16 @@ class Bench:
         assert self._inputs
         return self._inputs.fresh() if fresh else self._inputs.original
 
-    def _announce(self, name: str) -> None:
+    def announce(self, name: str) -> None:
         self._running = name or self._running
         self._watch(name)
 
     @contextmanager
-    def _blaming(self) -> Iterator[None]:
+    def blaming(self) -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:
             summary = f"raised {one_line(error)}"
             raise RungFailed(self._running, summary, user_traceback(error)) from None
         finally:
-            self._announce("")
+            self.announce("")

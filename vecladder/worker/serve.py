@@ -12,30 +12,30 @@ from pathlib import Path
 from typing import Any
 
 from vecladder.errors import RungFailed, UsageError, one_line
-from vecladder.run.pulse import Pulse
 from vecladder.settings import Settings
+from vecladder.worker.heartbeat import Heartbeat
 
 
 class _Service:
     """What can be asked of a worker: the methods of its `Bench`, and these."""
 
-    def __init__(self, pulse: Pulse) -> None:
-        self._pulse = pulse
+    def __init__(self, heartbeat: Heartbeat) -> None:
+        self._heartbeat = heartbeat
         self._bench: Any = None
 
-    def __getattr__(self, method: str) -> Any:
-        return getattr(self._bench, method)
+    def run(self, step: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return step(self._bench, *args, **kwargs)
 
     def load(self, file: Path, settings: Settings) -> None:
         from vecladder.load.file import load_ladder
-        from vecladder.run.bench import Bench
+        from vecladder.worker.bench import Bench
 
         # Python trusts bytecode by the second and the size, which a quick edit can keep.
         sys.dont_write_bytecode = True
-        self._pulse.announce("importing it")
-        ladder = load_ladder(file, settings.sizes or ())
+        self._heartbeat.announce("importing it")
+        ladder = load_ladder(file, settings)
         sys.dont_write_bytecode = False
-        self._bench = Bench(ladder, settings, self._pulse.announce)
+        self._bench = Bench(ladder, settings, self._heartbeat.announce)
 
     def machine_limits(self) -> tuple[float, float]:
         from vecladder.measure.limits import machine_limits
@@ -53,15 +53,15 @@ def _end_with_the_manager() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
 
-def serve(socket: int, pulse_file: int, fault_file: int) -> None:
+def serve(socket: int, heartbeat_file: int, fault_file: int) -> None:
     _end_with_the_manager()
-    for descriptor in (socket, pulse_file, fault_file):
+    for descriptor in (socket, heartbeat_file, fault_file):
         os.set_inheritable(descriptor, False)
     del sys.argv[1:]  # a ladder file may parse them
     faulthandler.enable(fault_file, all_threads=False)
     faulthandler.register(signal.SIGUSR1, fault_file, all_threads=False)
-    pulse = Pulse(mmap.mmap(pulse_file, Pulse.BYTES))
-    connection, service = Connection(socket), _Service(pulse)
+    heartbeat = Heartbeat(mmap.mmap(heartbeat_file, Heartbeat.BYTES))
+    connection, service = Connection(socket), _Service(heartbeat)
     with suppress(EOFError):
         while True:
             method, arguments = connection.recv()
@@ -71,7 +71,7 @@ def serve(socket: int, pulse_file: int, fault_file: int) -> None:
                 answer = error
             except Exception as error:
                 answer = UsageError(f"vecladder could not handle this ladder: {one_line(error)}")
-            pulse.announce("")
+            heartbeat.announce("")
             connection.send(answer)
 
 

@@ -7,17 +7,17 @@ from dataclasses import replace
 
 from vecladder.errors import UsageError
 from vecladder.load.ladder import Outline
+from vecladder.plan.checking import Checking
+from vecladder.plan.timing import Timing
 from vecladder.results.model import Environment, Failure, LadderResult
-from vecladder.run.bench import Bench
-from vecladder.run.checking import Checking
-from vecladder.run.timing import Timing
 from vecladder.settings import Settings
+from vecladder.worker.bench import Runner
 
 _SIZES_A_HELPER_MAY_MATCH = 4
 
 
-def climb(
-    benches: Sequence[Bench],
+def check_and_time(
+    runners: Sequence[Runner],
     outline: Outline,
     settings: Settings,
     environment: Environment | None,
@@ -26,24 +26,25 @@ def climb(
     on_step: Callable[[str], None] = lambda step: None,
 ) -> LadderResult:
     """`on_checked` gets the result once it has its verdicts; it then fills with timings."""
-    result, checking = _checked(benches[0], outline, settings, on_step)
+    result, checking = _checked(runners[0], outline, settings, on_step)
+    result.tolerance = settings.tolerance or result.tolerance
     _add_repeat_commands(result, repeat)
     on_checked(result)
     if settings.timing and environment:
-        Timing(benches, result, settings, environment).run(checking, on_step)
+        Timing(runners, result, settings, environment).run(checking, on_step)
         _add_repeat_commands(result, repeat)
     return result
 
 
 def _checked(
-    bench: Bench, outline: Outline, settings: Settings, on_step: Callable[[str], None]
+    runner: Runner, outline: Outline, settings: Settings, on_step: Callable[[str], None]
 ) -> tuple[LadderResult, Checking]:
     """A function that rungs call is itself a rung if it agrees with them, else their helper."""
 
     def check(without: Sequence[str]) -> tuple[LadderResult, Checking]:
         result = copy.deepcopy(outline.result)
         result.rungs = [rung for rung in result.rungs if rung.name not in without]
-        checking = Checking(bench, replace(outline, result=result), settings, on_step)
+        checking = Checking(runner, replace(outline, result=result), settings, on_step)
         checking.run()
         return result, checking
 

@@ -5,22 +5,22 @@ from collections.abc import Mapping
 
 from vecladder.check.attempt import CHEAP_SECONDS
 from vecladder.check.trial import Trial
-from vecladder.run.pace import Pace
-from vecladder.run.sizes import SizePlan
+from vecladder.plan.cost_model import CostModel
+from vecladder.plan.sizes import SizePlan
 from vecladder.settings import Settings
 from vecladder.units import duration
 
 _LARGEST_UNASKED_INPUT = 256_000_000
 
 
-class Allowance:
+class TimeBudget:
     def __init__(self, plan: SizePlan, max_size: Mapping[str, int], settings: Settings) -> None:
         self._plan, self._max_size = plan, max_size
         self._longest_call = settings.longest_call
         self.unasked_seconds = 0.1 if settings.quick else 1.0
         """What each rung gets for the sizes that nobody asked for."""
-        self.pace: dict[str, Pace] = defaultdict(Pace)
-        self._overhead, self._input_bytes = Pace(), Pace()
+        self.cost: dict[str, CostModel] = defaultdict(CostModel)
+        self._overhead, self._input_bytes = CostModel(), CostModel()
         self._spent_on_probes: dict[str, float] = defaultdict(float)
         self._called: set[str] = set()
 
@@ -31,7 +31,7 @@ class Allowance:
         self._input_bytes.record(n, trial.input_bytes)
         for name, outcome in trial.outcomes.items():
             if outcome.first and name in self._called:
-                self.pace[name].record(n, outcome.seconds)
+                self.cost[name].record(n, outcome.seconds)
                 self._spent_on_probes[name] += outcome.seconds * (n not in self._plan.timed)
             self._called.add(name)
 
@@ -48,10 +48,10 @@ class Allowance:
         return n <= self._max_size.get(name, n)
 
     def is_cheap(self, name: str, n: int) -> bool:
-        return self.permits(name, n) and self.pace[name].expect(n) <= CHEAP_SECONDS
+        return self.permits(name, n) and self.cost[name].expect(n) <= CHEAP_SECONDS
 
     def is_in_reach(self, name: str, n: int) -> bool:
-        return self.permits(name, n) and self.pace[name].expect(n) <= self._longest_call
+        return self.permits(name, n) and self.cost[name].expect(n) <= self._longest_call
 
     def why_not(self, name: str, n: int) -> str:
         """The reason to leave this rung out of the first trial at n; "" if there is none."""
@@ -59,6 +59,6 @@ class Allowance:
             return f"its MAX_SIZE is {self._max_size[name]:,}"
         limit = self._longest_call if n in self._plan.asked else self.unasked_seconds
         spent = 0.0 if n in self._plan.timed else self._spent_on_probes[name]
-        if spent + self.pace[name].expect(n) > limit:
+        if spent + self.cost[name].expect(n) > limit:
             return f"a call was expected to take over {duration(limit)}"
         return ""

@@ -1,0 +1,1 @@
+"""Which trials and samples to take. Nothing here runs the user's code."""

@@ -1,1 +1,0 @@
-"""Planning the work on a ladder, and the processes that do it."""
