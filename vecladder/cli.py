@@ -1,5 +1,6 @@
 """The command line. Heavy imports wait inside the commands, so that `--help` is quick."""
 
+import io
 import math
 import signal
 import sys
@@ -15,6 +16,7 @@ from vecladder.study.command import study
 
 _LADDERS_IN_FULL = 12
 _QUICK_BUDGET = 0.3
+_LIKE_CTRL_C = ("SIGTERM", "SIGHUP", "SIGBREAK")  # each system has two of them
 
 
 class _Positive(click.ParamType):
@@ -51,6 +53,9 @@ def _checking_options(command: Callable[..., Any]) -> Callable[..., Any]:
             "--rtol", type=float, help="A relative tolerance, in place of the derived one."
         ),
         click.option("--atol", type=float, help="An absolute tolerance, likewise."),
+        click.option(
+            "--strict", is_flag=True, help="Count a difference on a varied input as disagreeing."
+        ),
         click.option(
             "--timeout",
             type=_Positive(),
@@ -157,9 +162,12 @@ def report(files: tuple[Path, ...], out: Path | None, charts: Any) -> None:
 
 
 def main() -> None:
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # these too should save and tidy up
-        if signal.getsignal(ending) == signal.SIG_DFL:
+    for ending in signal.Signals:
+        if ending.name in _LIKE_CTRL_C and signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe on Windows has no θ
+            stream.reconfigure(errors="backslashreplace")
     try:
         status = cli(standalone_mode=False)
     except click.ClickException as error:

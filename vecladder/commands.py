@@ -1,6 +1,10 @@
 """What each command does, once its options are parsed."""
 
 import ast
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -8,15 +12,17 @@ import click
 import msgspec
 from rich.table import Table
 
-from vecladder.errors import UsageError
-from vecladder.load.targets import built_in_files
+from vecladder.errors import CannotWrite, UsageError, encodable
+from vecladder.load.targets import BUILT_IN, built_in_files, is_built_in
 from vecladder.measure.environment import new_results
 from vecladder.measure.threads import with_free_cores
 from vecladder.plan.suite import run_suite
-from vecladder.results.model import LadderResult, Results
-from vecladder.results.store import ResultFolder, read_results
+from vecladder.results.model import History, LadderResult, Results
+from vecladder.results.store import read_results
 from vecladder.settings import Settings
 from vecladder.terminal import Live, standard_output
+
+_OF_A_RUNG = ("name", "verdict", "failure", "differs_on", "hand_tuned")
 
 
 def list_built_ins() -> None:
@@ -45,51 +51,48 @@ def check_files(files: list[Path], settings: Settings, as_json: bool) -> int:
 
 
 def run_files(files: list[Path], settings: Settings, out: Path) -> int:
-    from vecladder.report import write_report
+    from vecladder.output.reports import RunFolder, has_content
 
-    folder, console = ResultFolder(out), standard_output()
-    settings, why_fewer = with_free_cores(settings)
-    if why_fewer:
-        click.echo(f"Note: {why_fewer}; --threads overrides this.", err=True)
-    results = new_results(settings, files[0].resolve().parent)
-    peers = _earlier_work(out, results)
-    results.complete = False
-
-    def worth_saving() -> bool:
-        return any(ladder.rungs for ladder in results.ladders)
-
-    def save() -> None:
-        if worth_saving():
-            folder.save(results)
-
-    try:
-        with Live(len(files), console) as live:
-            run_suite(files, settings, results, live, save)
-        results.complete = True
-    finally:
-        if worth_saving():
-            save()
-            if not results.complete:
-                click.echo(f"Stopped early. What was finished is in {out / 'results.json'}")
-            click.echo(f"Report: {write_report([results, *peers], out)}")
+    with RunFolder(out) as folder:
+        settings, why_fewer = with_free_cores(settings)
+        if why_fewer:
+            click.echo(f"Note: {why_fewer}; --threads overrides this.", err=True)
+        results = new_results(settings, files[0].resolve().parent)
+        results.complete = False
+        try:
+            with Live(len(files), standard_output()) as live:
+                run_suite(files, settings, results, live, partial(folder.save_progress, results))
+            results.complete = True
+        finally:
+            if has_content(results) and not isinstance(sys.exception(), CannotWrite):
+                results.history, peers = _earlier_work(out, files)
+                page = folder.finish(results, *peers)
+                if not results.complete:
+                    click.echo(f"Stopped early. What was finished is in {out / 'results.json'}")
+                if folder.earlier:
+                    click.echo(f"The earlier run is now in {folder.earlier}")
+                click.echo(f"Report: {page}")
     return exit_status(results.ladders)
 
 
 def report_files(files: list[Path], out: Path | None, charts: Literal["svg", "png"] | None) -> None:
-    from vecladder.report import save_charts, write_report
+    from vecladder.output.reports import ReportFolder
 
     files = [file / "results.json" if file.is_dir() else file for file in files]
     runs = [read_results(file) for file in files]
     out = out or (files[0].parent if len(files) == 1 else Path("reports/comparison"))
-    there = out / "results.json"
-    if there.is_file() and not any(there.read_bytes() == file.read_bytes() for file in files):
-        raise UsageError(f"{out} holds the report of another run: choose another --out")
     stems = [file.resolve().parent.name if file.stem == "results" else file.stem for file in files]
-    labels = stems if len(set(stems)) == len(stems) else None
-    click.echo(f"Report: {write_report(runs, out, labels)}")
+    labels = [encodable(stem) for stem in stems] if len(set(stems)) == len(stems) else None
+    with ReportFolder(out) as folder:
+        if folder.owns("results.json") and not any(
+            folder.holds("results.json", file.read_bytes()) for file in files
+        ):
+            raise UsageError(f"{out} holds the report of another run: choose another --out")
+        click.echo(f"Report: {folder.write_report(runs, labels, charts)}")
     if charts:
-        save_charts(runs, out / "charts", charts)
         click.echo(f"Charts: {out / 'charts'}")
+    if folder.earlier:
+        click.echo(f"The charts of the earlier report are now in {folder.earlier}")
 
 
 def exit_status(ladders: list[LadderResult]) -> int:
@@ -99,26 +102,42 @@ def exit_status(ladders: list[LadderResult]) -> int:
     return 1 if verdicts & {"disagree", "error"} else 3 if "inconclusive" in verdicts else 0
 
 
-def _earlier_work(out: Path, results: Results) -> list[Results]:
-    """Attaches the history recorded in the folder, and returns the peers' run if there is one."""
+def _earlier_work(out: Path, files: list[Path]) -> tuple[History | None, list[Results]]:
+    """What the folder holds on these very ladders: their history, and the run against peers."""
     from vecladder.results.history import read_history
 
+    built_in = {file.stem for file in files if is_built_in(file)}
+    # In a clone, reports/history is about the built-in ladders, whatever a user's file is called.
+    is_ours = out.resolve() == BUILT_IN.parent / "reports"
+    recorded = built_in if is_ours else {file.stem for file in files}
+    history, peers = None, []
+    with _left_out_if_damaged():
+        if recorded and (out / "history").is_dir():
+            history = read_history(out / "history")
+            history.series = [series for series in history.series if series.kernel in recorded]
+    with _left_out_if_damaged():
+        if built_in and (out / "peers/results.json").is_file():
+            peers = [read_results(out / "peers/results.json")]
+            peers[0].matches = [match for match in peers[0].matches if match.kernel in built_in]
+    return history if history and history.series else None, [run for run in peers if run.matches]
+
+
+@contextmanager
+def _left_out_if_damaged() -> Iterator[None]:
     try:
-        if (out / "history").is_dir():
-            results.history = read_history(out / "history")
-        return [read_results(file) for file in out.glob("peers/results.json")]
+        yield
     except UsageError as error:
         click.echo(f"Left out of the report: {error}", err=True)
-        return []
 
 
 def _verdicts(ladder: LadderResult) -> dict[str, object]:
     return {
         "ladder": ladder.name,
         "reference": ladder.rungs[0].name if ladder.rungs else None,
-        "rungs": [
-            {"name": r.name, "verdict": r.verdict, "failure": r.failure} for r in ladder.rungs
-        ],
+        "params": ladder.params,
+        "tolerance": ladder.tolerance,
+        "varied": ladder.varied,
+        "rungs": [{key: getattr(rung, key) for key in _OF_A_RUNG} for rung in ladder.rungs],
         "checked_sizes": ladder.checked_sizes,
         "skipped_sizes": ladder.skipped_sizes,
         "notes": [*ladder.notes, *(f"{r.name}: {r.stopped}" for r in ladder.rungs if r.stopped)],

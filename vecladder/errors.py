@@ -1,13 +1,18 @@
 """Errors as users should see them: the cause, and only their own frames."""
 
+import os
 import traceback
 from pathlib import Path
 
-OUR_FRAMES = (f"{Path(__file__).parent}/", "<frozen ")
+OUR_FRAMES = (f"{Path(__file__).parent}{os.sep}", "<frozen ")
 
 
 class UsageError(ValueError):
     """The command cannot run as asked. The message is all that the user needs."""
+
+
+class CannotWrite(UsageError):
+    """The output folder or its disk is at fault, and no ladder is."""
 
 
 class RungFailed(Exception):
@@ -23,9 +28,17 @@ def user_traceback(error: BaseException) -> str:
     summary.stack[:] = [
         frame for frame in summary.stack if not frame.filename.startswith(OUR_FRAMES)
     ]
-    return "".join(summary.format()).rstrip()
+    return encodable("".join(summary.format()).rstrip())
 
 
 def one_line(error: BaseException) -> str:
-    first_line = str(error).strip().partition("\n")[0]
+    try:
+        first_line = encodable(str(error)).strip().partition("\n")[0]
+    except Exception:  # its own __str__ is broken
+        first_line = ""
     return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
+
+
+def encodable(text: str) -> str:
+    """Python keeps the bytes of a file name that is not UTF-8 as characters that none can print."""
+    return text.encode(errors="backslashreplace").decode()

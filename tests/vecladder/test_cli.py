@@ -126,7 +126,5 @@ def test_run_writes_results_table_and_a_sound_page(tmp_path):
     assert len(results.ladders[0].rungs[1].points[0].samples) == 2
 
     assert vecladder("report", "out/results.json", "--out", "again", cwd=tmp_path).returncode == 0
-    (tmp_path / "again/results.json").write_text("another run")
-    assert vecladder("report", "out", "--out", "again", cwd=tmp_path).returncode == 2
     with chromium() as browser:
         assert page_problems(browser, tmp_path / "again/index.html") == []

@@ -1,5 +1,6 @@
 """The machine and the software that a run's figures belong to."""
 
+import os
 import platform
 import re
 import subprocess
@@ -48,7 +49,11 @@ def _cpu() -> str:
 def _commit(folder: Path) -> str | None:
     if "site-packages" in folder.parts:  # a repository around it would be somebody else's
         return None
-    describe = ["git", "-C", str(folder), "describe", "--always", "--dirty", "--exclude=*"]
+    # `git describe --dirty` would rewrite the index. In a hook, GIT_DIR may be another repository.
+    status = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno"]
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     with suppress(OSError, subprocess.SubprocessError):
-        return subprocess.check_output(describe, text=True, stderr=subprocess.DEVNULL).strip()
+        found = subprocess.check_output(status, cwd=folder, env=clean, stderr=subprocess.DEVNULL)
+        if commit := re.search(rb"^# branch.oid ([0-9a-f]{7})", found, re.MULTILINE):
+            return commit[1].decode() + ("-dirty" if re.search(rb"\n[^#]", found) else "")
     return None

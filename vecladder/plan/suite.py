@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from vecladder.errors import RungFailed, UsageError
+from vecladder.errors import CannotWrite, RungFailed, UsageError
 from vecladder.load.targets import is_built_in
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.results.model import Environment, Failure, LadderResult, Results
+from vecladder.results.store import make_encodable
 from vecladder.settings import Settings
 from vecladder.worker.bench import Bench
 from vecladder.worker.manager import Worker
@@ -42,11 +43,13 @@ def run_suite(
 
         try:
             _run_file(file, name, settings, results.environment, keep, step)
+        except CannotWrite:
+            raise
         except UsageError as error:
             keep(LadderResult(name, problem=str(error)))
         except RungFailed as failed:
             keep(LadderResult(name, problem=f"its process {failed.summary}"))
-        listener.finished(results.ladders[position])
+        listener.finished(make_encodable(results.ladders[position]))
         save()
 
 
@@ -87,6 +90,8 @@ def _repeat_command(file: Path, settings: Settings, failure: Failure) -> str:
     ]
     if settings.tolerance:
         words += ["--rtol", settings.tolerance.rtol, "--atol", settings.tolerance.atol]
+    if settings.strict:
+        words += ["--strict"]
     if settings.threads:
         words += ["--threads", settings.threads]
     if settings.timeout != Settings.timeout:

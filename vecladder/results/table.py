@@ -1,4 +1,4 @@
-"""Results as flat rows: one for each ladder, rung and size."""
+"""Results as flat rows: one for each ladder, combination of parameters, rung and size."""
 
 import csv
 import io
@@ -11,12 +11,13 @@ COLUMNS = (
     *("speedup", "speedup_low", "speedup_high", "comparison", "unstable", "checked_against"),
     *("first_call_seconds", "first_call", "peak_bytes", "error"),
     *("limit_share", "limit", "calls_to_repay", "note"),
+    *("tolerance", "differs_on", "varied", "params", "threads", "hand_tuned", "prepare_seconds"),
 )
 
 
 def rows(results: Results) -> list[dict[str, Any]]:
     return [
-        _row(ladder, rung, n)
+        _row(ladder, rung, n, results.environment.threads)
         for ladder in results.ladders
         for rung in ladder.rungs
         for n in ladder.sizes
@@ -31,16 +32,33 @@ def to_csv(results: Results) -> str:
     return text.getvalue()
 
 
-def _row(ladder: LadderResult, rung: RungResult, n: int) -> dict[str, Any]:
-    row = {"ladder": ladder.name, "rung": rung.name, "n": n, "verdict": rung.verdict}
-    row |= {"first_call_seconds": rung.first_call_seconds, "first_call": rung.first_call}
+def _row(ladder: LadderResult, rung: RungResult, n: int, threads: int) -> dict[str, Any]:
+    row = {
+        "ladder": ladder.name,
+        "rung": rung.name,
+        "verdict": rung.qualified_verdict,
+        "first_call_seconds": rung.first_call_seconds,
+        "first_call": rung.first_call,
+        "tolerance": _tolerance(ladder),
+        "differs_on": " ".join(difference.kind for difference in rung.differs_on),
+        "varied": " ".join(ladder.varied),
+        "params": ", ".join(f"{k}={v}" for k, v in ladder.params.items() if k != "threads"),
+        "threads": ladder.params.get("threads", threads),
+        "hand_tuned": rung.hand_tuned,
+    }
     if point := rung.at(n):
         row |= _measured(point)
     elif rung.failure:
         row["note"] = rung.failure.summary
     else:
         row["note"] = ladder.skipped_sizes.get(n) or rung.stopped or "not measured"
+    row["n"] = None if ladder.single_input else n
     return {column: row.get(column) for column in COLUMNS}
+
+
+def _tolerance(ladder: LadderResult) -> str:
+    given = ladder.tolerance
+    return given if isinstance(given, str) else f"rtol={given.rtol:g}, atol={given.atol:g}"
 
 
 def _measured(point: Point) -> dict[str, Any]:

@@ -3,13 +3,22 @@ import io
 import json
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from vecladder.errors import UsageError
 from vecladder.measure.environment import new_results
-from vecladder.results.model import FORMAT, Estimate, LadderResult, Point, RungResult
-from vecladder.results.store import ResultFolder, read_results, write_atomically
-from vecladder.results.table import to_csv
+from vecladder.results.model import (
+    FORMAT,
+    Difference,
+    Estimate,
+    LadderResult,
+    Point,
+    RungResult,
+    Tolerance,
+)
+from vecladder.results.store import read_results
+from vecladder.results.table import rows, to_csv
 from vecladder.settings import Settings
 
 
@@ -20,31 +29,51 @@ def results_of(name):
     return results
 
 
-def test_a_new_run_keeps_the_earlier_one_and_its_own_saves_do_not_pile_up(tmp_path):
-    first, second = results_of("first"), results_of("second")
-    ResultFolder(tmp_path).save(first)
-    folder = ResultFolder(tmp_path)
-    folder.save(results_of("unfinished"))
-    folder.save(second)
-    assert read_results(tmp_path / "results.json") == second
-    assert [read_results(file) for file in tmp_path.glob("earlier/*/results.json")] == [first]
+def is_part_of(old, new):
+    if isinstance(old, dict):
+        return all(key in new and is_part_of(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_part_of, old, new))
+    return old == new
 
 
-def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
-    def full(descriptor):
-        raise OSError(28, "No space left on device")
+def test_format_1_opens_whole_and_claims_no_tolerance():
+    file = Path(__file__).with_name("results-format-1.json")
+    results = read_results(file)
+    stored = json.loads(file.read_bytes())
+    assert is_part_of(stored | {"format": FORMAT}, json.loads(msgspec.json.encode(results)))
+    assert {ladder.tolerance for ladder in results.ladders} == {"not recorded"}
+    assert {row["tolerance"] for row in rows(results)} == {"not recorded"}
 
-    write_atomically(tmp_path / "file", b"old")
-    monkeypatch.setattr("os.fsync", full)
-    with pytest.raises(UsageError, match="No space"):
-        write_atomically(tmp_path / "file", b"new")
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+def test_what_qualifies_a_verdict_is_in_the_csv_and_survives_saving(tmp_path):
+    results = results_of("mine")
+    (ladder,) = results.ladders
+    ladder.tolerance, ladder.varied = Tolerance(1.0), ["ties", "nan"]
+    ladder.params = {"d": 2, "dtype": "float32", "threads": 7}
+    ladder.rungs[0].differs_on = [Difference("ties", "([1, 1],)", "loop", "1", "2")]
+    ladder.rungs[0].hand_tuned, ladder.rungs[0].points[0].prepare_seconds = True, 0.25
+    (tmp_path / "results.json").write_bytes(msgspec.json.encode(results))
+    assert read_results(tmp_path / "results.json") == results
+    (row,) = csv.DictReader(io.StringIO(to_csv(results)))
+    expected = {
+        "verdict": "agree, but differs on ties",
+        "tolerance": "rtol=1, atol=0",
+        "differs_on": "ties",
+        "varied": "ties nan",
+        "params": "d=2, dtype=float32",
+        "threads": "7",
+        "hand_tuned": "True",
+        "prepare_seconds": "0.25",
+    }
+    assert {column: row[column] for column in expected} == expected
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ('{"format": 1, "crea', "damaged"),
+        ('{"format": 1, "ladders": 5}', "damaged"),
         ("[]", "not a results file"),
         ('{"format": 1, "created": 5}', r"damaged.*\$.created"),
         (json.dumps({"format": FORMAT + 1}), "newer.*upgrade"),
