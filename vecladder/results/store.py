@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from vecladder.errors import UsageError, encodable
+from vecladder.errors import CannotWrite, UsageError, encodable
 from vecladder.results.model import FORMAT, Results
 from vecladder.results.table import to_csv
 
@@ -77,7 +77,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         finally:
             unfinished.unlink(missing_ok=True)
     except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+        raise CannotWrite(f"cannot write {path}: {error.strerror}") from None
 
 
 class ResultFolder:
