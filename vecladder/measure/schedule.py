@@ -11,8 +11,7 @@ Visit = Callable[[int, int, float], dict[str, list[float]]]
 """`Race.run` in one process."""
 
 TIGHT = 0.015
-UNSTABLE = 0.15
-"""Half-widths of an interval: sampling stops below the first, and is flagged above the second."""
+"""The half-width of an interval below which sampling stops."""
 _FEWEST_SAMPLES = 6
 _FEWEST_IF_SLOW = 3
 _SLOW_SECONDS = 0.05

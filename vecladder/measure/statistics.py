@@ -1,8 +1,10 @@
 """From samples to estimates with 95% intervals. Everything is done on logarithms of times."""
 
 import math
-from collections.abc import Sequence
-from statistics import fmean, stdev
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean, geometric_mean, stdev
+from typing import Protocol
 
 from vecladder.results.model import Comparison, Estimate
 
@@ -11,9 +13,60 @@ Samples = Sequence[Sequence[float]]
 
 MARGIN = 1.03
 """A difference is clear when its whole interval lies beyond this ratio."""
+UNSTABLE = 0.15
+"""An interval that reaches further than this share from its value supports no flat claim."""
 _TRIMMED = 0.35
 """The share cut from each end: on a busy machine, that many samples can be disturbed."""
 _FEWEST_KEPT = 4
+
+
+class Timed(Protocol):
+    """A `Point` or a `Measurement`."""
+
+    samples: list[list[float]]
+    seconds: Estimate
+
+
+@dataclass
+class Measurement:
+    samples: list[list[float]]
+    seconds: Estimate
+
+
+def measurements(samples: Mapping[str, list[list[float]]]) -> dict[str, Measurement]:
+    """The times of the rungs of one race.
+
+    While the machine drifts, a ratio taken round by round is surer than either time. So rungs that
+    share their rounds get the times whose quotients fit those ratios best, by least squares.
+    """
+    alone = {name: typical_time(own) for name, own in samples.items()}
+    fitted = {}
+    for name, own in samples.items():
+        opinions = [
+            alone[other].value * paired_ratio(own, theirs).value
+            for other, theirs in samples.items()
+            if other != name and _share_rounds(own, theirs)
+        ]
+        time = alone[name]
+        value = geometric_mean([time.value, *opinions]) if opinions else time.value
+        fitted[name] = Measurement(own, _reaching(value, time))
+    return fitted
+
+
+def speedup(timed: Timed, over: Timed) -> Estimate:
+    """How many times as fast as `over` it is. The value is the quotient of the two times."""
+    value = over.seconds.value / timed.seconds.value
+    if _share_rounds(timed.samples, over.samples):
+        return _reaching(value, paired_ratio(over.samples, timed.samples))
+    reach = math.hypot(half_width(timed.seconds), half_width(over.seconds))
+    if reach == math.inf:
+        return Estimate(value)
+    return Estimate(value, value / math.exp(reach), value * math.exp(reach))
+
+
+def clearly_faster(timed: Timed, than: Timed) -> bool:
+    """The one rule behind every "faster" and "slower" that vecladder says."""
+    return comparison(speedup(timed, over=than)) == "faster"
 
 
 def typical_time(samples: Samples) -> Estimate:
@@ -22,7 +75,7 @@ def typical_time(samples: Samples) -> Estimate:
 
 def paired_ratio(numerator: Samples, denominator: Samples) -> Estimate:
     """The ratio of two rungs' times, round by round, so that a drift of the machine cancels."""
-    if min(sum(map(len, samples)) for samples in (numerator, denominator)) == 1:
+    if min(_count(numerator), _count(denominator)) == 1:
         return Estimate(typical_time(numerator).value / typical_time(denominator).value)
     return _estimate(
         [
@@ -41,7 +94,30 @@ def comparison(speedup: Estimate) -> Comparison:
 
 def half_width(estimate: Estimate) -> float:
     """As a share of the value, near enough; infinite with no interval."""
-    return math.inf if estimate.high is None else math.log(estimate.high / estimate.value)
+    if estimate.low is None or estimate.high is None:
+        return math.inf
+    return math.log(max(estimate.high / estimate.value, estimate.value / estimate.low))
+
+
+def is_unstable(estimate: Estimate) -> bool:
+    return UNSTABLE < half_width(estimate) < math.inf
+
+
+def _count(samples: Samples) -> int:
+    return sum(map(len, samples))
+
+
+def _share_rounds(one: Samples, other: Samples) -> bool:
+    """Whether most rounds hold both. A few shared ones say little about a rung that went on."""
+    fewer, more = sorted((_count(one), _count(other)))
+    return fewer > max(1, more / 2)
+
+
+def _reaching(value: float, estimate: Estimate) -> Estimate:
+    """`value`, with the interval of `estimate` stretched to hold it."""
+    if estimate.low is None or estimate.high is None:
+        return Estimate(value)
+    return Estimate(value, min(value, estimate.low), max(value, estimate.high))
 
 
 def _estimate(processes: list[list[float]]) -> Estimate:

@@ -9,7 +9,7 @@ from vecladder.check.trial import Outcome, Trial
 from vecladder.errors import RungFailed
 from vecladder.measure.derive import derive, set_limit_share
 from vecladder.measure.schedule import rounds_for, sample_until_tight
-from vecladder.measure.statistics import typical_time
+from vecladder.measure.statistics import measurements
 from vecladder.plan.checking import Checking
 from vecladder.results.model import Environment, LadderResult, Point, RungResult
 from vecladder.settings import ONCE_ONLY_SECONDS, Settings
@@ -69,9 +69,9 @@ class Timing:
             )
             spent = time.perf_counter() - start
         standard, work = next(iter(trial.outcomes), ""), self._runners[0].run(Bench.work, n)
-        points = []
+        points, times = [], measurements(samples)
         for rung in rungs:
-            point = Point(n, samples[rung.name], typical_time(samples[rung.name]), standard)
+            point = Point(n, samples[rung.name], times[rung.name].seconds, standard)
             point.error = None if rung.name == standard else outcomes[rung.name].error
             if footprint := footprints.get(rung.name):
                 point.peak_bytes = footprint.peak_bytes
