@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test lint history regress peers calibration
+.PHONY: report test test-libraries lint history regress peers calibration
 
 report: .venv/has-test  ## check and time every ladder, then write reports/index.html
 	$(BIN)/vecladder run --out reports
 
 test: .venv/has-test
 	$(BIN)/pytest -n 2
+
+test-libraries: .venv/has-test .venv/has-libraries  ## with PyTorch, JAX, polars, xarray and Dask; for CI
+	$(BIN)/pytest tests/libraries
 
 lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check .

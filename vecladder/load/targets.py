@@ -4,16 +4,17 @@ import ast
 from collections.abc import Iterable
 from pathlib import Path
 
-import impls
 from vecladder.errors import UsageError
+from vecladder.project.config import Project, find_project
 
-BUILT_IN = Path(impls.__file__).resolve().parent
-_HEADLINE = "e_step"
+# Found without importing it: the gate must be free to import another commit's.
+BUILT_IN = Path(__file__).resolve().parents[2] / "impls"
+_HEADLINE = BUILT_IN / "mixture" / "e_step.py"
 
 
 def built_in_files() -> list[Path]:
     """Every public module of every family under `impls`, the E-step first."""
-    return sorted(BUILT_IN.glob("[!_]*/[!_.]*.py"), key=lambda file: (file.stem != _HEADLINE, file))
+    return sorted(BUILT_IN.glob("[!_]*/[!_.]*.py"), key=lambda file: (file != _HEADLINE, file))
 
 
 def is_built_in(file: Path) -> bool:
@@ -21,17 +22,53 @@ def is_built_in(file: Path) -> bool:
 
 
 def ladder_files(targets: Iterable[str]) -> list[Path]:
-    """The files that built-in names, families, paths and folders stand for; all if none."""
+    """The files that names, families, paths and folders stand for.
+
+    With no target they are the ladders of the project in the current folder, or outside a
+    project the built-in ones.
+    """
     found = {file.resolve(): file for target in targets for file in _expand(target)}
-    return list(found.values()) or built_in_files()
+    return list(found.values()) or _own_files() or built_in_files()
+
+
+def project_files(project: Project) -> list[Path]:
+    """The ladders that a project lists, which may be none."""
+    found = [
+        file
+        for path in project.ladders
+        for file in ([path] if path.is_file() else _ladders_under(path))
+    ]
+    return sorted(dict.fromkeys(found), key=lambda file: file != _HEADLINE)
+
+
+def required_files(project: Project) -> list[Path]:
+    where = f"[tool.vecladder] in {project.root / 'pyproject.toml'}"
+    if missing := [path for path in project.ladders if not path.exists()]:
+        raise UsageError(f"{where} lists {missing[0]}, which does not exist")
+    if files := project_files(project):
+        return files
+    raise UsageError(f"no Python file that {where} lists defines setup(n, rng)")
+
+
+def called(target: str, files: list[Path], root: Path) -> list[Path]:
+    """Those that have this name, or are in a folder of this name below `root`."""
+    return [file for file in files if target in (file.stem, *file.parent.parts[len(root.parts) :])]
+
+
+def _own_files() -> list[Path]:
+    project, here = find_project(), Path.cwd().resolve()
+    files = required_files(project) if project else []
+    return [file.relative_to(here) if file.is_relative_to(here) else file for file in files]
 
 
 def _expand(target: str) -> list[Path]:
     path = Path(target)
     if path.is_file():
         return [path]
+    project = find_project()
+    own = called(target, project_files(project), project.root) if project else []
     # A folder of the same name is ./regression, so that a name means the same everywhere.
-    if named := [file for file in built_in_files() if target in (file.stem, file.parent.name)]:
+    if named := own or called(target, built_in_files(), BUILT_IN):
         return named
     if not path.is_dir():
         raise UsageError(

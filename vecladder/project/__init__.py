@@ -1,0 +1,1 @@
+"""The user's project: its `[tool.vecladder]` table, and its code at any commit."""
