@@ -17,20 +17,22 @@ _READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0"}
 
 def git(folder: Path, *arguments: str, **environment: str) -> str:
     """What git prints in `folder`, less the last newline. A failure is a `UsageError`."""
-    hook = hook_variables()
-    kept = {name: value for name, value in os.environ.items() if name not in hook}
-    return _run(["-C", str(folder), *arguments], kept | _READ_ONLY | environment)
+    return _run(["-C", str(folder), *arguments], outside_hook() | _READ_ONLY | environment)
+
+
+def outside_hook() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _hook_variables()}
 
 
 @cache
-def hook_variables() -> frozenset[str]:
+def _hook_variables() -> frozenset[str]:
     """What git sets for a hook. Inherited, they aim every git command at the commit being made."""
     return frozenset(_run(["rev-parse", "--local-env-vars"], dict(os.environ)).split()) - _SETTINGS
 
 
 def leave_hook() -> None:
     """Drop those variables from this process, for programs that it starts and that run git."""
-    for name in hook_variables():
+    for name in _hook_variables():
         os.environ.pop(name, None)
 
 

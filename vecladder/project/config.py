@@ -17,6 +17,11 @@ class Project:
     """Files and folders."""
     name: str = ""
 
+    @property
+    def package(self) -> str:
+        """What its package is most likely called."""
+        return self.name.lower().replace("-", "_")
+
 
 def find_project(folder: Path | None = None) -> Project | None:
     """The nearest project with the table, from `folder` up to the top of its repository."""

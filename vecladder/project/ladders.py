@@ -1,0 +1,98 @@
+"""Running the working tree's ladder on another version of the project.
+
+Most ladders only call the project's package, and the same file then serves every version. But a
+ladder may itself be the code under test, as the built-in ones are. Then each version runs its own
+copy of the file, on the working tree's input.
+"""
+
+import ast
+import io
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from vecladder.project.config import Project
+from vecladder.project.imports import Version, file_of
+
+
+def home_of(ladder: Path, working: Version) -> Path:
+    """The ladder with its helpers: its outermost package, or else its folder."""
+    home = ladder.parent
+    while (home / "__init__.py").is_file() and (home.parent / "__init__.py").is_file():
+        home = home.parent
+    return ladder if any(root.is_relative_to(home) for root in working.roots) else home
+
+
+def is_code_under_test(ladder: Path, project: Project, working: Version) -> bool:
+    """Whether it lies in the project's package, or imports nothing from the project."""
+    home = home_of(ladder, working)
+    if not working.holds(ladder):
+        return False
+    if (home / "__init__.py").is_file() and (
+        home.name == project.package or home.parent == project.root / "src"
+    ):
+        return True
+    names = {name.partition(".")[0] for name in imported_names(ladder.read_bytes())}
+    places = (_place(name, working) for name in names - {"", "vecladder"})
+    return not any(place and not place.is_relative_to(home) for place in places)
+
+
+def candidates(
+    ladder: Path, is_code: bool, working: Version, other: Version
+) -> list[tuple[Path, Version]]:
+    """The files that may stand for the ladder on `other`, the best first.
+
+    The version's own copy comes second where the working tree's needs something newer.
+    """
+    shared = [(ladder, replace(other, kept=home_of(ladder, working)))]
+    has_own = working.holds(ladder) and other.place_of(ladder).is_file()
+    own = [(other.place_of(ladder), other)] if has_own else []
+    return own if is_code and own else shared + own
+
+
+def imported_names(source: bytes, package: str = "") -> Iterator[str]:
+    """Every dotted name that the source may import. Relative ones start from `package`."""
+    with suppress(SyntaxError, ValueError):  # running it will show the failure
+        for node in ast.walk(ast.parse(source)):
+            match node:
+                case ast.Import(names=names):
+                    yield from (alias.name for alias in names)
+                case ast.ImportFrom(module=module, names=names, level=level):
+                    above = package.rsplit(".", level - 1)[:1] if level else []
+                    origin = ".".join([*above, *filter(None, [module])])
+                    yield from (origin, *(f"{origin}.{alias.name}" for alias in names))
+
+
+def _place(name: str, working: Version) -> Path | None:
+    """Where the project has a top-level module of this name."""
+    if name in sys.stdlib_module_names:
+        return None
+    places = [root / entry for root in working.roots for entry in (name, f"{name}.py")]
+    with suppress(ImportError, ValueError):
+        if (spec := find_spec(name)) and spec.origin:  # an editable install may be anywhere
+            places.append(Path(spec.origin).resolve())
+    return next((place for place in places if place.exists() and working.holds(place)), None)
+
+
+def portable(arguments: tuple[Any, ...], working: Version) -> bytes | None:
+    """The arguments for another version. None if they hold the project's objects or cannot travel.
+
+    An object that one version built may mean nothing to the class of another.
+    """
+
+    class Pickler(pickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            file = file_of(sys.modules.get(str(getattr(value, "__module__", ""))))
+            if file and working.holds(file):
+                raise pickle.PicklingError
+            return NotImplemented
+
+    with suppress(Exception):  # what refuses to be pickled raises what it likes
+        Pickler(content := io.BytesIO()).dump(arguments)
+        return content.getvalue()
+    return None
