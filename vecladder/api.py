@@ -47,11 +47,10 @@ class Comparison:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the report and the results into `folder`. Returns the path of `index.html`."""
-        from vecladder.report import write_report
-        from vecladder.results.store import ResultFolder
+        from vecladder.output.reports import RunFolder
 
-        ResultFolder(Path(folder)).save(self.results)
-        return write_report([self.results], Path(folder))
+        with RunFolder(Path(folder)) as out:
+            return out.finish(self.results)
 
     def __repr__(self) -> str:
         return _as_text(self.results.ladders[0])

@@ -11,6 +11,10 @@ from vecladder.results.model import Parameter, Tolerance
 
 LARGEST_SIZE = 10**10
 DEFAULT_SIZES = (10, 100, 1_000, 10_000, 100_000)
+INPUT_KINDS = (
+    *("ties", "zeros", "negatives", "nan", "integers"),
+    *("offset", "asymmetry", "layout", "empty", "index"),
+)
 ONCE_ONLY_SECONDS = 1.0
 """A longer call is made once per size, as both check and sample."""
 
@@ -22,6 +26,8 @@ class Settings:
     tolerance: Tolerance | None = None
     timing: bool = True
     """False for a check alone, which then keeps to `sizes` if they are given."""
+    only_these_sizes: bool = False
+    """Keep to `sizes` even so."""
     quick: bool = False
     budget: float = 5.0
     """Seconds of sampling for one ladder."""

@@ -38,7 +38,7 @@ class Evidence:
             return
         self._unrepeatable |= trial.unrepeatable
         for name, outcome in trial.outcomes.items():
-            self.record_compilation(name, outcome)
+            self.record_compilation(name, outcome, n)
             if outcome.verdict in ("disagree", "error"):
                 self.blame(name, outcome, n, seed)
             elif outcome.failure or trial.proves_nothing:
@@ -47,12 +47,13 @@ class Evidence:
             elif standard == self._reference:
                 self.agreed_at[name].add(n)
 
-    def record_compilation(self, name: str, outcome: Outcome) -> None:
-        if call := outcome.first:
-            rung = self.rungs[name]
-            rung.compile_seconds += call.compile_seconds
-            if rung.first_call is None:
-                rung.first_call, rung.first_call_seconds = call.kind, call.seconds
+    def record_compilation(self, name: str, outcome: Outcome, n: int) -> None:
+        """The dearest call counts: JAX compiles at every size tried, and no user pays for all."""
+        rung, call = self.rungs[name], outcome.first
+        if call and (rung.first_call is None or call.compile_seconds > rung.compile_seconds):
+            rung.first_call, rung.first_call_seconds = call.kind, call.seconds
+            rung.compile_seconds = call.compile_seconds
+            rung.compiled_at = n if call.compile_seconds else None
 
     def blame(self, name: str, outcome: Outcome, n: int, seed: int) -> None:
         rung = self.rungs[name]

@@ -4,11 +4,15 @@ import copy
 import inspect
 import random
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
-from vecladder.load.ladder import Arguments, Function, can_take
+from vecladder.containers import arrays_in
+from vecladder.load.ladder import Arguments, Function, as_arguments, can_take
+from vecladder.load.seeds import globals_restored, seed_globals
 
 
 class Inputs:
@@ -16,16 +20,26 @@ class Inputs:
         self.n, self.seed, self._setup = n, seed, setup
         self.original = self._build()
 
+    @classmethod
+    def given(cls, arguments: Arguments, n: int, seed: int) -> "Inputs":
+        return cls(lambda n: arguments, n, seed)
+
     def fresh(self) -> Arguments:
         """A copy with the original's strides, overlaps and read-only flags."""
-        try:
-            return copy.deepcopy(self.original, _copies_of_views(self.original))
-        except TypeError:  # a generator, say, cannot be copied
-            return self._build()
+        memo = _copies_of_views(self.original)
+        copies, rebuilt = [], None
+        for position, argument in enumerate(self.original):
+            try:
+                copies.append(copy.deepcopy(argument, memo))
+            except Exception:  # a generator or a pool of threads, say, which `setup` makes anew
+                rebuilt = rebuilt or self._build()
+                copies.append(rebuilt[position])
+        return tuple(copies)
 
-    @property
+    @cached_property
     def bytes(self) -> int:
-        return sum(getattr(argument, "nbytes", 0) for argument in self.original)
+        """What one fresh copy takes."""
+        return sum(max(array.nbytes, _span(array)) for array in arrays_in(self.original))
 
     @property
     def used_up_by_a_call(self) -> bool:
@@ -33,45 +47,63 @@ class Inputs:
 
     def _build(self) -> Arguments:
         # Many a setup ignores `rng` and draws from the global generators. It repeats all the same.
-        numpy_state, python_state = np.random.get_state(), random.getstate()
-        np.random.seed(self.seed % 2**32)
-        random.seed(self.seed)
-        try:
-            if _wants_a_generator(self._setup):
+        with globals_restored():
+            seed_globals(self.seed)
+            if wants_a_generator(self._setup):
                 made = self._setup(self.n, np.random.default_rng(self.seed))
             else:
                 made = self._setup(self.n)
-        finally:
-            np.random.set_state(numpy_state)
-            random.setstate(python_state)
         if made is None:
             raise ValueError("setup returned nothing: it must return the arguments, as a tuple")
-        return made if isinstance(made, tuple) else (made,)
+        return as_arguments(made)
 
 
-def _wants_a_generator(setup: Function) -> bool:
-    """Not so for `setup(n)`, or `setup(n, columns=3)`."""
+def wants_a_generator(setup: Function) -> bool:
+    """Not so for `setup(n)`, `setup(n, columns=3)` or `setup(n, dtype=None)`."""
     if not can_take(setup, 1):
         return True
-    others = list(inspect.signature(setup).parameters.values())[1:]
-    return bool(others) and not isinstance(others[0].default, int | float | str | tuple)
+    if not can_take(setup, 2):
+        return False
+    second = list(inspect.signature(setup).parameters.values())[1:2]
+    return any(
+        isinstance(parameter.default, np.random.Generator | np.random.RandomState | random.Random)
+        or parameter.default is np.random
+        or (
+            parameter.default is None
+            and any(word in parameter.name.lower() for word in ("rng", "rand", "gen", "seed"))
+        )
+        for parameter in second
+    )
+
+
+def _span(array: np.ndarray) -> int:
+    low, high = byte_bounds(array)
+    return high - low
 
 
 def _copies_of_views(arguments: Arguments) -> dict[int, Any]:
-    """A memo for `deepcopy`, which would turn each view into an array of its own."""
-    memo: dict[int, Any] = {}
-    for array in arguments:
-        if type(array) is not np.ndarray or array.dtype.hasobject or not array.size:
-            continue
-        base = array.base if type(array.base) is np.ndarray and array.base.flags.forc else array
-        overlaps = sum(base is a or base is getattr(a, "base", None) for a in arguments) > 1
-        if base is not array and (overlaps or not array.flags.forc):
-            memory = copy.deepcopy(base, memo).ravel(order="K")
-            offset = array.ctypes.data - base.ctypes.data
-            memo[id(array)] = np.ndarray(array.shape, array.dtype, memory, offset, array.strides)
-        elif array.flags.writeable:
-            continue
+    """A memo for `deepcopy`, which would turn each view into a dense array of its own.
+
+    Views that overlap are copied together, and only as much of their base as they span.
+    """
+    arrays = [a for a in arguments if type(a) is np.ndarray and a.size and not a.dtype.hasobject]
+    groups: list[list[np.ndarray]] = []
+    for array in sorted(arrays, key=byte_bounds):
+        if groups and byte_bounds(array)[0] < max(byte_bounds(a)[1] for a in groups[-1]):
+            groups[-1].append(array)
         else:
-            memo[id(array)] = array.copy(order="K")
-        memo[id(array)].flags.writeable = array.flags.writeable
+            groups.append([array])
+    memo = {}
+    for group in groups:
+        if len(group) == 1 and group[0].flags.forc and group[0].flags.writeable:
+            continue
+        low = byte_bounds(group[0])[0]
+        memory = np.zeros(max(byte_bounds(a)[1] for a in group) - low, np.uint8)
+        for array in group:
+            view = np.ndarray(
+                array.shape, array.dtype, memory, array.ctypes.data - low, array.strides
+            )
+            view[...] = array
+            view.flags.writeable = array.flags.writeable
+            memo[id(array)] = view
     return memo

@@ -1,9 +1,8 @@
 """One call of a rung, with its lazy work included and its compilation told apart."""
 
-import dataclasses
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from vecladder.containers import finished, is_lazy  # noqa: F401
 from vecladder.load.ladder import Arguments, Function
 from vecladder.results.model import FirstCall
 
@@ -18,7 +18,6 @@ Announce = Callable[[str], None]
 """Told whose code is about to run, or "" for ours, so that a fault finds its owner."""
 
 SETUP = "setup()"
-_ITEMS_SEARCHED = 16
 _jax_compile_seconds: list[float] = []
 
 
@@ -44,36 +43,6 @@ def observed_call(function: Function, arguments: Arguments) -> Call:
     return call
 
 
-def is_lazy(result: Any) -> bool:
-    """Whether work is left to do: an iterator or a JAX array, alone or in a container."""
-    if isinstance(result, Iterator) or hasattr(result, "block_until_ready"):
-        return True
-    if isinstance(result, list | tuple):
-        return any(map(is_lazy, result[:_ITEMS_SEARCHED]))
-    fields = _fields(result).values()
-    return any(is_lazy(value) for value, _ in zip(fields, range(_ITEMS_SEARCHED), strict=False))
-
-
-def finished(result: Any) -> Any:
-    if not is_lazy(result):
-        return result
-    if hasattr(result, "block_until_ready"):
-        return result.block_until_ready()
-    if isinstance(result, Iterator):
-        result = list(result)
-        if not result or not is_lazy(result[0]):
-            return result
-    if isinstance(result, list | tuple):
-        return [finished(item) for item in result]
-    return {key: finished(value) for key, value in _fields(result).items()}
-
-
-def _fields(value: Any) -> Mapping[Any, Any]:
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return value if isinstance(value, dict) else {}
-
-
 @contextmanager
 def _compilation_noted_in(call: Call) -> Iterator[None]:
     locked: list[float] = []
@@ -82,9 +51,9 @@ def _compilation_noted_in(call: Call) -> Iterator[None]:
         if "numba" in sys.modules:
             from numba.core.event import install_timer
 
-            # The lock is taken to load from the cache too; "compile" follows only on a miss.
+            # The lock is taken to load from the cache too; a pass follows only on a miss.
             timers.enter_context(install_timer("numba:compiler_lock", locked.append))
-            timers.enter_context(install_timer("numba:compile", compiled.append))
+            timers.enter_context(install_timer("numba:run_pass", compiled.append))
         if "jax" in sys.modules:
             _listen_to_jax()
         _jax_compile_seconds.clear()

@@ -92,7 +92,7 @@ class Checking:
                 return
             self._budget.record(stone, trial)
             for name, outcome in trial.outcomes.items():
-                self._evidence.record_compilation(name, outcome)
+                self._evidence.record_compilation(name, outcome, stone)
 
     def _try_further_seeds(self) -> None:
         spent = 0.0

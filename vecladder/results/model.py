@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-FORMAT = 1
+FORMAT = 2
 
 Parameter = bool | int | float | str | None
 Verdict = Literal["agree", "disagree", "error", "inconclusive"]
@@ -140,7 +140,9 @@ class RungResult:
     first_call_seconds: float | None = None
     first_call: FirstCall | None = None
     compile_seconds: float = 0.0
-    """Spent compiling or loading machine code, over all calls of the first process."""
+    """The longest that one call spent compiling or loading machine code."""
+    compiled_at: int | None = None
+    """The n of that call."""
     stopped: str = ""
     """From which size the rung was not run, and why."""
     published: tuple[int, float] | None = None
@@ -181,6 +183,15 @@ class Crossover:
 
 
 @dataclass
+class Publication:
+    """Where the rungs' `published` figures come from."""
+
+    title: str
+    year: int | None = None
+    url: str = ""
+
+
+@dataclass
 class LadderResult:
     name: str
     doc: str = ""
@@ -203,6 +214,7 @@ class LadderResult:
     """The arguments were given as they are, so the one entry of `sizes` is no size."""
     replaces: str = ""
     """The kind of loop that the ladder replaces, by which a report groups it."""
+    published_in: Publication | None = None
 
 
 @dataclass

@@ -25,6 +25,7 @@ def test_only_the_files_own_functions_that_take_the_arguments_are_rungs(tmp_path
         import functools, numba
         from sibling import twice
         exp = np.exp
+        FOUR = twice(exp(0))
         def scale(x, factor): return x * factor
         def _private(x): return x
         def main(argv=None): pass
@@ -36,10 +37,9 @@ def test_only_the_files_own_functions_that_take_the_arguments_are_rungs(tmp_path
             raise SystemExit
     """
     ladder = load_ladder(write_ladder(tmp_path, HEADER, LOOP, FAST, others))
-    assert list(ladder.rungs) == ["loop", "fast", "compiled", "bound"]
+    assert list(ladder.rungs) == ["loop", "fast", "show", "compiled", "bound"]
     assert ladder.notes == [
         "scale is not a rung: it cannot take setup's 1 argument(s)",
-        "show is not a rung: it only prints or plots",
     ]
 
 
@@ -75,6 +75,10 @@ def test_a_file_named_like_a_module_does_not_replace_it(tmp_path):
         (["import missing_module"], "No module named 'missing_module'"),
         (["def setup(n, rng): pass", LOOP, FAST], "setup returned nothing"),
         ([HEADER, LOOP, FAST, "__all__ = ['loop', 'typo']"], "__all__ names typo"),
+        ([HEADER, LOOP, FAST, "faster = np.square"], "whether faster is a rung"),
+        ([HEADER, LOOP, FAST, "PARAMS = {'d': [1, 2]}"], "key 'd', which setup does not take"),
+        ([HEADER, LOOP, FAST, "CHECK_ALSO = 'tie'"], "CHECK_ALSO has 'tie'; it takes ties, "),
+        ([HEADER, LOOP, FAST, "PREPARE = {'fast': 1}"], "PREPARE must hold functions"),
         ([HEADER, LOOP, FAST, "SIZES = [0]"], "SIZES must list whole numbers"),
         ([HEADER, LOOP, FAST, "MAX_SIZE = {'lop': 3}"], "MAX_SIZE has the key 'lop'"),
         ([HEADER, LOOP, FAST, "WORK = {'bytes': 8}"], "WORK must hold functions"),

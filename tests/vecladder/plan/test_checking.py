@@ -119,9 +119,9 @@ def test_the_pace_follows_a_power_law():
     [
         (
             "def square(x): return x * x\n"
-            "def a(x): return sum(square(x))\n"
-            "def b(x): return square(x).sum()",
-            {"a": "agree", "b": "agree"},
+            "def loop(x): return sum(square(x))\n"
+            "def fast(x): return square(x).sum()",
+            {},
         ),
         (
             LOOP + FAST + "def off(x): return fast(x) + 1",

@@ -1,0 +1,106 @@
+"""The user's own code and global data that a function can reach, found without running it."""
+
+import functools
+import inspect
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from vecladder.load.ladder import plain_function
+
+_LIBRARY_FOLDERS = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    "<fro",
+)
+
+
+@dataclass
+class Reach:
+    functions: list[FunctionType] = field(default_factory=list)
+    """As they were written, the one asked about first."""
+    compiled: list[Any] = field(default_factory=list)
+    """Numba's wrappers of some of them."""
+    data: dict[str, tuple[dict[str, Any], str]] = field(default_factory=dict)
+    """For each global that is neither a function nor a module, its namespace and its key."""
+
+    @property
+    def names(self) -> set[str]:
+        """Every global and attribute that the functions mention."""
+        return {name for function in self.functions for name in names_in(function.__code__)}
+
+
+def reach_of(function: Any) -> Reach:
+    """Follows globals, closures and modules, but not into a library other than its own."""
+    reach, seen = Reach(), set()
+    home = _package(plain_function(function))
+
+    def follow(value: Any) -> None:
+        if id(value) in seen:
+            return
+        seen.add(id(value))
+        if isinstance(value, functools.partial):
+            for part in (value.func, *filter(callable, (*value.args, *value.keywords.values()))):
+                follow(part)
+            return
+        plain = plain_function(value)
+        plain = getattr(plain, "__func__", plain)
+        if not isinstance(plain, FunctionType) or not (is_own(plain) or _package(plain) == home):
+            return
+        if is_compiled(value):
+            reach.compiled.append(value)
+        if plain not in reach.functions:
+            reach.functions.append(plain)
+            for name, namespace, used in _mentioned(plain):
+                if callable(used):
+                    follow(used)
+                elif namespace is not None and not isinstance(used, ModuleType):
+                    reach.data[name] = namespace, name.rpartition(".")[2]
+
+    follow(function)
+    return reach
+
+
+def is_own(value: FunctionType | ModuleType) -> bool:
+    """Whether it is the user's, as against a library's."""
+    code = getattr(value, "__code__", None)
+    file = code.co_filename if code else getattr(value, "__file__", None)
+    return bool(file) and not str(file).startswith(_LIBRARY_FOLDERS)
+
+
+def is_compiled(value: Any) -> bool:
+    return "numba" in sys.modules and type(value).__module__.startswith("numba.")
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """It and its inner functions, lambdas and comprehensions."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
+def names_in(code: CodeType) -> list[str]:
+    return list(dict.fromkeys(name for inner in codes_in(code) for name in inner.co_names))
+
+
+def _mentioned(function: FunctionType) -> Iterator[tuple[str, dict[str, Any] | None, Any]]:
+    """(a name, the module namespace that holds it if any, its value)."""
+    names, home = names_in(function.__code__), _package(function)
+    for name in filter(function.__globals__.__contains__, names):
+        value = function.__globals__[name]
+        yield name, function.__globals__, value
+        if isinstance(value, ModuleType) and (is_own(value) or _package(value) == home):
+            for attribute in filter(vars(value).__contains__, names):
+                yield f"{name}.{attribute}", vars(value), vars(value)[attribute]
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # not yet assigned
+            yield name, None, cell.cell_contents
+
+
+def _package(value: Any) -> str:
+    name = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
+    return str(name).partition(".")[0]

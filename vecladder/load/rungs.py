@@ -1,0 +1,94 @@
+"""Which of a file's functions are rungs. One that might be is kept, or asked about."""
+
+import ast
+import inspect
+from collections.abc import Iterable, Mapping
+from types import ModuleType
+
+from vecladder.errors import UsageError, user_traceback
+from vecladder.load.inputs import Inputs
+from vecladder.load.ladder import Function, Ladder, can_take, plain_function
+from vecladder.load.reach import is_own
+
+_SIZES_TO_COUNT_ARGUMENTS = (8, 64, 100, 1, 1000, 1024, 10_000)
+
+
+def declared_rungs(module: ModuleType) -> list[str]:
+    declared = module.__all__
+    if not isinstance(declared, list | tuple) or not all(isinstance(n, str) for n in declared):
+        raise UsageError("__all__ must list the rungs' names as strings, the reference first")
+    for name in declared:
+        if not callable(getattr(module, name, None)):
+            raise UsageError(f"__all__ names {name}, which is not a function in the file")
+    return [name for name in dict.fromkeys(declared) if name != "setup"]
+
+
+def undeclared_rungs(
+    module: ModuleType, tree: ast.Module, ladder: Ladder, sizes: tuple[int, ...]
+) -> list[str]:
+    """The file's own functions that take `setup`'s arguments. Fills `ladder.maybe_helpers`."""
+    count, constants = _argument_count(ladder.setup, sizes), vars(module)
+    defined = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+    called = {name for function in defined for name in _names_read([function]) - {function.name}}
+    read, assigned = _names_read(tree.body), _names_assigned(tree)
+    prepare = constants.get("PREPARE") if isinstance(constants.get("PREPARE"), Mapping) else None
+    hooks = [constants.get("CHECK_CANONICAL"), *(prepare or {}).values()]
+    names, unclear = [], []
+    for name, value in constants.items():
+        if not callable(value) or inspect.isclass(value) or any(value is hook for hook in hooks):
+            continue
+        if name in ("setup", "main") or name.startswith(("_", "test_")):
+            continue
+        plain, fits = plain_function(value), name in (prepare or {}) or can_take(value, count)
+        if getattr(plain, "__module__", "") == module.__name__ or name in assigned[0]:
+            if fits:
+                names.append(name)
+            else:
+                ladder.notes.append(
+                    f"{name} is not a rung: it cannot take setup's {count} argument(s)"
+                )
+        elif fits and name not in read and (name in assigned[1] or is_own(plain)):
+            unclear.append(name)  # why else would it be here?
+    if unclear:
+        raise ask_for_all(unclear, "it comes from elsewhere, and nothing uses it", names + unclear)
+    ladder.maybe_helpers = [name for name in names if name in called]
+    return names
+
+
+def ask_for_all(unclear: list[str], why: str, likely: list[str]) -> UsageError:
+    return UsageError(
+        f"cannot tell whether {' and '.join(unclear)} is a rung: {why}. Name the rungs in the file, "
+        f"the reference first, as in __all__ = {likely}"
+    )
+
+
+def _names_read(statements: Iterable[ast.stmt]) -> set[str]:
+    """The globals that they read."""
+    read = set()
+    for statement in statements:
+        nodes = list(ast.walk(statement))
+        names = [node for node in nodes if isinstance(node, ast.Name)]
+        local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+        if isinstance(statement, ast.FunctionDef):
+            local |= {node.id for node in names if isinstance(node.ctx, ast.Store)}
+        read |= {node.id for node in names if isinstance(node.ctx, ast.Load)} - local
+    return read
+
+
+def _names_assigned(tree: ast.Module) -> tuple[set[str], set[str]]:
+    """(by def, by =)."""
+    targets = [t for node in tree.body if isinstance(node, ast.Assign) for t in node.targets]
+    return (
+        {node.name for node in tree.body if isinstance(node, ast.FunctionDef)},
+        {target.id for target in targets if isinstance(target, ast.Name)},
+    )
+
+
+def _argument_count(setup: Function, sizes: tuple[int, ...]) -> int:
+    errors = []
+    for n in (*_SIZES_TO_COUNT_ARGUMENTS[:4], *sizes, *_SIZES_TO_COUNT_ARGUMENTS[4:]):
+        try:
+            return len(Inputs(setup, n, seed=0).original)
+        except (Exception, SystemExit) as error:
+            errors.append(error)
+    raise UsageError(f"setup failed at every size tried:\n{user_traceback(errors[0])}")
