@@ -1,15 +1,32 @@
-"""How many threads BLAS and Numba get."""
+"""How many threads the libraries get: choosing the number, and holding them to it."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from typing import Any
 
 import psutil
+from threadpoolctl import ThreadpoolController
 
+from vecladder.measure.machine import own_cores, usable_cores
 from vecladder.settings import Settings
 
-_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+_USERS_CHOICE = [f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA")]
+_OTHER_POOLS = ("BLIS_NUM_THREADS", "NUMEXPR_NUM_THREADS", "RAYON_NUM_THREADS", "DASK_NUM_WORKERS")
+_SIZED_ONCE = {
+    "polars": "POLARS_MAX_THREADS",
+    "JAX": "PJRT_NPROC",
+    "Accelerate": "VECLIB_MAXIMUM_THREADS",
+}
+"""These read their variable when they start, and cannot be resized."""
 _GLANCES = (0.05, 0.15, 0.15)
 _MOSTLY_BUSY = 0.75
+THREADS_FOR_A_RACE = 2
+
+_numba_counts: list[int] = []
+"""What the open `with` blocks want of Numba, the innermost last."""
 
 
 def thread_environment(threads: int) -> dict[str, str]:
@@ -17,20 +34,13 @@ def thread_environment(threads: int) -> dict[str, str]:
 
     That is long enough for a rung's own threads to stay awake between its calls.
     """
-    sizes = {f"{pool}_NUM_THREADS": str(threads) for pool in _POOLS}
+    sizes = dict.fromkeys([*_USERS_CHOICE, *_OTHER_POOLS, *_SIZED_ONCE.values()], str(threads))
     spins = {"OPENBLAS_THREAD_TIMEOUT": "21", "GOMP_SPINCOUNT": "30000", "KMP_BLOCKTIME": "1"}
-    return sizes | spins | {"VECLIB_MAXIMUM_THREADS": str(threads)}
+    return sizes | spins
 
 
 def default_threads() -> int:
-    for pool in _POOLS:
-        if (count := os.environ.get(f"{pool}_NUM_THREADS", "")).isdigit() and int(count):
-            return int(count)
-    return usable_cores()
-
-
-def usable_cores() -> int:
-    return len(_own_cores())
+    return next(filter(None, map(_count_in, _USERS_CHOICE)), 0) or usable_cores()
 
 
 def with_free_cores(settings: Settings) -> tuple[Settings, str]:
@@ -39,23 +49,134 @@ def with_free_cores(settings: Settings) -> tuple[Settings, str]:
     Threads wait for each other, so one that must share its core makes a call up to fifty times
     slower, and differently each time. No number of samples sees through that.
     """
-    if settings.threads or default_threads() == 1:
+    if settings.threads or (wanted := default_threads()) == 1:
         return settings, ""
-    busy = usable_cores()
+    cores = own_cores()
+    busy = len(cores)
     for seconds in _GLANCES:  # a passing burst does not count
         loads = psutil.cpu_percent(interval=seconds, percpu=True)
-        load = sum(percent for core, percent in enumerate(loads) if core in _own_cores()) / 100
+        load = sum(percent for core, percent in enumerate(loads) if core in cores) / 100
         busy = min(busy, int(load + 1 - _MOSTLY_BUSY))
-        if usable_cores() - busy >= default_threads():
+        if len(cores) - busy >= wanted:
             return settings, ""
-    free = max(1, usable_cores() - busy)
-    why = (
-        f"other programs keep {busy} of {usable_cores()} cores busy, so rungs get {free} thread(s)"
-    )
+    free = max(1, len(cores) - busy)
+    why = f"other programs keep {busy} of {len(cores)} cores busy, so rungs get {free} thread(s)"
     return replace(settings, threads=free), why
 
 
-def _own_cores() -> set[int]:
-    if hasattr(os, "sched_getaffinity"):
-        return os.sched_getaffinity(0)
-    return set(range(os.cpu_count() or 1))
+class ThreadLimit:
+    """The limit of `limited_threads`, while it lasts."""
+
+    def __init__(self, count: int, undo: ExitStack) -> None:
+        self.count, self._undo = count, undo
+        self._modules_seen = 0
+        self._held: set[str] = set()
+
+    def renew(self, _rung: str = "") -> None:
+        """Also hold what has been imported or started since. It can be a `Bench`'s `announce`."""
+        _set_numba_threads(_numba_counts[-1])
+        if len(sys.modules) == self._modules_seen:
+            return
+        if (torch := sys.modules.get("torch")) and self._is_new("torch"):
+            self._undo.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(self.count)
+        if (dask := sys.modules.get("dask")) and self._is_new("dask"):
+            self._undo.enter_context(dask.config.set(num_workers=self.count))
+        pools = ThreadpoolController()
+        new = [pool["filepath"] for pool in pools.info() if self._is_new(pool["filepath"])]
+        self._undo.enter_context(pools.select(filepath=new).limit(limits=self.count))
+        self._modules_seen = len(sys.modules)
+
+    def notes(self) -> list[str]:
+        """A sentence on each library that is loaded and could not be given this many threads."""
+        sizes = {name: (size, _SIZED_ONCE[name]) for name, size in fixed_pools().items()}
+        if (numba := _started_numba()) and self.count > numba.config.NUMBA_NUM_THREADS:
+            sizes["Numba"] = numba.config.NUMBA_NUM_THREADS, "NUMBA_NUM_THREADS"
+        return [
+            f"warning: {name} had {size} thread(s), not {self.count}, since it cannot be resized "
+            f"once started: set {variable}={self.count} before Python starts"
+            for name, (size, variable) in sizes.items()
+            if size != self.count
+        ]
+
+    def _is_new(self, pool: str) -> bool:
+        is_new = pool not in self._held
+        self._held.add(pool)
+        return is_new
+
+
+@contextmanager
+def limited_threads(count: int | None) -> Iterator[ThreadLimit]:
+    """Hold the libraries of this process to `count` threads, and afterwards undo that.
+
+    Without a count it is the default, or a lower limit that the caller has set on a library.
+    """
+    count = count or min([default_threads(), *_counts_in_force()])
+    with ExitStack() as undo, _numba_threads(count):
+        limit = ThreadLimit(count, undo)
+        limit.renew()
+        yield limit
+
+
+@contextmanager
+def several_numba_threads() -> Iterator[None]:
+    """For the check: a race needs two threads, however few the timing gets."""
+    with _numba_threads(max([THREADS_FOR_A_RACE, *_numba_counts[-1:]])):
+        yield
+
+
+def fixed_pools() -> dict[str, int]:
+    """The threads of each loaded library that cannot be resized."""
+    sizes = {}
+    if polars := sys.modules.get("polars"):
+        sizes["polars"] = polars.thread_pool_size()
+    if "jax" in sys.modules:
+        sizes["JAX"] = _count_in(_SIZED_ONCE["JAX"]) or len(own_cores())
+    if (numpy := sys.modules.get("numpy")) and "accelerate" in blas_name(numpy):
+        sizes["Accelerate"] = _count_in(_SIZED_ONCE["Accelerate"]) or len(own_cores())
+    return sizes
+
+
+def blas_name(numpy: Any) -> str:
+    blas = numpy.show_config(mode="dicts")["Build Dependencies"]["blas"]
+    return f"{blas['name']} {blas.get('version', '')}".strip()
+
+
+def _count_in(variable: str) -> int:
+    count = os.environ.get(variable, "")
+    return int(count) if count.isdecimal() else 0
+
+
+def _counts_in_force() -> Iterator[int]:
+    for pool in ThreadpoolController().info():
+        if pool.get("threading_layer") not in ("disabled", "sequential"):
+            yield pool["num_threads"]
+    if numba := _started_numba():
+        yield numba.get_num_threads()
+
+
+@contextmanager
+def _numba_threads(count: int) -> Iterator[None]:
+    numba = _started_numba()
+    before = numba.get_num_threads() if numba else sys.maxsize
+    _numba_counts.append(count)
+    try:
+        _set_numba_threads(count)
+        yield
+    finally:
+        _numba_counts.pop()
+        _set_numba_threads(_numba_counts[-1] if _numba_counts else before)
+
+
+def _set_numba_threads(count: int) -> None:
+    if numba := _started_numba():
+        numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
+
+
+def _started_numba() -> Any:
+    """Numba, once it has threads. Asking earlier would start OpenMP, and a fork then aborts."""
+    numba: Any = sys.modules.get("numba")
+    try:
+        return numba and numba.threading_layer() and numba
+    except ValueError:
+        return None

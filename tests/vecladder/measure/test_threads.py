@@ -1,0 +1,116 @@
+"""The number of threads that is recorded is the number that the libraries use."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+import textwrap
+from contextlib import closing
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from tests.command_line import HEADER, LOOP, write_ladder
+from tests.vecladder.worker import steps
+from vecladder.measure import machine, threads
+from vecladder.settings import Settings
+from vecladder.worker.manager import Worker
+
+COUNTS = """
+    import os
+    def counts(x):
+        import numba, scipy.linalg, threadpoolctl
+        pools = threadpoolctl.threadpool_info()
+        blas = {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"}
+        return os.getpid(), blas, numba.get_num_threads()
+"""
+
+
+def in_a_new_python(code, **environment):
+    header = "from vecladder.measure.threads import limited_threads\n"
+    environment = os.environ | threads.thread_environment(2) | environment
+    command = [sys.executable, "-c", header + textwrap.dedent(code)]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(("loads", "chosen"), [([3, 20, 0, 0], None), ([100, 45, 50, 0], 2)])
+def test_busy_cores_get_no_thread(monkeypatch, loads, chosen):
+    monkeypatch.setattr(threads, "own_cores", lambda: {0, 1, 2, 3})
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
+    monkeypatch.setattr(psutil, "cpu_percent", lambda **_: loads)
+    assert threads.with_free_cores(Settings())[0].threads == chosen
+    assert threads.with_free_cores(Settings(threads=3))[0].threads == 3
+
+
+@pytest.mark.parametrize(("quota", "cores"), [(0.5, 1), (2.5, 2), (None, 8), (12.0, 8)])
+def test_a_containers_limits_are_followed(monkeypatch, quota, cores):
+    monkeypatch.setattr(machine, "own_cores", lambda: set(range(8)))
+    monkeypatch.setattr("proclimits.get_cpu_limit", lambda: quota)
+    monkeypatch.setattr("proclimits.get_memory_budget", lambda: SimpleNamespace(limit=10**8))
+    assert (machine.usable_cores(), machine.usable_memory()) == (cores, 10**8)
+
+
+def test_a_worker_is_held_to_its_count_but_for_the_check_and_can_change_it(tmp_path):
+    file = write_ladder(tmp_path, HEADER, LOOP, COUNTS)
+    with closing(Worker(file, Settings(threads=1))) as worker:
+        pid, *counts = worker.run(steps.call_as_the_check_does, "counts")
+        assert counts == [{1}, 2]
+        assert worker.run(steps.call, "counts") == (pid, {1}, 1)
+        worker.use(Settings(threads=2))
+        assert worker.run(steps.call, "counts") == (pid, {2}, 2)
+        worker.use(Settings(threads=3))
+        assert worker.run(steps.call, "counts")[2] == 3
+
+
+def test_polars_gets_its_count_through_a_new_worker(tmp_path):
+    pytest.importorskip("polars")
+    size = "def size(x):\n    import polars\n    return polars.thread_pool_size()"
+    with closing(Worker(write_ladder(tmp_path, HEADER, LOOP, size), Settings(threads=1))) as worker:
+        assert worker.run(steps.call, "size") == 1
+        worker.use(Settings(threads=2))
+        assert worker.run(steps.call, "size") == 2
+
+
+def test_in_process_the_limit_reaches_late_imports_starts_no_threads_and_is_undone():
+    code = """
+        import contextlib, numba, threadpoolctl
+        def blas():
+            pools = threadpoolctl.threadpool_info()
+            return {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"}
+        before = blas()
+        with limited_threads(None) as limit:
+            with contextlib.suppress(ValueError):
+                raise SystemExit(f"{numba.threading_layer()} was started")
+            import scipy.linalg
+            numba.get_num_threads()
+            limit.renew()
+            assert (limit.count, blas(), numba.get_num_threads()) == (1, {1}, 1)
+            assert limit.notes() == []
+        assert (blas(), numba.get_num_threads()) == (before, 2)
+    """
+    in_a_new_python(code, OMP_NUM_THREADS="1")
+
+
+@pytest.mark.parametrize(
+    ("library", "count"),
+    [("torch", "torch.get_num_threads()"), ("dask", "dask.config.get('num_workers')")],
+)
+def test_in_process_other_libraries_are_held_and_let_go(library, count):
+    if not importlib.util.find_spec(library):
+        pytest.skip(f"needs {library}")
+    code = f"""
+        import {library}
+        before = {count}
+        with limited_threads(1):
+            assert {count} == 1
+        assert {count} == before
+    """
+    in_a_new_python(code)
+
+
+def test_a_pool_that_cannot_be_resized_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "polars", SimpleNamespace(thread_pool_size=lambda: 7))
+    with threads.limited_threads(1) as limit:
+        assert "polars had 7 thread(s), not 1" in limit.notes()[0]
