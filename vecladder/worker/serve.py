@@ -1,79 +1,174 @@
 """The worker's side: load one ladder, then do what the manager asks until it hangs up."""
 
 import faulthandler
-import mmap
 import os
-import signal
-import subprocess
+import pickle
 import sys
-from contextlib import suppress
-from multiprocessing.connection import Connection
+import threading
+import traceback
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from queue import SimpleQueue
+from typing import IO, TYPE_CHECKING, Any, assert_never
 
 from vecladder.errors import RungFailed, UsageError, one_line
+from vecladder.measure.threads import fixed_pools, limited_threads, thread_environment
 from vecladder.settings import Settings
+from vecladder.worker import protocol
 from vecladder.worker.heartbeat import Heartbeat
+from vecladder.worker.protocol import (
+    Done,
+    Failed,
+    Load,
+    Locate,
+    Location,
+    MeasureMachine,
+    Run,
+    Switch,
+)
+
+if TYPE_CHECKING:  # NumPy is not imported until the ladder is
+    from vecladder.load.ladder import Ladder
 
 
 class _Service:
-    """What can be asked of a worker: the methods of its `Bench`, and these."""
-
     def __init__(self, heartbeat: Heartbeat) -> None:
-        self._heartbeat = heartbeat
-        self._bench: Any = None
+        self._heartbeat, self._pid = heartbeat, os.getpid()
+        self._limited = ExitStack()
 
-    def run(self, step: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return step(self._bench, *args, **kwargs)
+    def reply_to(self, message: bytes) -> bytes:
+        try:
+            return protocol.packed(Done(self._serve(pickle.loads(message))))
+        except (UsageError, RungFailed) as error:
+            return protocol.packed(Failed(error))
+        except Exception as error:
+            ours = UsageError(f"vecladder could not handle this ladder: {one_line(error)}")
+            return protocol.packed(Failed(ours))
+        finally:
+            self._announce("")
 
-    def load(self, file: Path, settings: Settings) -> None:
+    def _serve(self, request: protocol.Request) -> Any:
+        match request:
+            case Load(source, settings, before):
+                if before:
+                    before()
+                return self._load(source, settings)
+            case Switch(settings):
+                return self._switch(settings)
+            case Run(step, args, kwargs):
+                return step(self._bench, *args, **kwargs)
+            case MeasureMachine(threads):
+                return _machine_limits(threads)
+        assert_never(request)
+
+    def _load(self, source: protocol.Source, settings: Settings) -> None:
         from vecladder.load.file import load_ladder
-        from vecladder.worker.bench import Bench
 
         # Python trusts bytecode by the second and the size, which a quick edit can keep.
-        sys.dont_write_bytecode = True
-        self._heartbeat.announce("importing it")
-        ladder = load_ladder(file, settings)
-        sys.dont_write_bytecode = False
-        self._bench = Bench(ladder, settings, self._heartbeat.announce)
+        usually, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        self._announce("importing it")
+        self._ladder = (
+            load_ladder(source, settings) if isinstance(source, Path) else source(settings)
+        )
+        sys.dont_write_bytecode = usually
+        self._announce("")
+        self._limit = self._limited.enter_context(limited_threads(settings.threads))
+        self._set_up_bench(self._ladder, settings)
 
-    def machine_limits(self) -> tuple[float, float]:
-        from vecladder.measure.limits import machine_limits
+    def _switch(self, settings: Settings) -> bool:
+        """The module stays, and with it whatever has been compiled."""
+        if settings.threads and settings.threads != self._limit.count:
+            if fixed_pools():
+                return False
+            self._limited.close()
+            self._limit = self._limited.enter_context(limited_threads(settings.threads))
+            numba_pool = {"NUMBA_NUM_THREADS": os.environ["NUMBA_NUM_THREADS"]}
+            os.environ.update(thread_environment(settings.threads) | numba_pool)
+        params = {name: value for name, value in settings.params.items() if name != "threads"}
+        setup = partial(self._ladder.setup, **params) if params else self._ladder.setup
+        self._set_up_bench(replace(self._ladder, setup=setup, params=params), settings)
+        return True
 
+    def _set_up_bench(self, ladder: "Ladder", settings: Settings) -> None:
+        from vecladder.worker.bench import Bench
+
+        self._bench = Bench(ladder, settings, self._before_a_call)
+
+    def _before_a_call(self, name: str) -> None:
+        self._announce(name)
+        self._limit.renew()
+
+    def _announce(self, name: str) -> None:
+        if os.getpid() != self._pid:  # a rung forked, and its child has fallen into our code
+            os._exit(_exit_status(sys.exception()))
+        self._heartbeat.announce(name)
+
+
+def _machine_limits(threads: int | None) -> tuple[float, float]:
+    import numba
+
+    from vecladder.measure.limits import machine_limits
+
+    numba.get_num_threads()  # only threads that have been started can be limited
+    with limited_threads(threads):
         return machine_limits()
 
 
-def _end_with_the_manager() -> None:
-    """Even if it is killed outright, and with the processes that rungs have started.
-
-    The guard is a process, since a rung that hangs in compiled code would lock a thread out.
-    """
-    # Standard input is a pipe that only the manager holds open, and 0 is this process group.
-    subprocess.Popen(["/bin/sh", "-c", "read line; kill -s KILL 0"])
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+def _exit_status(raised: BaseException | None) -> int:
+    """What Python itself would exit with."""
+    while raised and raised.__context__ and not isinstance(raised, SystemExit):
+        raised = raised.__context__  # our code may have wrapped it
+    code = raised.code if isinstance(raised, SystemExit) else raised
+    return code if isinstance(code, int) else int(code is not None)
 
 
-def serve(socket: int, heartbeat_file: int, fault_file: int) -> None:
-    _end_with_the_manager()
-    for descriptor in (socket, heartbeat_file, fault_file):
-        os.set_inheritable(descriptor, False)
-    del sys.argv[1:]  # a ladder file may parse them
-    faulthandler.enable(fault_file, all_threads=False)
-    faulthandler.register(signal.SIGUSR1, fault_file, all_threads=False)
-    heartbeat = Heartbeat(mmap.mmap(heartbeat_file, Heartbeat.BYTES))
-    connection, service = Connection(socket), _Service(heartbeat)
-    with suppress(EOFError):
-        while True:
-            method, arguments = connection.recv()
-            try:
-                answer = getattr(service, method)(*arguments)
-            except (UsageError, RungFailed) as error:
-                answer = error
-            except Exception as error:
-                answer = UsageError(f"vecladder could not handle this ladder: {one_line(error)}")
-            heartbeat.announce("")
-            connection.send(answer)
+class _Line:
+    """The pipes to the manager. A thread listens, so a call that hangs can still be located."""
+
+    def __init__(self) -> None:
+        self._in, self._out = _taken_from_the_user(0, "rb"), _taken_from_the_user(1, "wb")
+        self._sending = threading.Lock()
+        self.requests: SimpleQueue[bytes | None] = SimpleQueue()
+        self.send(protocol.GREETING)
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def send(self, packet: bytes) -> None:
+        with self._sending:
+            protocol.send(self._out, packet)
+
+    def _listen(self) -> None:
+        locate, main = pickle.dumps(Locate()), threading.main_thread().ident
+        assert main
+        for message in protocol.received(self._in):
+            if message == locate:
+                stack = traceback.extract_stack(sys._current_frames()[main])
+                frames = [f'  File "{at.filename}", line {at.lineno} in {at.name}' for at in stack]
+                self.send(protocol.packed(Location(frames)))
+            else:
+                self.requests.put(message)
+        self.requests.put(None)
+
+
+def _taken_from_the_user(descriptor: int, mode: str) -> IO[bytes]:
+    """Standard input or output as it was. The user's code finds the null device there."""
+    pipe = os.fdopen(os.dup(descriptor), mode)
+    os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    return pipe
+
+
+def serve(folder: Path) -> None:
+    line = _Line()
+    with (folder / protocol.CRASH_FILE).open("wb") as crash:
+        faulthandler.enable(crash, all_threads=False)
+        service = _Service(Heartbeat(folder / protocol.HEARTBEAT_FILE))
+        for message in iter(line.requests.get, None):
+            line.send(service.reply_to(message))
 
 
 if __name__ == "__main__":
-    serve(*map(int, sys.argv[1:]))
+    try:
+        serve(Path(sys.argv.pop()))  # a ladder file may parse the arguments
+    finally:
+        os._exit(1)  # without waiting for the user's threads

@@ -3,19 +3,26 @@
 import os
 import signal
 import subprocess
+import sys
 import time
+from contextlib import closing
 
 import psutil
 import pytest
 
 from tests.command_line import COMMAND, FAST, HEADER, LOOP, check, csv_rows, vecladder, write_ladder
+from tests.vecladder.worker import steps
+from vecladder.errors import RungFailed
 from vecladder.results.store import read_results
+from vecladder.settings import Settings
+from vecladder.worker.manager import Worker
 
 FAULTS = {
     "raises": ("raise KeyError('oops')", "KeyError"),
     "exits": ("raise SystemExit(0)", "SystemExit"),
-    "hangs": ("while True: pass", "did not return within 2 s"),
-    "crashes": ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),
+    "hangs": ("while True: pass", "did not return within 1 s"),
+    "crashes": ("import os; os.abort()", "crashed the interpreter"),
+    "latin1": (r"raise ValueError('gr\udcf6\udcdfe θ')", r"gr\udcf6\udcdfe θ"),
     "swells": ("return [np.ones(10**7) for _ in range(10**3)]", "more than 400 MB"),
 }
 
@@ -23,7 +30,7 @@ FAULTS = {
 def test_each_fault_is_its_own_rungs_with_the_users_traceback(tmp_path):
     faulty = [f"def {name}(x):\n    {body}" for name, (body, _) in FAULTS.items()]
     file = write_ladder(tmp_path, HEADER, LOOP, *faulty, FAST)
-    status, ladder = check(file, "--timeout", 2, "--memory", 0.4, "--sizes", "3,50")
+    status, ladder = check(file, "--timeout", 1, "--memory", 0.4, "--sizes", "3,50")
     assert status == 1
     assert ladder["verdicts"] == {"loop": "agree", "fast": "agree"} | dict.fromkeys(FAULTS, "error")
     for name, (_, summary) in FAULTS.items():
@@ -70,6 +77,30 @@ def test_a_rung_that_fails_while_it_is_timed_loses_its_figures(tmp_path):
     assert rows["fast", 77]["speedup"]
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_ends_with_its_own_status_and_speaks_for_nobody(tmp_path):
+    forks = """
+        import os, sys
+        def _status(end):
+            if (child := os.fork()) == 0:
+                end()
+            return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        def exits(x):
+            return (_status(lambda: sys.exit(7)) - 5) * x
+        def raises(x):
+            return (_status(lambda: 1 / 0) + 1) * x
+        def returns(x):
+            if child := os.fork():
+                os.waitpid(child, 0)
+                return 2 * x
+        def wrong(x):
+            return 3 * x
+    """
+    _, ladder = check(write_ladder(tmp_path, HEADER, LOOP, forks), "--sizes", 3)
+    right = dict.fromkeys(["loop", "exits", "raises", "returns"], "agree")
+    assert ladder["verdicts"] == right | {"wrong": "disagree"}
+
+
 def test_a_reference_that_always_raises_fails_and_proves_nothing(tmp_path):
     status, ladder = check(write_ladder(tmp_path, HEADER, "def loop(x): return 1 / 0", FAST))
     assert (status, ladder["verdicts"]) == (1, {"loop": "error", "fast": "inconclusive"})
@@ -92,12 +123,58 @@ def gone(pid):
     return False
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_what_a_rung_started_before_it_crashed_is_ended(tmp_path):
+    strays = """
+        import os, subprocess, sys
+        def strays(x):
+            child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
+            with open(__file__ + ".pid", "w") as file:
+                file.write(str(child.pid))
+            os._exit(1)
+    """
+    file = write_ladder(tmp_path, HEADER, LOOP, strays)
+    with closing(Worker(file, Settings())) as worker, pytest.raises(RungFailed, match="status 1"):
+        worker.run(steps.call, "strays")
+    assert gone(int((tmp_path / "mine.py.pid").read_text()))
+
+
+def test_one_step_can_have_a_shorter_timeout_and_the_worker_goes_on(tmp_path):
+    naps = "import time\ndef naps(x):\n    time.sleep(0.5)\n    return 'rested'"
+    with closing(Worker(write_ladder(tmp_path, HEADER, LOOP, naps), Settings())) as worker:
+        with pytest.raises(RungFailed, match=r"naps.*within 100 ms.*in naps"):
+            worker.run_within(0.1, steps.call, "naps")
+        assert worker.run(steps.call, "naps") == "rested"
+
+
+def test_printing_and_reading_do_not_reach_the_manager(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('hello', end='', flush=True)")
+    talks = """
+        import os, sys
+        def talks(x):
+            print("θ \\udcf6" * 100_000)
+            os.write(1, b"raw")
+            return sys.stdin.read()
+    """
+    file = write_ladder(tmp_path, HEADER, LOOP, talks)
+    path = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    with closing(Worker(file, Settings(), environment=path)) as worker:
+        assert worker.run(steps.call, "talks") == ""
+
+
+def hear_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+# Windows can send another process no signal but the last.
+ENDINGS = ["kill"] if os.name == "nt" else ["interrupt", "terminate", "kill"]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
 def test_an_interrupted_run_keeps_what_was_finished_and_leaves_no_process(tmp_path, ending):
     waits = f"""
-        import os, pathlib, subprocess, time
+        import os, pathlib, subprocess, sys, time
         def waits(x):
-            child = subprocess.Popen(["sleep", "60"])
+            child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
             pathlib.Path({str(tmp_path / "part")!r}).write_text(f"{{os.getpid()}} {{child.pid}}")
             os.rename({str(tmp_path / "part")!r}, {str(tmp_path / "pids")!r})
             time.sleep(60)
@@ -109,11 +186,11 @@ def test_an_interrupted_run_keeps_what_was_finished_and_leaves_no_process(tmp_pa
         cwd=tmp_path,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=hear_ctrl_c if ending == "interrupt" else None,
     ) as run:
         while not (tmp_path / "pids").exists() and run.poll() is None:
             time.sleep(0.02)
-        os.kill(run.pid, ending)
+        run.send_signal(signal.SIGINT) if ending == "interrupt" else getattr(run, ending)()
         assert b"Traceback" not in run.communicate()[1]
     results = read_results(tmp_path / "out/results.json")
     assert not results.complete and results.ladders[0].rungs[1].points

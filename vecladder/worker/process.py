@@ -1,0 +1,109 @@
+"""One worker process as the manager holds it: started, spoken to, and ended without a trace."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import IO, Any
+
+from vecladder.worker import protocol
+from vecladder.worker.family import Family
+from vecladder.worker.heartbeat import Heartbeat
+from vecladder.worker.protocol import Locate, Location, Reply, Request
+
+_SECONDS_TO_LOCATE = 0.15
+_WINDOWS_CRASHES = {0xC0000005: "access violation", 0xC00000FD: "stack overflow"}
+
+
+class WorkerProcess:
+    def __init__(self, environment: dict[str, str]) -> None:
+        with ExitStack() as held:
+            scratch = tempfile.TemporaryDirectory(prefix="vecladder-", ignore_cleanup_errors=True)
+            self._folder = Path(held.enter_context(scratch))
+            heartbeat = Heartbeat(self._folder / protocol.HEARTBEAT_FILE)
+            self.heartbeat = held.enter_context(closing(heartbeat))
+            self._process = _start(
+                held, "serve", self._folder, stdout=subprocess.PIPE, env=os.environ | environment
+            )
+            self.family = Family(self._process.pid)
+            _start(held, "guard", self._process.pid, self._folder, stdout=subprocess.DEVNULL)
+            held.callback(self.family.kill)
+            # Windows cannot wait on a pipe for a limited time, but a thread can do the waiting.
+            self._replies: SimpleQueue[bytes | None] = SimpleQueue()
+            threading.Thread(target=self._listen, args=[self._process.stdout], daemon=True).start()
+            self.close = held.pop_all().close
+
+    def send(self, request: Request | Locate) -> None:
+        assert self._process.stdin
+        protocol.send(self._process.stdin, protocol.packed(request))
+
+    def reply(self, seconds: float) -> Reply | Location | None:
+        """None if it takes longer. Raises `EOFError` if the process has ended."""
+        try:
+            if message := self._replies.get(timeout=seconds):
+                return pickle.loads(message)
+        except Empty:
+            if self._process.poll() is None:  # else a child of its own holds the pipe open
+                return None
+        raise EOFError
+
+    def frames_of_the_call(self) -> list[str]:
+        """Empty if compiled code keeps the interpreter to itself."""
+        self.send(Locate())
+        with suppress(EOFError):
+            if isinstance(reply := self.reply(_SECONDS_TO_LOCATE), Location):
+                return reply.frames
+        return []
+
+    def frames_of_the_crash(self) -> list[str]:
+        with suppress(OSError):
+            report = (self._folder / protocol.CRASH_FILE).read_bytes().decode(errors="replace")
+            last = report.rpartition("(most recent call first)")[2]
+            return [line for line in last.splitlines()[::-1] if line.startswith('  File "')]
+        return []
+
+    def cause_of_death(self) -> str | None:
+        """None if the system killed it, which no process can have caused directly."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout=2)
+        status = self._process.returncode or 0
+        if status >= 0:
+            return _WINDOWS_CRASHES.get(status, f"exit status {status}")
+        return None if status == -signal.SIGKILL else signal.strsignal(-status)
+
+    def _listen(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            if any(line.endswith(protocol.GREETING) for line in pipe):
+                for message in protocol.received(pipe):
+                    self._replies.put(message)
+        self._replies.put(None)
+
+
+def _start(
+    held: ExitStack, module: str, *arguments: object, **options: Any
+) -> subprocess.Popen[bytes]:
+    """Out of reach of Ctrl-C, which is for the manager to act on."""
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", f"vecladder.worker.{module}", *map(str, arguments)],
+        stdin=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        **options,
+    )
+    held.callback(_end, process)
+    return process
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    process.kill()
+    process.wait()
+    with suppress(OSError):
+        assert process.stdin
+        process.stdin.close()
