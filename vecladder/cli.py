@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from vecladder.errors import UsageError
+from vecladder.plan.grid import Axes
 from vecladder.settings import Settings, checked_sizes, checked_tolerance
 from vecladder.study.command import study
 
@@ -42,6 +43,21 @@ def _sizes(_context: click.Context, _option: click.Parameter, text: str | None) 
         ) from None
 
 
+def _thread_counts(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+    counts = [] if text is None else text.replace(",", " ").split() or [text]
+    return sorted({click.IntRange(1, 1024).convert(count, _option, _context) for count in counts})
+
+
+def _params(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> Any:
+    typed: dict[str, list[str]] = {}
+    for text in dict.fromkeys(texts):
+        name, equals, value = text.partition("=")
+        if not name or not equals:
+            raise click.BadParameter(f"{text!r} is not like d=50")
+        typed.setdefault(name, []).append(value)
+    return typed
+
+
 def _checking_options(command: Callable[..., Any]) -> Callable[..., Any]:
     options = [
         click.argument("targets", nargs=-1, metavar="[TARGET]..."),
@@ -64,7 +80,18 @@ def _checking_options(command: Callable[..., Any]) -> Callable[..., Any]:
         ),
         click.option("--memory", type=_Positive(), help="GB that a rung may take [half the RAM]."),
         click.option(
-            "--threads", type=click.IntRange(1, 1024), help="For BLAS and Numba [the free cores]."
+            "--threads",
+            callback=_thread_counts,
+            metavar="N[,N]",
+            help="For every library; each of several counts in turn [the free cores].",
+        ),
+        click.option(
+            "--param",
+            "params",
+            multiple=True,
+            callback=_params,
+            metavar="NAME=VALUE",
+            help="Use only this value for a key of PARAMS. Repeatable.",
         ),
     ]
     for option in reversed(options):
@@ -73,10 +100,20 @@ def _checking_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _settings(
-    rtol: float | None, atol: float | None, memory: float | None, **chosen: Any
-) -> Settings:
-    limit = memory and memory * 1e9
-    return Settings(tolerance=checked_tolerance(rtol, atol), memory_limit=limit, **chosen)
+    rtol: float | None,
+    atol: float | None,
+    memory: float | None,
+    threads: list[int],
+    params: dict[str, list[str]],
+    **chosen: Any,
+) -> tuple[Settings, Axes]:
+    settings = Settings(
+        tolerance=checked_tolerance(rtol, atol),
+        memory_limit=memory and memory * 1e9,
+        threads=max(threads, default=None),
+        **chosen,
+    )
+    return settings, Axes(threads, params)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -85,7 +122,7 @@ def cli() -> None:
     """Compare loop and vectorized code: still right, how much faster, from what size?
 
     A TARGET is a built-in ladder or family (e_step, regression), a ladder file or a folder of
-    them. With none, all the built-in ladders are taken.
+    them. With none, the ladders that pyproject.toml lists are taken, or else the built-in ones.
 
     Exit status: 0 all agree, 1 a rung disagrees or fails, 2 the command could not run,
     3 inconclusive.
@@ -96,11 +133,11 @@ cli.add_command(study)
 
 
 @cli.command("list")
-def list_ladders() -> None:
-    """Show the built-in ladders."""
-    from vecladder.commands import list_built_ins
+def list_command() -> None:
+    """Show this project's ladders, or outside a project the built-in ones."""
+    from vecladder.commands import list_ladders
 
-    list_built_ins()
+    list_ladders()
 
 
 @cli.command()
@@ -111,7 +148,7 @@ def check(targets: tuple[str, ...], as_json: bool, **options: Any) -> int:
     from vecladder.commands import check_files
     from vecladder.load.targets import ladder_files
 
-    return check_files(ladder_files(targets), _settings(timing=False, **options), as_json)
+    return check_files(ladder_files(targets), *_settings(timing=False, **options), as_json)
 
 
 @cli.command()
@@ -135,14 +172,14 @@ def run(
     from vecladder.load.targets import ladder_files
 
     files = ladder_files(targets)
-    settings = _settings(
+    settings, axes = _settings(
         quick=quick,
         budget=budget or (_QUICK_BUDGET if quick else Settings.budget),
         budget_share=1.0 if budget or quick else min(1.0, _LADDERS_IN_FULL / len(files)),
         processes=processes or (1 if quick else 3),
         **options,
     )
-    return run_files(files, settings, out)
+    return run_files(files, settings, axes, out)
 
 
 @cli.command()

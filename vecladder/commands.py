@@ -12,45 +12,53 @@ import click
 import msgspec
 from rich.table import Table
 
-from vecladder.errors import CannotWrite, UsageError, encodable
-from vecladder.load.targets import BUILT_IN, built_in_files, is_built_in
+from vecladder.errors import CannotWrite, UsageError, encodable, one_line
+from vecladder.load.targets import BUILT_IN, is_built_in, ladder_files
 from vecladder.measure.environment import new_results
 from vecladder.measure.threads import with_free_cores
+from vecladder.plan.grid import Axes
 from vecladder.plan.suite import run_suite
 from vecladder.results.model import History, LadderResult, Results
 from vecladder.results.store import read_results
 from vecladder.settings import Settings
-from vecladder.terminal import Live, standard_output
+from vecladder.terminal import Live, plain, standard_output
 
 _OF_A_RUNG = ("name", "verdict", "failure", "differs_on", "hand_tuned")
 
 
-def list_built_ins() -> None:
+def list_ladders() -> None:
     table = Table("ladder", "family", "rungs", "what it computes", box=None, pad_edge=False)
-    for file in built_in_files():
-        tree = ast.parse(file.read_bytes())
-        rungs = next(
-            ast.literal_eval(statement.value)
-            for statement in tree.body
-            if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == "__all__"
-        )
-        summary = " ".join((ast.get_docstring(tree) or "").partition("\n\n")[0].split())
-        table.add_row(file.stem, file.parent.name, str(len(rungs)), summary)
+    for file in ladder_files([]):
+        table.add_row(*map(plain, (file.stem, file.resolve().parent.name, *_at_a_glance(file))))
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     standard_output().print(table, markup=False)
 
 
-def check_files(files: list[Path], settings: Settings, as_json: bool) -> int:
+def _at_a_glance(file: Path) -> tuple[str, str]:
+    """Its number of rungs, if it lists them, and its first paragraph. It is not imported."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError) as error:
+        return "", one_line(error)
+    rungs = ""
+    for statement in tree.body:
+        match statement:
+            case ast.Assign([ast.Name("__all__")], ast.List(names) | ast.Tuple(names)):
+                rungs = str(len(names))
+    return rungs, " ".join((ast.get_docstring(tree) or "").partition("\n\n")[0].split())
+
+
+def check_files(files: list[Path], settings: Settings, axes: Axes, as_json: bool) -> int:
     results = new_results(settings, files[0].resolve().parent)
     with Live(len(files), None if as_json else standard_output()) as live:
-        run_suite(files, settings, results, live)
+        run_suite(files, settings, results, live, axes=axes)
     if as_json:
         verdicts = {"ladders": [_verdicts(ladder) for ladder in results.ladders]}
         click.echo(msgspec.json.format(msgspec.json.encode(verdicts)))
     return exit_status(results.ladders)
 
 
-def run_files(files: list[Path], settings: Settings, out: Path) -> int:
+def run_files(files: list[Path], settings: Settings, axes: Axes, out: Path) -> int:
     from vecladder.output.reports import RunFolder, has_content
 
     with RunFolder(out) as folder:
@@ -61,7 +69,9 @@ def run_files(files: list[Path], settings: Settings, out: Path) -> int:
         results.complete = False
         try:
             with Live(len(files), standard_output()) as live:
-                run_suite(files, settings, results, live, partial(folder.save_progress, results))
+                run_suite(
+                    files, settings, results, live, partial(folder.save_progress, results), axes
+                )
             results.complete = True
         finally:
             if has_content(results) and not isinstance(sys.exception(), CannotWrite):
@@ -112,9 +122,10 @@ def _earlier_work(out: Path, files: list[Path]) -> tuple[History | None, list[Re
     recorded = built_in if is_ours else {file.stem for file in files}
     history, peers = None, []
     with _left_out_if_damaged():
-        if recorded and (out / "history").is_dir():
+        if (out / "history").is_dir():
             history = read_history(out / "history")
-            history.series = [series for series in history.series if series.kernel in recorded]
+            # A series without a size is from the user's own asv suite.
+            history.series = [s for s in history.series if s.kernel in recorded or not s.n]
     with _left_out_if_damaged():
         if built_in and (out / "peers/results.json").is_file():
             peers = [read_results(out / "peers/results.json")]

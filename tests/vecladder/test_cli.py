@@ -105,7 +105,7 @@ def test_run_writes_results_table_and_a_sound_page(tmp_path):
             return 2 * x
         def counts_threads(x):
             pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
-            return 2 * x * max(numba.config.NUMBA_NUM_THREADS, *pools)
+            return 2 * x * max(pools)
         def wrong(x):
             return 3 * x
     """

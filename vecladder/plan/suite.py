@@ -1,8 +1,8 @@
 """Many ladder files, each in worker processes of its own."""
 
-import shlex
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -10,7 +10,9 @@ from typing import Protocol
 from vecladder.errors import CannotWrite, RungFailed, UsageError
 from vecladder.load.targets import is_built_in
 from vecladder.plan.check_and_time import check_and_time
-from vecladder.results.model import Environment, Failure, LadderResult, Results
+from vecladder.plan.grid import Axes, carry_compilation, combinations, narrowed
+from vecladder.plan.repeat import repeat_command
+from vecladder.results.model import Environment, LadderResult, Results
 from vecladder.results.store import make_encodable
 from vecladder.settings import Settings
 from vecladder.worker.bench import Bench
@@ -28,82 +30,97 @@ def run_suite(
     results: Results,
     listener: ProgressListener,
     save: Callable[[], None] = lambda: None,
+    axes: Axes | None = None,
 ) -> None:
     """Fills `results` as it goes, so whatever ends it early leaves the finished sizes there."""
+    suite = _Suite(settings, axes or Axes(), results, listener, save)
     for file, name in zip(files, _distinct_names(files), strict=True):
-        position = len(results.ladders)
+        suite.run_file(file, name)
 
-        def keep(ladder: LadderResult, position: int = position) -> None:
-            results.ladders[position:] = [ladder]
 
-        def step(text: str, name: str = name, position: int = position) -> None:
-            listener.step(name, text)
-            if len(results.ladders) > position:
-                save()
+@dataclass
+class _Suite:
+    settings: Settings
+    axes: Axes
+    results: Results
+    listener: ProgressListener
+    save: Callable[[], None]
+    gauged: dict[int | None, Environment] = field(default_factory=dict)
 
+    def run_file(self, file: Path, name: str) -> None:
+        self.listener.step(name, "loading")
+        threads, first = self.axes.threads, len(self.results.ladders)
+        start = replace(self.settings, threads=next(iter(threads), self.settings.threads))
+        with self._recording_a_problem(LadderResult(name)), ExitStack() as stack:
+            workers = [
+                stack.enter_context(closing(Worker(file, start, max(threads, default=0))))
+                for _ in range(start.processes)
+            ]
+            # All have loaded before the first call is timed.
+            outline, *_ = [worker.run(Bench.outline) for worker in workers]
+            for settings in combinations(narrowed(outline.grid, self.axes.params), start, threads):
+                with self._recording_a_problem(LadderResult(name, params=dict(settings.params))):
+                    self._run_combination(file, name, workers, settings, first)
+
+    def _run_combination(
+        self, file: Path, name: str, workers: list[Worker], settings: Settings, first: int
+    ) -> None:
+        ladders = self.results.ladders
+        position = len(ladders)
+        label = ", ".join([name, *(f"{key}={value}" for key, value in settings.params.items())])
+
+        def keep(ladder: LadderResult) -> None:
+            carry_compilation(ladders[first:position], ladder)
+            ladders[position:] = [ladder]
+
+        def step(text: str) -> None:
+            self.listener.step(label, text)
+            if len(ladders) > position:
+                self.save()
+
+        for worker in workers if settings.params else ():
+            worker.use(settings)
+        outline, *_ = [worker.run(Bench.outline) for worker in workers]
+        outline.result.name, outline.result.params = name, dict(settings.params)
+        environment = self.results.environment
+        if settings.timing and outline.declares_work:
+            environment = self._with_limits(settings.threads, step)
+        repeat = partial(repeat_command, file, settings)
+        check_and_time(workers, outline, settings, environment, repeat, keep, step)
+        self._finish()
+
+    def _with_limits(self, threads: int | None, step: Callable[[str], None]) -> Environment:
+        """The machine's limits depend on the threads. Those of the recorded count are saved."""
+        if threads not in self.gauged:
+            step("measuring the machine")
+            gauged = self.results.environment
+            if threads and threads != gauged.threads:
+                gauged = replace(gauged, threads=threads)
+            with closing(Worker(None, Settings(threads=threads))) as gauge:
+                gauged.bytes_per_second, gauged.flops_per_second = gauge.machine_limits()
+            self.gauged[threads] = gauged
+        return self.gauged[threads]
+
+    @contextmanager
+    def _recording_a_problem(self, blank: LadderResult) -> Iterator[None]:
+        position = len(self.results.ladders)
         try:
-            _run_file(file, name, settings, results.environment, keep, step)
+            yield
         except CannotWrite:
             raise
-        except UsageError as error:
-            keep(LadderResult(name, problem=str(error)))
-        except RungFailed as failed:
-            keep(LadderResult(name, problem=f"its process {failed.summary}"))
-        listener.finished(make_encodable(results.ladders[position]))
-        save()
+        except (UsageError, RungFailed) as error:
+            why = f"its process {error.summary}" if isinstance(error, RungFailed) else str(error)
+            self.results.ladders[position:] = [replace(blank, problem=why)]
+            self._finish()
 
-
-def _run_file(
-    file: Path,
-    name: str,
-    settings: Settings,
-    environment: Environment,
-    keep: Callable[[LadderResult], None],
-    step: Callable[[str], None],
-) -> None:
-    step("loading")
-    with ExitStack() as stack:
-        workers = [
-            stack.enter_context(closing(Worker(file, settings))) for _ in range(settings.processes)
-        ]
-        # All have loaded before the first call is timed.
-        outline, *_ = [worker.run(Bench.outline) for worker in workers]
-        outline.result.name = name
-        if settings.timing and outline.declares_work and not environment.bytes_per_second:
-            step("measuring the machine")
-            with closing(Worker(None, Settings(threads=settings.threads))) as gauge:
-                environment.bytes_per_second, environment.flops_per_second = gauge.machine_limits()
-        repeat = partial(_repeat_command, file, settings)
-        check_and_time(workers, outline, settings, environment, repeat, keep, step)
-
-
-def _repeat_command(file: Path, settings: Settings, failure: Failure) -> str:
-    target = file.stem if is_built_in(file) else f"./{file}" if str(file)[0] == "-" else str(file)
-    words: list[object] = [
-        "vecladder",
-        "check",
-        target,
-        "--sizes",
-        failure.n,
-        "--seed",
-        failure.seed,
-    ]
-    if settings.tolerance:
-        words += ["--rtol", settings.tolerance.rtol, "--atol", settings.tolerance.atol]
-    if settings.strict:
-        words += ["--strict"]
-    if settings.threads:
-        words += ["--threads", settings.threads]
-    if settings.timeout != Settings.timeout:
-        words += ["--timeout", f"{settings.timeout:g}"]
-    if settings.memory_limit:
-        words += ["--memory", f"{settings.memory_limit / 1e9:g}"]
-    return shlex.join(map(str, words))
+    def _finish(self) -> None:
+        self.listener.finished(make_encodable(self.results.ladders[-1]))
+        self.save()
 
 
 def _distinct_names(files: list[Path]) -> list[str]:
     stems = [file.stem for file in files]
     return [
-        file.stem if stems.count(file.stem) == 1 or is_built_in(file) else str(file)
+        file.stem if stems.count(file.stem) == 1 or is_built_in(file) else file.as_posix()
         for file in files
     ]

@@ -15,6 +15,7 @@ from vecladder.errors import UsageError
 from vecladder.measure.environment import new_results
 from vecladder.output.folder import OutputFolder
 from vecladder.output.reports import RunFolder
+from vecladder.plan.grid import Axes
 from vecladder.results.store import read_results
 from vecladder.settings import Settings
 
@@ -46,7 +47,7 @@ def fill_the_disk(monkeypatch, after):
 def test_a_run_refuses_a_users_file_before_it_loads_anything(tmp_path, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(UsageError, match=f"{name} was not written by vecladder"):
-        run_files([tmp_path / "never_loaded.py"], QUICK, tmp_path)
+        run_files([tmp_path / "never_loaded.py"], QUICK, Axes(), tmp_path)
     assert [file.name for file in tmp_path.iterdir()] == [name]
 
 
@@ -125,7 +126,7 @@ def test_a_full_disk_is_named_and_leaves_the_last_report(tmp_path, monkeypatch, 
 def test_a_full_disk_is_not_blamed_on_the_ladder(tmp_path, monkeypatch, capsys):
     fill_the_disk(monkeypatch, after=0)
     with pytest.raises(UsageError, match=r"cannot write.*No space left"):
-        run_files([write_ladder(tmp_path, HEADER, LOOP, FAST)], QUICK, tmp_path / "out")
+        run_files([write_ladder(tmp_path, HEADER, LOOP, FAST)], QUICK, Axes(), tmp_path / "out")
     assert "could not be run" not in capsys.readouterr().out
 
 
