@@ -43,9 +43,9 @@ def _sizes(_context: click.Context, _option: click.Parameter, text: str | None) 
         ) from None
 
 
-def _thread_counts(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
-    counts = [] if text is None else text.replace(",", " ").split() or [text]
-    return sorted({click.IntRange(1, 1024).convert(count, _option, _context) for count in counts})
+def _thread_counts(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    counts: list[Any] = [] if text is None else text.replace(",", " ").split() or [text]
+    return sorted({click.IntRange(1, 1024).convert(count, option, context) for count in counts})
 
 
 def _params(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> Any:
