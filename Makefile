@@ -18,10 +18,10 @@ lint: .venv/has-lint .venv/has-test
 	$(BIN)/mypy
 
 history: .venv/has-test  ## time the commits that changed kernels: [KERNEL=name] [COMMITS=n] [MINUTES=m] [MACHINE=name]
-	$(BIN)/python -m benchmarks.history.record $(KERNEL) $(COMMITS:%=--commits %) $(MINUTES:%=--minutes %) $(MACHINE:%=--machine %)
+	$(BIN)/vecladder history $(KERNEL) --commits $(or $(COMMITS),1000) $(MINUTES:%=--minutes %) $(MACHINE:%=--machine %)
 
 regress: .venv/has-test  ## is the working tree slower than a commit? BASE=rev [KERNEL=name] [THREADS=n]
-	$(BIN)/python -m benchmarks.history.gate '$(or $(BASE),$(error name the commit to compare with: make regress BASE=main))' $(KERNEL) $(THREADS:%=--threads %)
+	$(BIN)/vecladder gate '$(or $(BASE),$(error name the commit to compare with: make regress BASE=main))' $(KERNEL) $(THREADS:%=--threads %)
 
 peers: .venv/has-peers  ## race the top rungs against other libraries: [KERNEL=name]
 	$(BIN)/python -m benchmarks.peers $(KERNEL) --out reports/peers

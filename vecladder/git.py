@@ -30,12 +30,6 @@ def _hook_variables() -> frozenset[str]:
     return frozenset(_run(["rev-parse", "--local-env-vars"], dict(os.environ)).split()) - _SETTINGS
 
 
-def leave_hook() -> None:
-    """Drop those variables from this process, for programs that it starts and that run git."""
-    for name in _hook_variables():
-        os.environ.pop(name, None)
-
-
 def describe(folder: Path) -> str | None:
     """The short hash of HEAD, with "-dirty" after uncommitted changes. None without git."""
     try:

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from vecladder.errors import UsageError
 
-TABLE = '[tool.vecladder]\nladders = ["ladders"]\n'
-
 
 @dataclass(frozen=True)
 class Project:
@@ -39,8 +37,12 @@ def required_project(folder: Path | None = None) -> Project:
         return project
     raise UsageError(
         "no pyproject.toml here names any ladders. Run `vecladder init`, or add:\n\n"
-        + TABLE.rstrip()
+        + table_for("ladders").rstrip()
     )
+
+
+def table_for(folder: str) -> str:
+    return f'[tool.vecladder]\nladders = ["{folder}"]\n'
 
 
 def read_project(root: Path) -> Project | None:

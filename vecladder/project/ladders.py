@@ -7,9 +7,10 @@ copy of the file, on the working tree's input.
 
 import ast
 import io
+import os
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
@@ -18,6 +19,18 @@ from typing import Any
 
 from vecladder.project.config import Project
 from vecladder.project.imports import Version, file_of
+
+
+def ladder_name(file: Path, all_files: Iterable[Path], project: Project) -> str:
+    """Its file's name, or its path in the project if another has that name too."""
+    if any(other.stem == file.stem and other != file for other in all_files):
+        return Path(os.path.relpath(file, project.root)).with_suffix("").as_posix()
+    return file.stem
+
+
+def label(name: str, params: Mapping[str, object]) -> str:
+    """Such as `distances[d=2, dtype=float32]`."""
+    return f"{name}[{', '.join(f'{k}={v}' for k, v in params.items())}]" if params else name
 
 
 def home_of(ladder: Path, working: Version) -> Path:

@@ -35,7 +35,6 @@ def top_of(project: Project) -> Path:
 def working_version(project: Project, scratch: Path) -> Version:
     """The code on disk. An extension is built afresh, since the one in place may be stale."""
     top, files = top_of(project), _working_files(project.root)
-    scratch.mkdir(parents=True)
     roots = _roots(project, project.root, files)
     if _is_compiled(files, _products(project.root)) and _can_be_built(project.root):
         for file in _working_files(top):

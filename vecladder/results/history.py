@@ -2,25 +2,35 @@
 
 import json
 import math
-import subprocess
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
+from statistics import median, quantiles
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 
 from vecladder.errors import UsageError
+from vecladder.git import git
 from vecladder.results.model import Commit, History, Series
 
+PROCESSES = 5
+"""In so many a commit is timed, and in as many again if it seems to be on one side of a step."""
+SAMPLES_A_PROCESS = 20
 _ASV_FORMAT = 2
-# On a shared machine, separate processes differ by up to a fifth. A short call on several threads
-# depends on where they land, and the same code has come out 1.7 times apart.
-_STEP, _STEP_IF_SHORT, _SHORT_SECONDS = 1.25, 2.0, 0.005
+_STEP, _GAP = 1.2, 1.05
+# One process says less. On a shared machine two differ by up to a fifth, and a short call on
+# several threads has come out 1.7 times apart.
+_STEP_IF_ONCE, _STEP_IF_SHORT_AND_ONCE, _SHORT_SECONDS = 1.25, 2.0, 0.005
 
 T = TypeVar("T")
+_Place = tuple[str, tuple[str, ...]]
+"""A machine, and what was pinned on it."""
+_Line = tuple[str, str, int]
+"""A kernel, a rung and a size."""
 
 
 @dataclass
@@ -30,6 +40,7 @@ class _Benchmark:
     kernel: str = ""
     rung: str = ""
     n: int = 0
+    params: list[list[str]] = field(default_factory=list)
 
 
 @dataclass
@@ -37,9 +48,12 @@ class _Row:
     """One benchmark in one file. asv writes NaN for n/a and null for a failure."""
 
     version: str | None = None
-    result: tuple[float | None] | None = None
-    stats_q_25: tuple[float] | None = None
-    stats_q_75: tuple[float] | None = None
+    params: list[list[str]] = field(default_factory=list)
+    result: list[float | None] | None = None
+    """Like the columns below, it has an entry for each combination of `params`."""
+    stats_q_25: list[float | None] | None = None
+    stats_q_75: list[float | None] | None = None
+    samples: list[list[float] | None] | None = None
 
 
 @dataclass
@@ -58,13 +72,16 @@ class _Timing:
     seconds: float
     lower_quartile: float
     upper_quartile: float
+    processes: int = 1
+    """If several, the quartiles are those of their medians."""
 
 
-def read_history(folder: Path) -> History:
+def read_history(folder: Path, repository: Path | None = None) -> History:
     """The times recorded for today's workloads, oldest commit first.
 
     A series holds None where a commit was not measured, lacks the rung or failed. A folder in
-    which nothing was recorded gives an empty history.
+    which nothing was recorded gives an empty history. Benchmarks that are not ladders have n=0.
+    Subjects come from `repository`, by default the one around the folder.
     """
     files = sorted(file for file in folder.glob("*/*.json") if file.name != "machine.json")
     if not files:
@@ -72,35 +89,40 @@ def read_history(folder: Path) -> History:
     timed = {
         name: benchmark
         for name, benchmark in _read(folder / "benchmarks.json", dict[str, _Benchmark]).items()
-        if benchmark.kernel and benchmark.unit == "seconds"
+        if benchmark.unit == "seconds"
     }
     dates: dict[str, int] = {}
-    places: dict[tuple[str, str], dict[str, dict[str, _Timing]]] = defaultdict(dict)
+    places: dict[_Place, dict[_Line, dict[str, _Timing]]] = defaultdict(lambda: defaultdict(dict))
     for file in files:
         run = _read(file, _Run)
         for name in timed.keys() & run.results.keys():
             columns = dict(zip(run.result_columns, run.results[name], strict=False))
-            if timing := _timing(columns, timed[name].version, file):
+            if columns.get("version") != (what := timed[name]).version:
+                continue
+            for values, timing in _timings(_convert(columns, _Row, file)):
                 dates[run.commit_hash] = run.date
-                by_name = places[file.parent.name, run.env_name]
-                by_name.setdefault(name, {})[run.commit_hash] = timing
+                group, _, function = name.rpartition(".")
+                rung = what.rung or function + (f"({', '.join(values)})" if values else "")
+                lines = places[file.parent.name, _pins(run.env_name)]
+                lines[what.kernel or group, rung, what.n][run.commit_hash] = timing
 
-    commits = _commits(dates, folder)
+    commits = _commits(dates, repository or folder)
     series = []
-    for (machine, environment), by_name in sorted(places.items()):
-        label = _label(machine, environment, [other for at, other in places if at == machine])
-        for name in sorted(by_name):
-            timings = [by_name[name].get(commit.hash) for commit in commits]
+    for (machine, pins), lines in sorted(places.items()):
+        common = set(pins).intersection(*(others for at, others in places if at == machine))
+        label = ", ".join([machine, *(pin for pin in pins if pin not in common)])
+        for line in sorted(lines):
+            timings = [lines[line].get(commit.hash) for commit in commits]
             seconds = [timing.seconds if timing else None for timing in timings]
-            what = timed[name]
-            series.append(Series(what.kernel, what.rung, what.n, label, seconds, _steps(timings)))
+            series.append(Series(*line, label, seconds, _steps(timings)))
     return History(commits, series)
 
 
-def _label(machine: str, environment: str, all_there: list[str]) -> str:
-    """The machine, and the parts of asv's long name that tell its environments apart."""
-    common = set.intersection(*(set(name.split("-")) for name in all_there))
-    return ", ".join([machine, *(part for part in environment.split("-") if part not in common)])
+def _pins(environment: str) -> tuple[str, ...]:
+    """The versions and variables in asv's name for it. How it was installed ends no series."""
+    return tuple(
+        part for part in environment.split("-") if part and not (part.isalpha() and part.islower())
+    )
 
 
 def _read(file: Path, form: type[T]) -> T:
@@ -126,31 +148,45 @@ def _damaged(file: Path, cause: Exception) -> UsageError:
     return UsageError(f"{file} is damaged ({cause}): restore it, or delete it and record again")
 
 
-def _timing(columns: dict[str, Any], version: str, file: Path) -> _Timing | None:
-    if columns.get("version") != version:
-        return None
-    row = _convert(columns, _Row, file)
-    (seconds,) = row.result or (None,)
-    if seconds is None or not 0 < seconds < math.inf:
-        return None
-    return _Timing(seconds, *row.stats_q_25 or (seconds,), *row.stats_q_75 or (seconds,))
+def _timings(row: _Row) -> Iterator[tuple[tuple[str, ...], _Timing]]:
+    absent = [None] * len(row.result or ())
+    for values, seconds, lower, upper, samples in zip(
+        product(*row.params),
+        row.result or absent,
+        row.stats_q_25 or absent,
+        row.stats_q_75 or absent,
+        row.samples or absent,
+        strict=False,
+    ):
+        if seconds is None or not 0 < seconds < math.inf:
+            continue
+        calls, each = samples or [], SAMPLES_A_PROCESS
+        medians = [median(calls[start : start + each]) for start in range(0, len(calls), each)]
+        if len(medians) >= PROCESSES:
+            lower, _, upper = quantiles(medians, method="inclusive")
+            yield values, _Timing(seconds, lower, upper, len(medians))
+        else:
+            yield values, _Timing(seconds, lower or seconds, upper or seconds)
 
 
 def _steps(timings: list[_Timing | None]) -> list[int]:
-    """Where the time changed both by much and by more than the samples scatter."""
     measured = [(position, timing) for position, timing in enumerate(timings) if timing]
-    steps = []
-    for (_, before), (position, after) in pairwise(measured):
-        fast, slow = sorted((before, after), key=lambda timing: timing.seconds)
-        least = _STEP_IF_SHORT if slow.seconds < _SHORT_SECONDS else _STEP
-        if slow.seconds > least * fast.seconds and slow.lower_quartile > fast.upper_quartile:
-            steps.append(position)
-    return steps
+    return [at for (_, before), (at, after) in pairwise(measured) if _is_step(before, after)]
 
 
-def _commits(dates: dict[str, int], folder: Path) -> list[Commit]:
+def _is_step(*pair: _Timing) -> bool:
+    """Whether the time changed both by much and by more than it scatters."""
+    fast, slow = sorted(pair, key=lambda timing: timing.seconds)
+    if min(fast.processes, slow.processes) >= PROCESSES:
+        least, gap = _STEP, _GAP
+    else:
+        least, gap = _STEP_IF_SHORT_AND_ONCE if slow.seconds < _SHORT_SECONDS else _STEP_IF_ONCE, 1
+    return slow.seconds > least * fast.seconds and slow.lower_quartile > gap * fast.upper_quartile
+
+
+def _commits(dates: dict[str, int], repository: Path) -> list[Commit]:
     """In git's order if it knows them all: a rebase leaves their dates out of order."""
-    subjects = _subjects(folder)
+    subjects = _subjects(repository)
     order = [name for name in subjects if name in dates]
     if len(order) < len(dates):
         order = sorted([*order, *sorted(dates.keys() - subjects.keys())], key=dates.__getitem__)
@@ -158,17 +194,12 @@ def _commits(dates: dict[str, int], folder: Path) -> list[Commit]:
     return [Commit(name, subjects.get(name, ""), days[name].isoformat()) for name in order]
 
 
-def _subjects(folder: Path) -> dict[str, str]:
-    """Oldest first, from the repository around the folder. Empty without one, or without git."""
-    command = ["git", "log", "-z", "--topo-order", "--reverse", "--no-show-signature"]
+def _subjects(repository: Path) -> dict[str, str]:
+    """Oldest first. Empty outside a repository, or without git."""
+    options = ["-z", "--topo-order", "--reverse", "--no-show-signature", "--encoding=UTF-8"]
     try:
-        log = subprocess.run(
-            [*command, "--format=%H %s"],
-            cwd=folder,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        ).stdout
-    except OSError:
+        log = git(repository, "log", *options, "--format=%H %s")
+    except UsageError:
         return {}
+    log = log.encode(errors="surrogateescape").decode(errors="replace")
     return dict(entry.split(" ", 1) for entry in log.split("\0") if entry)

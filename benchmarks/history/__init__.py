@@ -1,1 +1,0 @@
-"""The history of the kernels and the regression gate, both on asv."""

@@ -1,0 +1,1 @@
+"""Recording a project's commits with asv."""

@@ -1,0 +1,113 @@
+"""What asv imports: a class for each ladder, with `time_RUNG`, `track_bytes_RUNG`, `time_highest`.
+
+Each rung is a benchmark of its own and not a parameter: asv picks parameters by position and
+gives them one version, but commits differ in their rungs, and rungs in their sizes.
+"""
+
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from vecladder.errors import UsageError
+from vecladder.history.session import HIGHEST, VERSION, Workload, read_plan, session_folder
+from vecladder.load.file import load_ladder
+from vecladder.load.inputs import Inputs
+from vecladder.load.ladder import Ladder
+from vecladder.measure.memory import peak_bytes
+from vecladder.measure.ready import ReadyCall
+from vecladder.project.imports import Version
+from vecladder.project.ladders import candidates
+from vecladder.results.history import SAMPLES_A_PROCESS
+from vecladder.settings import Settings
+
+_SETTINGS = {
+    "number": 1,
+    "rounds": 1,
+    "warmup_time": 0.05,
+    "repeat": (1, SAMPLES_A_PROCESS, 0.2),  # in 0.2 s: a call that takes seconds is timed once
+    "min_run_count": 1,
+    "timeout": 300,  # compiling counts
+}
+
+
+def benchmark_classes() -> dict[str, type]:
+    plan = read_plan(session_folder())
+    if plan.uses_numba and "run_server" in sys.argv:
+        _start_numba()
+    members: dict[str, dict[str, Any]] = {}
+    for workload in plan.workloads:
+        _, ladder, method = workload.name.split(".")
+        members.setdefault(ladder, {})[method] = staticmethod(_benchmark(workload, plan.working))
+    return {ladder: type(ladder, (), _SETTINGS | found) for ladder, found in members.items()}
+
+
+def _benchmark(workload: Workload, working: Version) -> Callable[[], Any]:
+    is_time, rung, n = workload.measure == "time", workload.rung, workload.n
+
+    @cache  # asv calls `setup` before every sample
+    def ready() -> ReadyCall:
+        return _ready_call(workload, working)
+
+    def timed() -> Any:
+        return ready()()
+
+    def traced() -> float:
+        """What the call allocates. asv's `peakmem_` would count the interpreter too."""
+        peak = peak_bytes(ready(), ())
+        return float("nan" if peak is None else peak)
+
+    benchmark = timed if is_time else traced
+    # asv reads its settings from these, and copies the others to benchmarks.json.
+    vars(benchmark).update(
+        setup=lambda: ready().reset(),
+        version=workload.fingerprint,
+        unit="seconds" if is_time else "bytes",
+        pretty_name=f"{workload.label}: {rung}, {'time' if is_time else 'memory'} at n={n:,}",
+        pretty_source=f"{rung}(*setup({n}, numpy.random.default_rng(0)))",
+        kernel=workload.label,
+        rung=rung,
+        n=n,
+    )
+    return benchmark
+
+
+def _ready_call(workload: Workload, working: Version) -> ReadyCall:
+    """The commit's rung, bound to today's input. NotImplementedError is asv's n/a."""
+    ladder, n = _load(workload, working), workload.n
+    name = [*ladder.rungs][-1] if workload.rung == HIGHEST else workload.rung
+    if name not in ladder.rungs or n > ladder.max_size.get(name, n):
+        raise NotImplementedError(f"this commit has no {name} for n={n}")
+    saved = workload.arguments
+    setup = (lambda n: pickle.loads(saved.read_bytes())) if saved else ladder.setup
+    return ReadyCall(ladder.rungs[name], Inputs(setup, n, 0))
+
+
+def _load(workload: Workload, working: Version) -> Ladder:
+    version = working  # under --python=same
+    if VERSION in os.environ:
+        version = pickle.loads(Path(os.environ[VERSION]).read_bytes())
+    files = candidates(workload.file, workload.is_code, working, version)
+    is_new = all(file == workload.file for file, _ in files) and version != working
+    if is_new and workload.is_code:
+        raise NotImplementedError(f"this commit has no {workload.file.name}")
+    files[0][1].activate()
+    for file, _ in files:
+        try:
+            return load_ladder(file, Settings(params=workload.params))
+        except UsageError as error:
+            failure = error
+    raise NotImplementedError(str(failure)) if is_new else failure
+
+
+def _start_numba() -> None:
+    """Pay Numba's start once, in the process that asv forks for every benchmark.
+
+    This starts no threads and imports no ladder: a kernel may keep to one thread after a fork.
+    """
+    import numba
+
+    numba.njit(lambda: 0)()

@@ -1,0 +1,168 @@
+"""Timing commits with asv, in rounds that go back and forth between them.
+
+A process keeps its luck, in memory layout and in where its threads land, for life: the same short
+call has come out 1.7 times apart. So each commit is timed in several processes, and a step is
+timed again on both of its sides before it is believed.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+from asv import util
+from asv.benchmarks import Benchmarks
+from asv.config import Config
+from asv.environment import get_environments
+from asv.machine import Machine
+from asv.repo import get_repo
+from asv.results import Results
+from asv.runner import run_benchmarks
+
+from vecladder.errors import UsageError
+from vecladder.history.plugin import COMMITS_AT_HAND, SameInterpreter
+from vecladder.project.config import Project
+from vecladder.project.versions import top_of
+from vecladder.results.history import PROCESSES
+
+Jobs = Mapping[str, list[str]]
+"""The names of the benchmarks to run, for each commit."""
+
+_TOO_SLOW_TO_REPEAT = 0.2
+_SUSPECT = 1.15
+
+
+class Recorder:
+    def __init__(
+        self, project: Project, folder: Path, machine: dict[str, str], say: Callable[[str], None]
+    ) -> None:
+        self._conf, self._machine, self._say = _configuration(project, folder), machine, say
+        self._repo = get_repo(self._conf)
+        environments = list(get_environments(self._conf, None))
+        if len(environments) != 1:
+            raise UsageError("asv.conf.json must describe exactly one environment for this")
+        (self._environment,) = environments
+        head = self._repo.get_hash_from_name("HEAD")
+        self._benchmarks = Benchmarks.discover(self._conf, self._repo, environments, [head])
+        self._results: dict[str, Results] = {}
+        self.failures: dict[tuple[str, str], str] = {}
+        """What asv printed, by commit and benchmark."""
+
+    def _not_recorded(self, jobs: Jobs) -> Jobs:
+        """A failure is tried again: the machine may have caused it."""
+        return _those(jobs, lambda commit, name: self._seconds(commit, name) is None)
+
+    def record(self, jobs: Jobs, deadline: float) -> int:
+        """Run what is not recorded yet, in git's order. Returns how many commits are left."""
+        waiting = self._not_recorded(jobs)
+        for done, batch in _batches(waiting, COMMITS_AT_HAND - 2):
+            if time.monotonic() >= deadline:
+                return len(waiting) - done
+            self._say(f"Timing commits {done + 1} to {done + len(batch)} of {len(waiting)}")
+            self._rounds(batch, 1, afresh=True)
+            self._rounds(self._worth_repeating(batch), PROCESSES - 1)
+            if suspects := self._worth_repeating(self._around_steps(batch)):
+                self._say(f"Timing {len(suspects)} commits again, to confirm the steps")
+                self._rounds(suspects, PROCESSES)
+            self._save([*batch, *suspects])
+        return 0
+
+    def _rounds(self, jobs: Jobs, rounds: int, afresh: bool = False) -> None:
+        for number in range(rounds):
+            for commit in list(jobs)[:: -1 if number % 2 else 1]:
+                self._run(commit, jobs[commit], afresh)
+
+    def _run(self, commit: str, names: list[str], afresh: bool) -> None:
+        results = self._results_of(commit)
+        try:
+            self._environment.install_project(self._conf, self._repo, commit)
+        except util.ProcessError as error:
+            self.failures |= {(commit, name): error.stderr for name in names}
+            return
+        run_benchmarks(
+            self._benchmarks.filter_out(self._benchmarks.keys() - names),
+            self._environment,
+            results,
+            record_samples=True,
+            append_samples=not afresh,
+            launch_method=self._conf.launch_method,
+        )
+        for name in names:
+            if self._seconds(commit, name) is None:
+                self.failures[commit, name] = results.stderr[name]
+
+    def _worth_repeating(self, jobs: Jobs) -> Jobs:
+        def worth(commit: str, name: str) -> bool:
+            seconds = self._seconds(commit, name)
+            if not (seconds and seconds < _TOO_SLOW_TO_REPEAT):
+                return False
+            (samples,) = self._results_of(commit).get_result_samples(name, [])
+            return bool(samples)  # asv would replace a time that was saved without them
+
+        return _those(jobs, worth)
+
+    def _around_steps(self, batch: Jobs) -> Jobs:
+        """Both sides of each new change in time. One may be from another day's machine."""
+        saved = {file.name[:8] for file in Path(self._conf.results_dir).glob("*/*.json")}
+        line = self._repo.get_branch_commits("HEAD")
+        commits = [commit for commit in line if commit in batch or commit[:8] in saved]
+        around: dict[str, set[str]] = {}
+        for name in {name for names in batch.values() for name in names}:
+            times = {commit: self._seconds(commit, name) or 0 for commit in commits}
+            for pair in pairwise(commit for commit, seconds in times.items() if seconds > 0):
+                fast, slow = sorted(times[commit] for commit in pair)
+                if slow > _SUSPECT * fast and any(name in batch.get(c, ()) for c in pair):
+                    for commit in pair:
+                        around.setdefault(commit, set()).add(name)
+        return {commit: sorted(names) for commit, names in around.items()}
+
+    def _seconds(self, commit: str, name: str) -> float | None:
+        """NaN where the commit lacks the rung."""
+        results = self._results_of(commit)
+        if name not in results.get_result_keys(self._benchmarks):
+            return None
+        seconds: float | None = results.get_result_value(name, [])[0]
+        return seconds
+
+    def _results_of(self, commit: str) -> Results:
+        if commit not in self._results:
+            env = self._environment
+            params = {**self._machine, "python": env.python, **env.requirements}
+            date = self._repo.get_date(commit)
+            results = Results(
+                params, env.requirements, commit, date, env.python, env.name, env.env_vars
+            )
+            results.load_data(self._conf.results_dir)
+            self._results[commit] = results
+        return self._results[commit]
+
+    def _save(self, commits: list[str]) -> None:
+        machine = Machine()
+        vars(machine).update(self._machine)
+        machine.save(self._conf.results_dir)
+        self._benchmarks.save()
+        for commit in commits:
+            self._results[commit].save(self._conf.results_dir)
+
+
+def _configuration(project: Project, folder: Path) -> Any:
+    """Ours, with the matrix of the project's asv.conf.json if that is meant for our plugin."""
+    conf = Config.from_json({"repo": str(top_of(project)), "branches": ["HEAD"]})
+    conf.environment_type, conf.results_dir = SameInterpreter.tool_name, str(folder)
+    conf.benchmark_dir = str(Path(__file__).with_name("asv_suite"))
+    conf.env_dir = str(project.root / ".asv" / "env")
+    if (file := project.root / "asv.conf.json").is_file():
+        theirs = Config.load(str(file))
+        conf.matrix = theirs.matrix if theirs.environment_type == conf.environment_type else {}
+    return conf
+
+
+def _those(jobs: Jobs, wanted: Callable[[str, str], bool]) -> Jobs:
+    left = {commit: [n for n in names if wanted(commit, n)] for commit, names in jobs.items()}
+    return {commit: names for commit, names in left.items() if names}
+
+
+def _batches(jobs: Jobs, size: int) -> Iterator[tuple[int, Jobs]]:
+    for start in range(0, len(jobs), size):
+        yield start, dict(islice(jobs.items(), start, start + size))

@@ -1,0 +1,68 @@
+"""What the processes of one asv command share, through variables and a temporary folder."""
+
+import os
+import pickle
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from vecladder.errors import UsageError
+from vecladder.project.imports import Version
+from vecladder.results.model import Parameter
+
+SESSION, PROJECT, VERSION = "VECLADDER_SESSION", "VECLADDER_PROJECT", "VECLADDER_VERSION"
+HIGHEST = "highest"
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One of asv's benchmarks."""
+
+    name: str
+    """As asv calls it: ladders.CLASS.time_RUNG, or track_bytes_RUNG."""
+    measure: Literal["time", "track_bytes"]
+    file: Path
+    is_code: bool
+    """Whether each commit runs its own copy of the file."""
+    params: dict[str, Parameter]
+    label: str
+    """The ladder's name, with its parameters."""
+    rung: str
+    n: int
+    fingerprint: str
+    arguments: Path | None
+    """None where each commit has to run `setup` itself."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    working: Version
+    workloads: list[Workload]
+    uses_numba: bool
+
+
+@cache
+def read_plan(folder: Path) -> Plan:
+    """The first process that asks has it made, in another, where the working tree is imported."""
+    if not (folder / "plan.pickle").exists():
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "vecladder.history.workloads"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=os.environ | {"PYTHONUTF8": "1"},
+        )
+        if done.returncode:
+            raise UsageError(done.stderr.strip() or "loading the ladders crashed the interpreter")
+    plan: Plan = pickle.loads((folder / "plan.pickle").read_bytes())
+    return plan
+
+
+def session_folder() -> Path:
+    if SESSION not in os.environ:
+        raise UsageError('asv.conf.json needs "plugins": [".vecladder.history.plugin"]')
+    return Path(os.environ[SESSION])

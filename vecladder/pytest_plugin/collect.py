@@ -1,0 +1,152 @@
+"""Ladder files as pytest sees them: a test for each rung, or under --benchmark-only its timings."""
+
+import os
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from vecladder.errors import UsageError
+from vecladder.load.file import load_ladder
+from vecladder.load.ladder import Ladder
+from vecladder.load.targets import required_files
+from vecladder.plan.grid import combinations
+from vecladder.project.config import Project
+from vecladder.project.ladders import label, ladder_name
+from vecladder.pytest_plugin.budget import Budget, Case
+from vecladder.pytest_plugin.timing import cases, time_case
+from vecladder.results.model import LadderResult
+from vecladder.settings import Settings
+
+SECONDS = 250  # of five minutes, with room for collecting and for a last compilation
+_CASE = pytest.StashKey[Case]()
+
+
+class Ladders:
+    def __init__(self, project: Project, config: pytest.Config) -> None:
+        self.project, self.files = project, required_files(project)
+        self.timing = bool(config.getoption("benchmark_only", False))
+        self.budget = Budget(SECONDS, 0)
+        config.addinivalue_line("markers", "vecladder: made from a ladder of [tool.vecladder]")
+        # With no path on the command line, the ladders join whatever `testpaths` lists.
+        if config.args_source != pytest.Config.ArgsSource.ARGS:
+            here = config.invocation_params.dir.resolve()
+            listed = [(here / argument).resolve() for argument in config.args]
+            config.args += [
+                str(path)
+                for path in project.ladders
+                if path.is_relative_to(here) and not any(map(path.is_relative_to, listed))
+            ]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collect_file(
+        self, file_path: Path, parent: pytest.Collector
+    ) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
+        found = yield
+        if file_path.suffix != ".py" or file_path.resolve() not in self.files:
+            return found
+        # pytest takes any file that is named on the command line for a module of tests.
+        if not any(map(file_path.match, parent.config.getini("python_files"))):
+            found = [node for node in found if type(node) is not pytest.Module]
+        return [*found, LadderFile.from_parent(parent, path=file_path, ladders=self)]
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """Every ladder's small sizes come first, so that a lack of time costs only large ones."""
+        items.sort(key=lambda item: item.stash[_CASE].place if _CASE in item.stash else -1)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.budget = Budget(SECONDS, sum(_CASE in item.stash for item in session.items))
+        # Or the finished run is lost. Before 5.3, pytest-benchmark opens the file at once.
+        if isinstance(report := session.config.getoption("benchmark_json", None), Path):
+            report.parent.mkdir(parents=True, exist_ok=True)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self.budget.left_out:
+            terminalreporter.section(f"left out to finish in {SECONDS} s")
+            terminalreporter.line(" ".join(map(str, self.budget.left_out)))
+            terminalreporter.line("Choose fewer cases with -k to time these.")
+
+
+class LadderFile(pytest.File):
+    def __init__(self, *, ladders: Ladders, **options: Any) -> None:
+        super().__init__(**options)
+        self._ladders = ladders
+        self.add_marker("vecladder")
+
+    def collect(self) -> Iterator[pytest.Item]:
+        file = self.path.resolve()
+        try:
+            grid = combinations(load_ladder(file).grid, Settings())
+            loaded = [load_ladder(file, settings) for settings in grid]
+        except UsageError as error:
+            raise self.CollectError(str(error)) from None
+        for ladder in loaded:
+            ladder.name = ladder_name(file, self._ladders.files, self._ladders.project)
+            check = Check(file, ladder, self.config)
+            if self._ladders.timing:
+                yield from (self._timing(case, check) for case in cases(ladder))
+            else:
+                for rung in ladder.rungs:
+                    name = label(rung, ladder.params)
+                    yield Agreement.from_parent(self, name=name, check=check, rung=rung)
+
+    def _timing(self, case: Case, check: "Check") -> pytest.Item:
+        def test_rung(benchmark: Any) -> None:
+            check.require_agreement(case.rung)  # a wrong result has no speed
+            time_case(benchmark, check.ladder, case, self._ladders.budget)
+
+        item = pytest.Function.from_parent(self, name=str(case), callobj=test_rung)
+        item.stash[_CASE] = case
+        return item
+
+
+class Agreement(pytest.Item):
+    def __init__(self, *, check: "Check", rung: str, **options: Any) -> None:
+        super().__init__(**options)
+        self._check, self._rung = check, rung
+
+    def runtest(self) -> None:
+        self._check.require_agreement(self._rung)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.path.stem}: {self.name}"
+
+
+@dataclass
+class Check:
+    """What `vecladder check` finds for one combination. The tests of its rungs share it."""
+
+    file: Path
+    ladder: Ladder
+    config: pytest.Config
+
+    def require_agreement(self, name: str) -> None:
+        if self._result.problem:
+            pytest.fail(self._result.problem, pytrace=False)
+        if not (rung := next((rung for rung in self._result.rungs if rung.name == name), None)):
+            pytest.skip(f"{name} is a helper, not a rung")
+        if rung.verdict != "agree":
+            why = [*rung.failure.lines(), rung.failure.traceback] if rung.failure else [rung.stopped]
+            pytest.fail(f"{rung.verdict}: " + "\n".join(why).rstrip(), pytrace=False)
+
+    @cached_property
+    def _result(self) -> LadderResult:
+        """From a process of its own, which may crash or hang without taking pytest along."""
+        from vecladder.measure.environment import new_results
+        from vecladder.plan.suite import run_suite
+
+        settings = Settings(timing=False, params=self.ladder.params)
+        results = new_results(settings, self.file.parent)
+        paths = [*map(str, self.config.getini("pythonpath")), os.environ.get("PYTHONPATH", "")]
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PYTHONPATH", os.pathsep.join(filter(None, paths)))
+            run_suite([Path(os.path.relpath(self.file))], settings, results, _Unheard())
+        return results.ladders[0]
+
+
+class _Unheard:
+    def step(self, ladder: str, step: str) -> None: ...
+    def finished(self, ladder: LadderResult) -> None: ...
