@@ -1,10 +1,13 @@
 """Errors as users should see them: the cause, and only their own frames."""
 
 import os
+import sysconfig
 import traceback
+from itertools import compress
 from pathlib import Path
 
-OUR_FRAMES = (f"{Path(__file__).parent}{os.sep}", "<frozen ")
+_OURS = f"{Path(__file__).parent}{os.sep}"
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib"))
 
 
 class UsageError(ValueError):
@@ -25,10 +28,18 @@ class RungFailed(Exception):
 
 def user_traceback(error: BaseException) -> str:
     summary = traceback.TracebackException.from_exception(error)
-    summary.stack[:] = [
-        frame for frame in summary.stack if not frame.filename.startswith(OUR_FRAMES)
-    ]
+    shown = users_frames([frame.filename for frame in summary.stack])
+    summary.stack[:] = compress(summary.stack, shown)
     return encodable("".join(summary.format()).rstrip())
+
+
+def users_frames(files: list[str]) -> list[bool]:
+    """Of a stack, outermost first: all but ours and the library frames that lie between ours."""
+    last = max((at for at, file in enumerate(files) if file.startswith(_OURS)), default=-1)
+    return [
+        not file.startswith((_OURS, "<frozen ", *(_LIBRARIES if at < last else ())))
+        for at, file in enumerate(files)
+    ]
 
 
 def one_line(error: BaseException) -> str:

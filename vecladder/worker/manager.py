@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
-from vecladder.errors import OUR_FRAMES, RungFailed, UsageError
+from vecladder.errors import RungFailed, UsageError, users_frames
 from vecladder.measure.calls import SETUP
 from vecladder.measure.machine import usable_memory
 from vecladder.measure.threads import THREADS_FOR_A_RACE, default_threads, thread_environment
@@ -164,7 +165,7 @@ class Worker:
     ) -> NoReturn:
         name = name or self._process.heartbeat.read()[2]
         self.close()
-        theirs = [line for line in frames if not line[len('  File "') :].startswith(OUR_FRAMES)]
+        theirs = list(compress(frames, users_frames([line.partition('"')[2] for line in frames])))
         traceback = "\n".join(["Traceback (most recent call last):", *theirs]) if theirs else ""
         raise RungFailed(name, summary, traceback, crashed) from None
 

@@ -7,8 +7,6 @@ import sys
 import threading
 import traceback
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, TYPE_CHECKING, Any, assert_never
@@ -86,9 +84,7 @@ class _Service:
             self._limit = self._limited.enter_context(limited_threads(settings.threads))
             numba_pool = {"NUMBA_NUM_THREADS": os.environ["NUMBA_NUM_THREADS"]}
             os.environ.update(thread_environment(settings.threads) | numba_pool)
-        params = {name: value for name, value in settings.params.items() if name != "threads"}
-        setup = partial(self._ladder.setup, **params) if params else self._ladder.setup
-        self._set_up_bench(replace(self._ladder, setup=setup, params=params), settings)
+        self._set_up_bench(self._ladder.with_params(settings.params), settings)
         return True
 
     def _set_up_bench(self, ladder: "Ladder", settings: Settings) -> None:
