@@ -16,7 +16,8 @@ import msgspec
 from vecladder.errors import CannotWrite, UsageError
 from vecladder.output.unlisted import kind_by_content
 
-_MANIFEST, _LOCK, _EARLIER = ".vecladder.json", ".vecladder.lock", "earlier"
+EARLIER = "earlier"
+_MANIFEST, _LOCK = ".vecladder.json", ".vecladder.lock"
 
 
 @dataclass
@@ -143,7 +144,7 @@ class OutputFolder:
     def _set_aside(self, names: list[str]) -> None:
         if not names:
             return
-        earlier, written = self.path / _EARLIER, (self.path / names[0]).stat().st_mtime
+        earlier, written = self.path / EARLIER, (self.path / names[0]).stat().st_mtime
         with _explaining(f"cannot move {self.path / names[0]} to {earlier}"):
             earlier.mkdir(exist_ok=True)
             date = time.strftime("%Y%m%d-%H%M%S-", time.gmtime(written))

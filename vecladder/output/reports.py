@@ -7,8 +7,8 @@ from typing import Literal
 
 import msgspec
 
-from vecladder.errors import CannotWrite
-from vecladder.output.folder import OutputFolder
+from vecladder.errors import CannotWrite, UsageError
+from vecladder.output.folder import EARLIER, OutputFolder
 from vecladder.results.model import Results
 from vecladder.results.store import make_encodable
 from vecladder.results.table import to_csv
@@ -56,6 +56,8 @@ class RunFolder(ReportFolder):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, _RESULTS + _PAGES)
+        if (path / EARLIER).is_file():
+            raise UsageError(f"{path / EARLIER} is a file, and earlier runs need that name")
         self._has_saved = False
         self._start, self._seconds_saving = time.monotonic(), 0.0
 

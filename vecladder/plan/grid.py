@@ -58,8 +58,8 @@ def combinations(
 def narrowed(grid: Grid, typed: Mapping[str, Sequence[str]]) -> Grid:
     """`grid` with the values from the command line in place of its own."""
     if unknown := [name for name in typed if name not in grid]:
-        known = f"has only {', '.join(grid)}" if grid else "is not defined"
-        raise UsageError(f"--param names {unknown[0]}, but its PARAMS {known}")
+        known = f"PARAMS has only {', '.join(grid)}" if grid else "the file sets no PARAMS"
+        raise UsageError(f"--param names {unknown[0]}, but {known}")
     return {
         name: [_value(text, values) for text in typed[name]] if name in typed else values
         for name, values in grid.items()
@@ -78,7 +78,7 @@ def carry_compilation(earlier: Sequence[LadderResult], later: LadderResult) -> N
     for rung in later.rungs:
         if (before := compiled.get(rung.name)) and not rung.compile_seconds:
             rung.first_call, rung.first_call_seconds = before.first_call, before.first_call_seconds
-            rung.compile_seconds = before.compile_seconds
+            rung.compile_seconds, rung.compiled_at = before.compile_seconds, before.compiled_at
 
 
 def _value(text: str, listed: Sequence[Parameter]) -> Parameter:

@@ -59,7 +59,7 @@ def test_a_value_in_a_repeat_command_is_read_back_as_itself(value):
 
 
 def test_an_unknown_parameter_is_refused():
-    with pytest.raises(UsageError, match="names D, but its PARAMS has only d"):
+    with pytest.raises(UsageError, match="names D, but PARAMS has only d"):
         narrowed({"d": [1]}, {"D": ["1"]})
 
 
