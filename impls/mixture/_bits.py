@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from impls._arrays import Array
+from impls._arrays import Array, unmasked
 from impls._jit import inline
 from impls._simd import call, operation
 
@@ -39,7 +39,7 @@ def place_of(matrix: Array) -> Place:
 
 def packable(X: Any) -> Array:
     """X as an array. Only a type with no plain bit pattern, such as object, is converted."""
-    X = np.asarray(X)
+    X = unmasked(X)
     return X if X.dtype.kind in "biuf" and X.itemsize in _ELEMENT_BYTES else X.astype(np.float64)
 
 

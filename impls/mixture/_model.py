@@ -34,11 +34,17 @@ def prepared(X: Array, means: Array, weights: Array) -> tuple[Floats, Floats, Fl
         return X, np.clip(means, SMALLEST_MEAN, 1 - SMALLEST_MEAN), np.log(weights)
 
 
-def log_joint(X: Array, means: Array, weights: Array) -> Floats:
-    """The N×K scores, as the one matrix product that `e_step.full_numpy` spells out."""
+def linear_form(X: Array, means: Array, weights: Array) -> tuple[Floats, Floats, Floats]:
+    """(X, log-odds, each cluster's score with no pixel lit)."""
     X, means, log_weights = prepared(X, means, weights)
     log_off = np.log(1 - means)
-    return X @ (np.log(means) - log_off).T + (log_weights + log_off.sum(axis=1))
+    return X, np.log(means) - log_off, log_weights + log_off.sum(axis=1)
+
+
+def log_joint(X: Array, means: Array, weights: Array) -> Floats:
+    """The N×K scores, as the one matrix product that `e_step.full_numpy` spells out."""
+    X, log_odds, unlit = linear_form(X, means, weights)
+    return X @ log_odds.T + unlit
 
 
 def shifted_odds(scores: Floats) -> tuple[Floats, Floats, Floats]:
@@ -47,3 +53,10 @@ def shifted_odds(scores: Floats) -> tuple[Floats, Floats, Floats]:
     odds = np.exp(scores - highest)
     totals = odds.sum(axis=1, keepdims=True)
     return odds, totals, (highest + np.log(totals)).sum()
+
+
+def parameters(sums: Floats, totals: Floats, rows: int) -> tuple[Floats, Floats]:
+    """(means, weights), from each cluster's weighted sum of the rows and its total weight."""
+    empty = (totals == 0)[:, None]
+    means = np.where(empty, EMPTY_MEAN, sums / np.where(empty, 1.0, totals[:, None]))
+    return means, totals / max(rows, 1)

@@ -8,21 +8,37 @@ float64, with D=784 and K=10; past 5,000 rows the digits repeat.
 
 import math
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
+from impls._arrays import Array, Floats, floats, frozen
+from impls._compiled.cache import CACHE
 from impls.mixture._bits import packable
 from impls.mixture._digits import CLUSTERS, PIXELS, article_problem
-from impls.mixture._model import check_shapes, prepared
+from impls.mixture._model import check_shapes, linear_form, prepared
 from impls.mixture._sweep import Sweep
 
-__all__ = ["python_loops", "partial_numpy", "rowwise_numpy", "full_numpy", "numba_jit"]
+__all__ = [
+    "python_loops",
+    "partial_numpy",
+    "rowwise_numpy",
+    "full_numpy",
+    "numba_loops",
+    "numba_jit",
+]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "A sum of products"
 SIZES = (5, 10, 20, 50, 100, 200, 500, 1000)
 SIZE_LABEL = "digits (N)"
 MAX_SIZE = {"python_loops": 1000}
 WORK = {"bytes": lambda n: 8 * n * (PIXELS + CLUSTERS)}
 PUBLISHED = {"python_loops": (1000, 11.688), "full_numpy": (1000, 0.012)}
+PUBLISHED_IN = {
+    "title": "Vectorisation: How to speed up your Machine Learning algorithm by x78 times faster",
+    "year": 2019,
+    "url": "https://mc.ai/vectorisation-how-to-speed-up-your-machine-learning-algorithm-by-x78-times-faster/",
+}
 
 setup = article_problem
 
@@ -50,7 +66,7 @@ def python_loops(X: Array, means: Array, weights: Array) -> Floats:
 
 
 def partial_numpy(X: Array, means: Array, weights: Array) -> Floats:
-    """The loop over pixels becomes a vector expression of length D."""
+    """The loop over pixels becomes a vector expression, and the softmax one over all rows."""
     X, means, log_weights = prepared(X, means, weights)
     scores = np.empty((len(X), len(means)))
     for n, row in enumerate(X):
@@ -62,7 +78,10 @@ def partial_numpy(X: Array, means: Array, weights: Array) -> Floats:
 
 
 def rowwise_numpy(X: Array, means: Array, weights: Array) -> Floats:
-    """The loop over clusters goes too: a K×D matrix times each row."""
+    """The loop over clusters goes too: a K×D matrix times each row.
+
+    As in the article, the logarithms are still taken anew for every row.
+    """
     X, means, log_weights = prepared(X, means, weights)
     scores = np.empty((len(X), len(means)))
     for n, row in enumerate(X):
@@ -71,11 +90,46 @@ def rowwise_numpy(X: Array, means: Array, weights: Array) -> Floats:
 
 
 def full_numpy(X: Array, means: Array, weights: Array) -> Floats:
-    """No loop. x log p + (1 - x) log(1 - p) is x·log-odds + log(1 - p): one matrix product."""
+    """The loop over rows goes, and two other things change with it.
+
+    The logarithms are taken once, not once for each row. And two products become one, because
+    x log p + (1 - x) log(1 - p) is x·log-odds + log(1 - p).
+    """
     X, means, log_weights = prepared(X, means, weights)
     log_off = np.log(1 - means)
     log_odds = np.log(means) - log_off
     return _softmax(X @ log_odds.T + (log_weights + log_off.sum(axis=1)))
+
+
+def numba_loops(X: Array, means: Array, weights: Array) -> Floats:
+    """The three loops again, compiled, on the log-odds of `full_numpy`.
+
+    Threads share the rows, and the sum over pixels may be reordered, which lets it use vectors.
+    """
+    X, log_odds, unlit = linear_form(X, means, weights)
+    return _responsibilities(frozen(X), frozen(log_odds), unlit)
+
+
+@numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
+def _responsibilities(X: Floats, log_odds: Floats, unlit: Floats) -> Floats:
+    N, D = X.shape
+    K = len(log_odds)
+    result = np.empty((N, K))
+    for n in numba.prange(N):
+        highest = -np.inf
+        for k in range(K):
+            score = unlit[k]
+            for d in range(D):
+                score += X[n, d] * log_odds[k, d]
+            result[n, k] = score
+            highest = max(highest, score)
+        total = 0.0
+        for k in range(K):
+            result[n, k] = math.exp(result[n, k] - highest)
+            total += result[n, k]
+        for k in range(K):
+            result[n, k] /= total
+    return result
 
 
 def numba_jit(X: Array, means: Array, weights: Array) -> Floats:

@@ -5,20 +5,31 @@ parameters that iteration i started from. The input is binarised MNIST digits at
 float64, with K=3 and 3 iterations, so that the loops finish; past 5,000 rows the digits repeat.
 """
 
+import math
 from collections.abc import Callable
-from numbers import Integral
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
-from impls.mixture import e_step, log_likelihood, m_step
+from impls._arrays import Array, Floats, floats, frozen, whole_number
+from impls._compiled.cache import CACHE
+from impls.mixture import m_step
 from impls.mixture._bits import packable
 from impls.mixture._digits import digits
-from impls.mixture._model import check_shapes, log_joint, shifted_odds
+from impls.mixture._model import (
+    check_shapes,
+    linear_form,
+    log_joint,
+    parameters,
+    prepared,
+    shifted_odds,
+)
 from impls.mixture._sweep import Sweep
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "Steps that each need the last"
 SIZES = (10, 30, 100, 1000, 10_000, 30_000)
 SIZE_LABEL = "digits (N)"
 MAX_SIZE = {"python_loops": 30, "partial_numpy": 100}
@@ -35,29 +46,45 @@ def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, int
 
 
 def python_loops(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
-    """Each iteration calls the Python loops of the likelihood, the E-step and the M-step."""
+    """Each iteration scores the rows in three loops, and calls the loops of the M-step."""
     X = floats(X)
 
     def step(means: Floats, weights: Floats) -> Step:
-        total = log_likelihood.python_loops(X, means, weights)
-        return total, *m_step.python_loops(X, e_step.python_loops(X, means, weights))
+        _, means, log_weights = prepared(X, means, weights)
+        total, responsibilities = 0.0, np.empty((len(X), len(means)))
+        for n, row in enumerate(X):
+            scores = list(log_weights)
+            for k, mean in enumerate(means):
+                for x, p in zip(row, mean, strict=True):
+                    scores[k] += x * math.log(p) + (1 - x) * math.log(1 - p)
+            highest = max(scores)
+            odds = [math.exp(score - highest) for score in scores]
+            all_odds = sum(odds)
+            total += highest + math.log(all_odds)
+            responsibilities[n] = [value / all_odds for value in odds]
+        return total, *m_step.python_loops(X, responsibilities)
 
     return _iterate(step, *_start(X, means, weights, iterations))
 
 
 def partial_numpy(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
-    """The same three calls, each with vector expressions inside its loop over rows."""
+    """Vector expressions inside the loops over rows. Also, each iteration takes its logs once."""
     X = floats(X)
 
     def step(means: Floats, weights: Floats) -> Step:
-        total = log_likelihood.partial_numpy(X, means, weights)
-        return total, *m_step.partial_numpy(X, e_step.partial_numpy(X, means, weights))
+        _, means, log_weights = prepared(X, means, weights)
+        log_on, log_off = np.log(means), np.log(1 - means)
+        scores = np.empty((len(X), len(means)))
+        for n, row in enumerate(X):
+            scores[n] = log_weights + log_on @ row + log_off @ (1 - row)
+        odds, row_sums, total = shifted_odds(scores)
+        return total, *m_step.partial_numpy(X, odds / row_sums)
 
     return _iterate(step, *_start(X, means, weights, iterations))
 
 
 def full_numpy(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
-    """Two matrix products an iteration: the likelihood and the E-step share their scores."""
+    """The loops over rows go. Also, the two products of the scores become one, by log-odds."""
     X = floats(X)
 
     def step(means: Floats, weights: Floats) -> Step:
@@ -65,6 +92,46 @@ def full_numpy(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
         return total, *m_step.full_numpy(X, odds / row_sums)
 
     return _iterate(step, *_start(X, means, weights, iterations))
+
+
+def numba_loops(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
+    """The loops again, compiled, on the log-odds of `full_numpy` and with reordered sums.
+
+    Also, each row joins the M-step's sums as soon as it is scored, so X is read once an iteration.
+    All rows add to the same sums, which keeps it to one thread.
+    """
+    X = frozen(floats(X))
+
+    def step(means: Floats, weights: Floats) -> Step:
+        _, log_odds, unlit = linear_form(X, means, weights)
+        total, sums, counts = _expect_and_add(X, frozen(log_odds), unlit)
+        return total, *parameters(sums, counts, len(X))
+
+    return _iterate(step, *_start(X, means, weights, iterations))
+
+
+@numba.njit(fastmath={"reassoc", "contract"}, error_model="numpy", cache=CACHE)
+def _expect_and_add(X: Floats, log_odds: Floats, unlit: Floats) -> Step:
+    K, D = log_odds.shape
+    total, odds, sums, counts = 0.0, np.empty(K), np.zeros((K, D)), np.zeros(K)
+    for n in range(len(X)):
+        highest, all_odds = -np.inf, 0.0
+        for k in range(K):
+            score = unlit[k]
+            for d in range(D):
+                score += X[n, d] * log_odds[k, d]
+            odds[k] = score
+            highest = max(highest, score)
+        for k in range(K):
+            odds[k] = math.exp(odds[k] - highest)
+            all_odds += odds[k]
+        total += highest + math.log(all_odds)
+        for k in range(K):
+            share = odds[k] / all_odds
+            counts[k] += share
+            for d in range(D):
+                sums[k, d] += share * X[n, d]
+    return total, sums, counts
 
 
 def numba_jit(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
@@ -82,9 +149,7 @@ def numba_jit(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
 def _start(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
     means, weights = floats(means).copy(), floats(weights).copy()
     check_shapes(X, means, weights)
-    if not isinstance(iterations, Integral) or iterations < 0:
-        raise ValueError(f"iterations must be a whole number, 0 or more, not {iterations!r}")
-    return means, weights, np.empty(iterations)
+    return means, weights, np.empty(whole_number(iterations, "iterations", 0))
 
 
 def _iterate(

@@ -6,16 +6,20 @@ binarised MNIST digits as float64, with D=784 and K=10; past 5,000 rows the digi
 
 import math
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, floats
+from impls._arrays import Array, Floats, floats, frozen
+from impls._compiled.cache import CACHE
 from impls.mixture._bits import packable
 from impls.mixture._digits import PIXELS, article_problem
-from impls.mixture._model import check_shapes, log_joint, prepared, shifted_odds
+from impls.mixture._model import check_shapes, linear_form, log_joint, prepared, shifted_odds
 from impls.mixture._sweep import Sweep
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "A sum of products"
 SIZES = (3, 10, 30, 100, 1000, 10_000)
 SIZE_LABEL = "digits (N)"
 MAX_SIZE = {"python_loops": 10, "partial_numpy": 1000}
@@ -39,7 +43,7 @@ def python_loops(X: Array, means: Array, weights: Array) -> float:
 
 
 def partial_numpy(X: Array, means: Array, weights: Array) -> float:
-    """Only the loop over rows is left: a K×D matrix times each row."""
+    """The two inner loops become a K×D matrix times each row. Also, the logs are taken once."""
     X, means, log_weights = prepared(X, means, weights)
     log_on, log_off = np.log(means), np.log(1 - means)
     total = 0.0
@@ -51,9 +55,38 @@ def partial_numpy(X: Array, means: Array, weights: Array) -> float:
 
 
 def full_numpy(X: Array, means: Array, weights: Array) -> float:
-    """No loop: the scores are one matrix product with the log-odds."""
+    """The loop over rows goes. Also, the two products become one, with the log-odds."""
     _, _, total = shifted_odds(log_joint(X, means, weights))
     return float(total)
+
+
+def numba_loops(X: Array, means: Array, weights: Array) -> float:
+    """The three loops again, compiled, on the log-odds of `full_numpy`.
+
+    Threads share the rows, and the sums may be reordered, which lets them use vectors.
+    """
+    X, log_odds, unlit = linear_form(X, means, weights)
+    return _total(frozen(X), frozen(log_odds), unlit)
+
+
+@numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
+def _total(X: Floats, log_odds: Floats, unlit: Floats) -> float:
+    N, D = X.shape
+    K = len(log_odds)
+    total = 0.0
+    for n in numba.prange(N):
+        scores, highest = np.empty(K), -np.inf
+        for k in range(K):
+            score = unlit[k]
+            for d in range(D):
+                score += X[n, d] * log_odds[k, d]
+            scores[k] = score
+            highest = max(highest, score)
+        odds = 0.0
+        for k in range(K):
+            odds += math.exp(scores[k] - highest)
+        total += highest + math.log(odds)
+    return total
 
 
 def numba_jit(X: Array, means: Array, weights: Array) -> float:

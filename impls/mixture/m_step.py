@@ -7,16 +7,20 @@ The result is (means, weights). An empty cluster gets weight 0 and means 0.5. Th
 binarised MNIST digits as float64, with D=784 and K=10; past 5,000 rows the digits repeat.
 """
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
+from impls._arrays import Array, Floats, floats, frozen
+from impls._compiled.cache import CACHE
 from impls.mixture._bits import packable
 from impls.mixture._digits import CLUSTERS, PIXELS, digits
-from impls.mixture._model import EMPTY_MEAN, check_responsibilities
+from impls.mixture._model import EMPTY_MEAN, check_responsibilities, parameters
 from impls.mixture._sweep import Sweep
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "A sum of products"
 SIZES = (3, 10, 30, 100, 1000, 10_000)
 SIZE_LABEL = "digits (N)"
 MAX_SIZE = {"python_loops": 30, "partial_numpy": 1000}
@@ -49,19 +53,45 @@ def python_loops(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
 
 
 def partial_numpy(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
-    """The loop over pixels becomes a vector expression of length D."""
+    """The loop over pixels moves innermost, and becomes a vector expression of length D."""
     X, responsibilities = _prepared(X, responsibilities)
     sums = np.zeros((responsibilities.shape[1], X.shape[1]))
     for n, row in enumerate(X):
         for k, share in enumerate(responsibilities[n]):
             sums[k] += share * row
-    return _parameters(sums, responsibilities)
+    return parameters(sums, responsibilities.sum(axis=0), len(X))
 
 
 def full_numpy(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
     """No loop: all the weighted sums are one matrix product."""
     X, responsibilities = _prepared(X, responsibilities)
-    return _parameters(responsibilities.T @ X, responsibilities)
+    return parameters(responsibilities.T @ X, responsibilities.sum(axis=0), len(X))
+
+
+def numba_loops(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
+    """The three loops again, compiled, with a thread for each share of the clusters.
+
+    The loop over pixels moves innermost, so that X is read in the order in which it is stored.
+    """
+    X, responsibilities = _prepared(X, responsibilities)
+    sums = _weighted_sums(frozen(X), frozen(responsibilities))
+    return parameters(sums, responsibilities.sum(axis=0), len(X))
+
+
+@numba.njit(parallel=True, cache=CACHE)
+def _weighted_sums(X: Floats, responsibilities: Floats) -> Floats:
+    N, D = X.shape
+    K = responsibilities.shape[1]
+    sums = np.empty((K, D))
+    for k in numba.prange(K):
+        lit = np.zeros(D)  # the thread's own: neighbouring rows of `sums` share cache lines
+        for n in range(N):
+            share = responsibilities[n, k]
+            for d in range(D):
+                lit[d] += share * X[n, d]
+        for d in range(D):
+            sums[k, d] = lit[d]
+    return sums
 
 
 def numba_jit(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
@@ -78,10 +108,3 @@ def _prepared(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
     X, responsibilities = floats(X), floats(responsibilities)
     check_responsibilities(X, responsibilities)
     return X, responsibilities
-
-
-def _parameters(sums: Floats, responsibilities: Floats) -> tuple[Floats, Floats]:
-    totals = responsibilities.sum(axis=0)
-    empty = (totals == 0)[:, None]
-    means = np.where(empty, EMPTY_MEAN, sums / np.where(empty, 1.0, totals[:, None]))
-    return means, totals / max(len(responsibilities), 1)

@@ -5,10 +5,9 @@ import math
 import numba
 import numpy as np
 
-from impls._arrays import Floats
+from impls._arrays import Floats, frozen
 from impls._jit import inline, jit, parts_for, span, threaded
 from impls._simd import LANES, sqrt, store, store_first
-from impls.patterns._inputs import frozen
 from impls.patterns._tiles import (
     JUNK,
     TILE,

@@ -12,14 +12,17 @@ Mandelbrot set, with a limit of 200.
 
 import math
 
+import numba
 import numpy as np
 
-from impls._arrays import Array
-from impls.patterns._inputs import frozen, whole_number
+from impls._arrays import Array, frozen, unmasked, whole_number
+from impls._compiled.cache import CACHE
 from impls.patterns._orbits import escape_counts
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "Steps that each need the last"
 LIMIT = 200
 SIZES = (10, 100, 1000, 10_000, 100_000)
 SIZE_LABEL = "points"
@@ -79,6 +82,24 @@ def full_numpy(points: Array, limit: int) -> Array:
     return counts.reshape(points.shape)
 
 
+def numba_loops(points: Array, limit: int) -> Array:
+    """The plain loop again, compiled, with threads sharing the points. No mask is needed."""
+    points, limit = _prepared(points, limit)
+    return _counts(frozen(points.ravel()), limit).reshape(points.shape)
+
+
+@numba.njit(parallel=True, cache=CACHE)
+def _counts(points: Array, limit: int) -> Array:
+    counts = np.empty(len(points), np.int64)
+    for n in numba.prange(len(points)):
+        c, x, y, count = points[n], 0.0, 0.0, 0
+        while count < limit and x * x + y * y <= 4:
+            x, y = x * x - y * y + c.real, (x + x) * y + c.imag
+            count += 1
+        counts[n] = count
+    return counts
+
+
 def numba_jit(points: Array, limit: int) -> Array:
     """Both ideas: drop the points that leave early, then mask twelve at a time in registers."""
     points, limit = _prepared(points, limit)
@@ -86,4 +107,4 @@ def numba_jit(points: Array, limit: int) -> Array:
 
 
 def _prepared(points: Array, limit: int) -> tuple[Array, int]:
-    return np.asarray(points, np.complex128), whole_number(limit, "limit", 0)
+    return np.asarray(unmasked(points), np.complex128), whole_number(limit, "limit", 0)

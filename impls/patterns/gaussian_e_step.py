@@ -2,23 +2,27 @@
 
 Use it when a loop calls `cholesky`, `solve` or `@` on one small matrix after another: NumPy's
 linear algebra takes whole stacks. The trap is the textbook density, whose determinant and
-exponential both underflow; stay with Cholesky factors and logarithms. And a loop over a few large
-products is already fast: batching it only multiplies the memory.
+exponential both underflow; stay with Cholesky factors and logarithms. And batching a loop over a
+few large products saves few calls, while it multiplies the memory.
 
 X N×D, means K×D, covariances K×D×D (the lower triangles are read), weights K → N×K, each row
-summing to 1. A weight may be 0. A point with a NaN gets a row of NaN. The input has K=8 and D=8.
+summing to 1. A weight may be 0. A point with a NaN gets a row of NaN, and so does one that is
+over 1e154 standard deviations from every mean. The input has K=8 and D=8.
 """
 
 import math
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
-from impls.patterns._inputs import frozen
+from impls._arrays import Array, Floats, floats, frozen
+from impls._compiled.cache import CACHE
 from impls.patterns._whitening import responsibilities
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "Factoring a matrix"
 COMPONENTS, DIMENSIONS = 8, 8
 SIZES = (10, 100, 1000, 10_000, 100_000)
 SIZE_LABEL = "points (N)"
@@ -60,7 +64,7 @@ def python_loops(X: Array, means: Array, covariances: Array, weights: Array) -> 
 
 
 def partial_numpy(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
-    """One matrix product for each component, over all points."""
+    """One matrix product for each component, with the inverse of L in place of substitution."""
     X, means, factors, log_peaks = _factored(X, means, covariances, weights)
     scores = np.empty((len(means), len(X)))
     for k in range(len(means)):
@@ -70,10 +74,39 @@ def partial_numpy(X: Array, means: Array, covariances: Array, weights: Array) ->
 
 
 def full_numpy(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
-    """One stacked product. It wins on few points; on many, its K×N×D temporaries cost more."""
+    """One stacked product. Its temporaries are K×N×D, where those of the loop were N×D."""
     X, means, factors, log_peaks = _factored(X, means, covariances, weights)
     z = (X - means[:, None]) @ np.linalg.inv(factors.mT)
     return _softmax(log_peaks[:, None] - np.einsum("knd,knd->kn", z, z) / 2)
+
+
+def numba_loops(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
+    """The plain loops again, compiled, with threads sharing the points. LAPACK does the factors."""
+    return _responsibilities(*map(frozen, _factored(X, means, covariances, weights)))
+
+
+@numba.njit(parallel=True, cache=CACHE)
+def _responsibilities(X: Floats, means: Floats, factors: Floats, log_peaks: Floats) -> Floats:
+    (N, D), K = X.shape, len(means)
+    result = np.empty((N, K))
+    for n in numba.prange(N):
+        z, highest, total = np.empty(D), -np.inf, 0.0
+        for k in range(K):
+            score = log_peaks[k]
+            for i in range(D):
+                rest = X[n, i] - means[k, i]
+                for j in range(i):
+                    rest -= factors[k, i, j] * z[j]
+                z[i] = rest / factors[k, i, i]
+                score -= z[i] * z[i] / 2
+            result[n, k] = score
+            highest = max(highest, score)
+        for k in range(K):
+            result[n, k] = math.exp(result[n, k] - highest)
+            total += result[n, k]
+        for k in range(K):
+            result[n, k] /= total
+    return result
 
 
 def numba_jit(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:

@@ -2,8 +2,7 @@
 
 Use it when a loop adds each item to a bin that the data chooses: histograms, totals by key.
 The trap is `sums[labels] += values`, which adds only one value for each repeated label.
-A mask per group looks vectorized but reads all the data once per group, and with many groups it
-loses to the plain loop.
+A mask per group looks vectorized but reads all the data once per group.
 
 values N, labels N in range(groups), groups → one mean for each group. It is NaN for an empty
 group and for one that holds a NaN. The input has 2,000 groups.
@@ -12,18 +11,15 @@ group and for one that holds a NaN. The input has 2,000 groups.
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
+from impls._arrays import Array, Floats, floats, frozen, whole_number
+from impls._compiled.cache import CACHE
 from impls._jit import jit, parts_for, span, threaded
-from impls.patterns._inputs import (
-    check_labels,
-    frozen,
-    integer_labels,
-    labels_out_of_range,
-    whole_number,
-)
+from impls.patterns._inputs import check_labels, integer_labels
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "A statistic of each row, column, group or window"
 GROUPS = 2000
 SIZES = (100, 1000, 10_000, 100_000, 1_000_000, 4_000_000)
 SIZE_LABEL = "values (N)"
@@ -43,11 +39,12 @@ def python_loops(values: Array, labels: Array, groups: int) -> Floats:
     for value, label in zip(values, labels, strict=True):
         sums[label] += value
         counts[label] += 1
-    return np.array([sums[g] / counts[g] if counts[g] else np.nan for g in range(groups)])
+    means = [sums[g] / counts[g] if counts[g] else np.nan for g in range(groups)]
+    return _checked(np.array(means), values, labels)
 
 
 def partial_numpy(values: Array, labels: Array, groups: int) -> Floats:
-    """A mask for each group. This changes the algorithm for the worse: N × groups comparisons."""
+    """A mask for each group. This changes the algorithm: it makes N × groups comparisons."""
     values, labels, groups = _prepared(values, labels, groups)
     check_labels(labels, groups)
     means = np.full(groups, np.nan)
@@ -55,7 +52,7 @@ def partial_numpy(values: Array, labels: Array, groups: int) -> Floats:
         members = values[labels == group]
         if len(members):
             means[group] = members.mean()
-    return means
+    return _checked(means, values, labels)
 
 
 def full_numpy(values: Array, labels: Array, groups: int) -> Floats:
@@ -63,7 +60,26 @@ def full_numpy(values: Array, labels: Array, groups: int) -> Floats:
     values, labels, groups = _prepared(values, labels, groups)
     check_labels(labels, groups)
     with np.errstate(invalid="ignore"):  # an empty group is 0 / 0
-        return np.bincount(labels, values, groups) / np.bincount(labels, minlength=groups)
+        means = np.bincount(labels, values, groups) / np.bincount(labels, minlength=groups)
+    return _checked(means, values, labels)
+
+
+def numba_loops(values: Array, labels: Array, groups: int) -> Floats:
+    """The plain loop again, compiled. Under `prange`, two threads could add to one sum at once."""
+    values, labels, groups = _prepared(values, labels, groups)
+    check_labels(labels, groups)  # compiled code does not check an index
+    return _checked(_means(frozen(values), frozen(labels), groups), values, labels)
+
+
+@numba.njit(cache=CACHE)
+def _means(values: Floats, labels: Array, groups: int) -> Floats:
+    sums, counts = np.zeros(groups), np.zeros(groups)
+    for n in range(len(values)):
+        sums[labels[n]] += values[n]
+        counts[labels[n]] += 1
+    for group in range(groups):
+        sums[group] = sums[group] / counts[group] if counts[group] else np.nan
+    return sums
 
 
 def numba_jit(values: Array, labels: Array, groups: int) -> Floats:
@@ -72,9 +88,9 @@ def numba_jit(values: Array, labels: Array, groups: int) -> Floats:
     parts = parts_for(len(values), 20_000 + groups)  # each part has a table to clear and add up
     tables, means = np.zeros((parts, groups + _GAP), np.complex128), np.empty(groups)
     if _scatter_parts(parts, frozen(values), frozen(labels), groups, tables):
-        raise labels_out_of_range(labels, groups)
+        check_labels(labels, groups)
     _divide(tables, means)
-    return means
+    return _checked(means, values, labels)
 
 
 def _prepared(values: Array, labels: Array, groups: int) -> tuple[Floats, Array, int]:
@@ -82,6 +98,16 @@ def _prepared(values: Array, labels: Array, groups: int) -> tuple[Floats, Array,
     if values.ndim != 1:
         raise ValueError(f"values must have one dimension, not shape {values.shape}")
     return values, integer_labels(labels, len(values)), whole_number(groups, "groups", 0)
+
+
+def _checked(means: Floats, values: Floats, labels: Array) -> Floats:
+    """An infinite mean needs an infinite value. Without one, a sum has overflowed."""
+    infinite = np.isinf(means)
+    if infinite.any():
+        infinite[labels[np.isinf(values)]] = False
+        if infinite.any():
+            raise ValueError(f"the values of group {infinite.argmax()} are too large to add up")
+    return means
 
 
 _GAP = 16  # keeps two threads' tables off the same cache line

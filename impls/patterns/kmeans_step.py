@@ -5,17 +5,22 @@ the candidate that nobody picks, whose mean is 0 / 0. The argmin also turns roun
 answer, so every rung adds the squared differences in the same order.
 
 X N×D, centres K×D → (new centres, N labels). A tie goes to the lowest index, and an empty cluster
-keeps its centre. A NaN or an infinity is refused. The input has K=16 and D=8.
+keeps its centre. NaN, infinity, and values whose squares overflow or cannot tell two centres apart
+are refused. The input has K=16 and D=8.
 """
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
-from impls.patterns._inputs import frozen
+from impls._arrays import Array, Floats, floats, frozen
+from impls._compiled.cache import CACHE
+from impls.patterns._extremes import TINY
 from impls.patterns._nearest import lloyd_step
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "Every item against every other"
 CLUSTERS, DIMENSIONS = 16, 8
 SIZES = (10, 100, 1000, 10_000, 100_000)
 SIZE_LABEL = "points (N)"
@@ -78,6 +83,35 @@ def full_numpy(X: Array, centres: Array) -> tuple[Floats, Array]:
     return _moved(centres, sums, np.bincount(labels, minlength=K)), labels
 
 
+def numba_loops(X: Array, centres: Array) -> tuple[Floats, Array]:
+    """The plain loops again, compiled. Threads share the search, and one thread adds up."""
+    X, centres = _prepared(X, centres)
+    labels, squares, sums, counts = _assign(frozen(X), frozen(centres))
+    _require_finite(np.isfinite(squares).all())
+    return _moved(centres, sums, counts), labels
+
+
+@numba.njit(parallel=True, cache=CACHE)
+def _assign(X: Floats, centres: Floats) -> tuple[Array, Floats, Floats, Floats]:
+    (N, D), K = X.shape, len(centres)
+    labels, squares = np.empty(N, np.int64), np.empty(N)
+    for n in numba.prange(N):
+        nearest, least = 0, np.inf
+        for k in range(K):
+            total = 0.0
+            for d in range(D):
+                total += (X[n, d] - centres[k, d]) ** 2
+            if total < least:
+                nearest, least = k, total
+        labels[n], squares[n] = nearest, least
+    sums, counts = np.zeros((K, D)), np.zeros(K)
+    for n in range(N):  # not `prange`: two threads could add to one sum at once
+        counts[labels[n]] += 1
+        for d in range(D):
+            sums[labels[n], d] += X[n, d]
+    return labels, squares, sums, counts
+
+
 def numba_jit(X: Array, centres: Array) -> tuple[Floats, Array]:
     """One pass over X: 32 points find their centres and join the sums while still in cache.
 
@@ -96,7 +130,12 @@ def _prepared(X: Array, centres: Array) -> tuple[Floats, Floats]:
         raise ValueError(
             f"X must be N×D and centres K×D with K, D ≥ 1, not {X.shape} and {centres.shape}"
         )
-    _require_finite(np.isfinite(centres).all())
+    sizes = np.abs(centres)
+    _require_finite(sizes.max() < np.inf)
+    if sizes.min(where=sizes > 0, initial=1) < TINY:
+        rounded = np.where(sizes < TINY, 0, centres)
+        if len(np.unique(rounded, axis=0)) < len(np.unique(centres, axis=0)):
+            raise ValueError(f"two centres differ only in values too small to square: under {TINY}")
     return X, centres
 
 

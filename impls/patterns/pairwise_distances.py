@@ -9,13 +9,18 @@ X N×D, Y M×D → N×M. The input has N = M and D=16.
 
 import math
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
+from impls._arrays import Array, Floats, floats, frozen
+from impls._compiled.cache import CACHE
 from impls.patterns._distances import all_distances
+from impls.patterns._extremes import mend_distances
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "Every item against every other"
 DIMENSIONS = 16
 SIZES = (3, 10, 30, 100, 300, 1000)
 SIZE_LABEL = "points (N = M)"
@@ -37,27 +42,46 @@ def python_loops(X: Array, Y: Array) -> Floats:
             for d in range(X.shape[1]):
                 total += (X[n, d] - Y[m, d]) ** 2
             distances[n, m] = math.sqrt(total)
-    return distances
+    return mend_distances(distances, X, Y)
 
 
 def partial_numpy(X: Array, Y: Array) -> Floats:
-    """One row of X against all of Y. The M×D temporary stays in cache."""
+    """One row of X against all of Y, with an M×D temporary."""
     X, Y = _prepared(X, Y)
     distances = np.empty((len(X), len(Y)))
     for n, x in enumerate(X):
         distances[n] = np.sqrt(((Y - x) ** 2).sum(axis=1))
-    return distances
+    return mend_distances(distances, X, Y)
 
 
 def full_numpy(X: Array, Y: Array) -> Floats:
-    """No loop, and an N×M×D temporary: once that leaves the cache, the rung below catches up."""
+    """No loop, and an N×M×D temporary."""
     X, Y = _prepared(X, Y)
-    return np.sqrt(((X[:, None] - Y) ** 2).sum(axis=2))
+    return mend_distances(np.sqrt(((X[:, None] - Y) ** 2).sum(axis=2)), X, Y)
+
+
+def numba_loops(X: Array, Y: Array) -> Floats:
+    """The three loops again, compiled, with threads sharing the rows and the sum reordered."""
+    X, Y = _prepared(X, Y)
+    return mend_distances(_distances(frozen(X), frozen(Y)), X, Y)
+
+
+@numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
+def _distances(X: Floats, Y: Floats) -> Floats:
+    distances = np.empty((len(X), len(Y)))
+    for n in numba.prange(len(X)):
+        for m in range(len(Y)):
+            total = 0.0
+            for d in range(X.shape[1]):
+                total += (X[n, d] - Y[m, d]) ** 2
+            distances[n, m] = math.sqrt(total)
+    return distances
 
 
 def numba_jit(X: Array, Y: Array) -> Floats:
     """The same differences, for 2×16 pairs at a time. They never leave the registers."""
-    return all_distances(*_prepared(X, Y))
+    X, Y = _prepared(X, Y)
+    return mend_distances(all_distances(X, Y), X, Y)
 
 
 def _prepared(X: Array, Y: Array) -> tuple[Floats, Floats]:

@@ -11,15 +11,19 @@ for one that holds a NaN or an infinity. The input is a random walk near 1e9, wi
 
 import math
 
+import numba
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from impls._arrays import Array, Floats, floats
-from impls.patterns._inputs import frozen, whole_number
+from impls._arrays import Array, Floats, floats, frozen, whole_number
+from impls._compiled.cache import CACHE
+from impls.patterns._extremes import mend_deviations
 from impls.patterns._windows import deviations
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "A statistic of each row, column, group or window"
 WINDOW = 32
 SIZES = (10, 100, 1000, 10_000, 100_000, 300_000)
 SIZE_LABEL = "windows"
@@ -44,7 +48,7 @@ def python_loops(x: Array, window: int) -> Floats:
         for lag in range(window):
             squares += (x[i + lag] - x[i] - mean) ** 2
         result[i] = math.sqrt(squares / window)
-    return result
+    return mend_deviations(result, x, window)
 
 
 def partial_numpy(x: Array, window: int) -> Floats:
@@ -56,24 +60,47 @@ def partial_numpy(x: Array, window: int) -> Floats:
     mean /= window
     for lag in range(window):
         squares += (x[lag : lag + count] - first - mean) ** 2
-    return np.sqrt(squares / window)
+    return mend_deviations(np.sqrt(squares / window), x, window)
 
 
 def full_numpy(x: Array, window: int) -> Floats:
-    """No loop, but two temporaries of N × window: hungrier than the rung below, and no faster."""
+    """No loop, but two temporaries of N × window."""
     x, window, _ = _prepared(x, window)
     windows = sliding_window_view(x, window)
-    return (windows - windows[:, :1]).std(axis=1)
+    return mend_deviations((windows - windows[:, :1]).std(axis=1), x, window)
+
+
+def numba_loops(x: Array, window: int) -> Floats:
+    """The plain loops again, compiled, with threads sharing the windows.
+
+    There is no `fastmath`: free to reorder the subtractions, it could bring the offset back.
+    """
+    x, window, _ = _prepared(x, window)
+    return mend_deviations(_deviations(frozen(x), window), x, window)
+
+
+@numba.njit(parallel=True, cache=CACHE)
+def _deviations(x: Floats, window: int) -> Floats:
+    result = np.empty(len(x) - window + 1)
+    for i in numba.prange(len(result)):
+        mean = squares = 0.0
+        for lag in range(window):
+            mean += x[i + lag] - x[i]
+        mean /= window
+        for lag in range(window):
+            squares += (x[i + lag] - x[i] - mean) ** 2
+        result[i] = math.sqrt(squares / window)
+    return result
 
 
 def numba_jit(x: Array, window: int) -> Floats:
-    """Another algorithm, whose time does not grow with the window: running sums that only add.
+    """Another algorithm, whose work does not grow with the window: running sums that only add.
 
     Each window is the tail of one block of x and the head of the next. Sums run outwards from the
     seam between the two, so none holds a value from outside its window.
     """
     x, window, _ = _prepared(x, window)
-    return deviations(frozen(x), window)
+    return mend_deviations(deviations(frozen(x), window), x, window)
 
 
 def _prepared(x: Array, window: int) -> tuple[Floats, int, int]:

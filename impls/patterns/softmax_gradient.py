@@ -11,14 +11,18 @@ NaN or +inf makes its row and the loss NaN. The input has C=32.
 
 import math
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
+from impls._arrays import Array, Floats, floats, frozen
+from impls._compiled.cache import CACHE
 from impls.patterns._cross_entropy import loss_and_gradient
-from impls.patterns._inputs import check_labels, frozen, integer_labels
+from impls.patterns._inputs import check_labels, integer_labels
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "A statistic of each row, column, group or window"
 CLASSES = 32
 SIZES = (10, 100, 1000, 10_000, 100_000)
 SIZE_LABEL = "rows (N)"
@@ -47,7 +51,7 @@ def python_loops(logits: Array, labels: Array) -> tuple[float, Floats]:
 
 
 def partial_numpy(logits: Array, labels: Array) -> tuple[float, Floats]:
-    """One row at a time. With few classes, the calls cost more than their arithmetic."""
+    """The loops over classes become vector expressions on one row."""
     logits, labels = _prepared(logits, labels)
     N, C = logits.shape
     check_labels(labels, C)
@@ -77,6 +81,34 @@ def full_numpy(logits: Array, labels: Array) -> tuple[float, Floats]:
     odds[true] = -others
     odds /= N * (own + others)[:, None]
     return np.mean(behind + np.log1p(own - 1 + others)), odds
+
+
+def numba_loops(logits: Array, labels: Array) -> tuple[float, Floats]:
+    """The plain loops again, compiled, with threads sharing the rows. `exp` takes one number."""
+    logits, labels = _prepared(logits, labels)
+    check_labels(labels, logits.shape[1])  # compiled code does not check an index
+    return _loss_and_gradient(frozen(logits), frozen(labels))
+
+
+@numba.njit(parallel=True, cache=CACHE)
+def _loss_and_gradient(logits: Floats, labels: Array) -> tuple[float, Floats]:
+    N, C = logits.shape
+    loss, gradient = 0.0, np.empty((N, C))
+    for n in numba.prange(N):
+        label, highest, others = labels[n], -np.inf, 0.0
+        for c in range(C):
+            highest = max(highest, logits[n, c])
+        for c in range(C):
+            gradient[n, c] = math.exp(logits[n, c] - highest)
+            if c != label:
+                others += gradient[n, c]
+        own = gradient[n, label]
+        loss += highest - logits[n, label] + math.log1p(own - 1 + others)
+        gradient[n, label] = -others
+        scale = 1 / (N * (own + others))
+        for c in range(C):
+            gradient[n, c] *= scale
+    return loss / N, gradient
 
 
 def numba_jit(logits: Array, labels: Array) -> tuple[float, Floats]:

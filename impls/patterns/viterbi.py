@@ -9,14 +9,17 @@ observation in each state) → (paths B×T, their log-probabilities B). -inf mea
 goes to the lowest state, from the last step backwards. The input has T=100 and S=8.
 """
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
-from impls.patterns._inputs import frozen
+from impls._arrays import Array, Floats, floats, frozen
+from impls._compiled.cache import CACHE
 from impls.patterns._trellis import decode
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "Steps that each need the last"
 STEPS, STATES = 100, 8
 SIZES = (1, 3, 10, 30, 100, 1000)
 SIZE_LABEL = "sequences (B)"
@@ -78,9 +81,9 @@ def partial_numpy(
 def full_numpy(
     log_start: Array, log_transitions: Array, log_emissions: Array
 ) -> tuple[Array, Floats]:
-    """All sequences step together; the loop over time has to stay. For one sequence it is no gain.
+    """All sequences step together; the loop over time has to stay.
 
-    It keeps every step's scores, and finds where a state came from only for those on the path.
+    Also, it keeps every step's scores, and finds where a state came from only on the best path.
     """
     log_start, log_transitions, log_emissions = _prepared(log_start, log_transitions, log_emissions)
     _check_logs(log_emissions)
@@ -94,6 +97,41 @@ def full_numpy(
     for t in range(T - 1, 0, -1):
         paths[:, t - 1] = (best[t - 1] + log_transitions[:, paths[:, t]]).argmax(axis=0)
     return paths, best[-1].max(axis=0)
+
+
+def numba_loops(
+    log_start: Array, log_transitions: Array, log_emissions: Array
+) -> tuple[Array, Floats]:
+    """The four loops again, compiled, with threads sharing the sequences."""
+    log_start, log_transitions, log_emissions = _prepared(log_start, log_transitions, log_emissions)
+    _check_logs(log_emissions)
+    return _decode(frozen(log_start), frozen(log_transitions), frozen(log_emissions))
+
+
+@numba.njit(parallel=True, cache=CACHE)
+def _decode(start: Floats, transitions: Floats, emissions: Floats) -> tuple[Array, Floats]:
+    B, T, S = emissions.shape
+    paths, totals = np.empty((B, T), np.int64), np.empty(B)
+    for b in numba.prange(B):
+        best, came_from = np.empty((T, S)), np.empty((T, S), np.int64)
+        for to in range(S):
+            best[0, to] = start[to] + emissions[b, 0, to]
+        for t in range(1, T):
+            for to in range(S):
+                origin, highest = 0, -np.inf
+                for s in range(S):
+                    route = best[t - 1, s] + transitions[s, to]
+                    if route > highest:
+                        origin, highest = s, route
+                came_from[t, to], best[t, to] = origin, highest + emissions[b, t, to]
+        state = 0
+        for s in range(S):
+            if best[T - 1, s] > best[T - 1, state]:
+                state = s
+        paths[b, T - 1], totals[b] = state, best[T - 1, state]
+        for t in range(T - 1, 0, -1):
+            paths[b, t - 1] = came_from[t, paths[b, t]]
+    return paths, totals
 
 
 def numba_jit(

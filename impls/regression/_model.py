@@ -50,6 +50,18 @@ def check_finite(**arrays: Array) -> None:
             raise ValueError(f"{name} holds NaN or infinity")
 
 
+def rescaled(alphas: Floats, X: Floats) -> tuple[Floats, Floats]:
+    """Rates and an X that descend to the same costs, with no product near the ends of float64."""
+    largest = max(X.max(), -X.min())
+    if not largest < np.inf:
+        check_finite(X=X)
+    if largest == 0 or 1e-30 < largest < 1e30:
+        return alphas, X
+    _, exponent = np.frexp(largest)  # a power of two changes no digit
+    with np.errstate(over="ignore"):
+        return np.ldexp(alphas, 2 * exponent), np.ldexp(X, -exponent)
+
+
 def _one_for_each(name: str, values: Array, line: str, count: int) -> Floats:
     values = floats(values)
     if values.shape != (count,):

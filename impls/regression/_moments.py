@@ -177,11 +177,11 @@ def _combine(table: Fields, mean: Floats, std: Floats, period: int, space: Float
             spread += spreads[j] + gap * gap * start * share
         mean[j] += shift
         variance = spread / X.m
-        std[j] = 1.0 if variance <= 0 else math.sqrt(variance)
+        std[j] = 0.0 if variance <= 0 else math.sqrt(variance)
         for part in range(parts):
             _, shifts, scales = _runs(room_of(space, part), period)
             for copy in range(j, period, X.n):
-                shifts[copy], scales[copy] = shift, 1 / std[j]
+                shifts[copy], scales[copy] = shift, 1 / std[j] if std[j] else 1.0
 
 
 @strict

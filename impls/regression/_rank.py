@@ -7,6 +7,7 @@ from impls._jit import jit
 from impls.regression._model import check_finite
 
 _EPSILON = float(np.finfo(np.float64).eps)
+_SIMILAR = 100  # columns whose largest values are within this factor
 
 
 def largest_condition(m: int) -> float:
@@ -28,9 +29,46 @@ def has_full_rank(triangle: Floats, m: int) -> bool:
 
 
 def least_norm(X: Array, y: Array) -> Floats:
+    """The shortest θ among those that fit best.
+
+    `lstsq` takes for rounding noise whatever is small beside the largest column, which is right
+    only where the columns are of a similar size.
+    """
     X, y = floats(X), floats(y)
     check_finite(X=X, y=y)
-    return floats(np.linalg.lstsq(X, y)[0])
+    sizes = np.abs(X).max(axis=0)
+    if sizes.max() <= _SIMILAR * sizes.min(where=sizes > 0, initial=np.inf):
+        return floats(np.linalg.lstsq(X, y)[0])
+    sizes[sizes == 0] = 1
+    R = floats(np.linalg.qr(np.column_stack([X / sizes, y]), mode="r"))
+    basis, recipes = _in_terms_of_a_basis(R, sizes, 1 / largest_condition(len(X)))
+    # Every θ with M θ = fit is a best fit. Large columns were chosen first, so M is well scaled.
+    M, fit = recipes[:, :-1] * sizes / sizes[basis, None], recipes[:, -1] / sizes[basis]
+    return floats(np.linalg.solve(M @ M.T, fit) @ M)
+
+
+def _in_terms_of_a_basis(R: Floats, sizes: Floats, noise: float) -> tuple[list[int], Floats]:
+    """(independent columns of R, each column of R as a combination of those). R is used up.
+
+    This is Gram-Schmidt, taking next the column of which most is left in its own units. A column
+    is dependent once what is left of it is no more than the rounding of what was taken away. The
+    last column, y, is never chosen.
+    """
+    lengths = np.linalg.norm(R[:, :-1], axis=0)
+    basis: list[int] = []
+    recipes = np.zeros(R.shape)
+    for k in range(len(R)):
+        left = np.linalg.norm(R[:, :-1], axis=0)
+        spent = np.flatnonzero(left <= noise * (lengths + lengths[basis] @ abs(recipes[:k, :-1])))
+        R[:, spent] = left[spent] = 0
+        if not left.any():
+            break
+        basis.append(pivot := int(np.argmax(left / lengths.max() * sizes)))
+        recipes[k] = R[:, pivot] @ R / left[pivot] ** 2
+        recipes[k, pivot] = 1
+        R -= np.outer(R[:, pivot], recipes[k])
+        recipes[:k] -= np.outer(recipes[:k, pivot], recipes[k])
+    return basis, recipes[: len(basis)]
 
 
 @jit

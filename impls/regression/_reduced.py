@@ -8,7 +8,7 @@ from impls._arrays import Array, Floats, floats
 from impls._jit import jit
 from impls._simd import LANES, fma, load, load_first, splat, store, store_first
 from impls.regression._memory import at, frozen
-from impls.regression._model import check_finite
+from impls.regression._model import check_finite, rescaled
 from impls.regression._passes import descend, predictions
 from impls.regression._triangle import triangle
 
@@ -44,16 +44,21 @@ def costs_after_descent(alphas: Floats, X: Array, y: Floats, iterations: int) ->
     θ itself is not needed. The residuals start as y, and an update takes r to r - (α/m) X Xᵀ r. In
     the right orthonormal basis they have few coordinates, and the coupling X Xᵀ is a small matrix.
     """
-    m, n = X.shape
     with np.errstate(over="ignore", invalid="ignore"):
-        if 8 * (iterations + 1) < min(m, n):
-            coupling, start = _in_krylov_basis(X, y, iterations + 1)
-        else:
-            R = triangle(X, y) if m > n + 1 else np.column_stack([floats(X), y])
-            coupling, start = R[:, :n] @ R[:, :n].T, R[:, n].copy()
-        if not math.isfinite(coupling.sum() + start.sum()):
-            check_finite(X=X, y=y)
-        return _squares_after(iterations, alphas / m, coupling, start) / (2 * m)
+        coupling, start = _reduced(X, y, iterations)
+        if not (1e-100 < np.abs(coupling).max() < 1e100 and math.isfinite(start.sum())):
+            check_finite(y=y)
+            alphas, X = rescaled(alphas, floats(X))
+            coupling, start = _reduced(X, y, iterations)
+        return _squares_after(iterations, alphas / len(y), coupling, start) / (2 * len(y))
+
+
+def _reduced(X: Array, y: Floats, iterations: int) -> tuple[Floats, Floats]:
+    m, n = X.shape
+    if 8 * (iterations + 1) < min(m, n):
+        return _in_krylov_basis(X, y, iterations + 1)
+    R = triangle(X, y) if m > n + 1 else np.column_stack([floats(X), y])
+    return R[:, :n] @ R[:, :n].T, R[:, n].copy()
 
 
 def _in_krylov_basis(X: Array, y: Floats, size: int) -> tuple[Floats, Floats]:

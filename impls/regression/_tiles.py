@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
+from impls._arrays import Array, Floats, floats, unmasked
 from impls._jit import inline, jit
 from impls._simd import LANES, load, load_first, store, transpose
 from impls.regression._memory import address_of, at, view
@@ -41,7 +41,7 @@ Fields = tuple[int, int, int, int, int, int]
 
 def as_stored(X: Array) -> Array:
     """X with its shape checked, copied only if it has a rare type or no contiguous lines."""
-    X = np.asarray(X)
+    X = unmasked(X)
     check_table(X)
     if X.dtype not in _KINDS:
         X = floats(X)

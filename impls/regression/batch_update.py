@@ -1,16 +1,20 @@
 """One step of batch gradient descent: θ + (α/m) Xᵀ (y - X θ). The input has 8 columns."""
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats
+from impls._arrays import Array, Floats, frozen
+from impls._compiled.cache import CACHE
 from impls.regression import predict
 from impls.regression._model import coefficients, prepared, rate, targets
 from impls.regression._passes import descend
 from impls.regression._problem import FEATURES, noisy_plane
 from impls.regression._tiles import as_stored
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "A sum of products"
 SIZES = (10, 100, 1000, 10_000, 100_000, 500_000)
 SIZE_LABEL = "rows (m)"
 MAX_SIZE = {"python_loops": 10_000, "partial_numpy": 10_000}
@@ -37,7 +41,7 @@ def python_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
 
 
 def partial_numpy(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
-    """One loop is left, over rows: each adds itself, times its residual, to the direction."""
+    """The two loops over rows merge: each row adds itself, times its residual, to a direction."""
     theta, X, y = prepared(theta, X, y)
     downhill = np.zeros_like(theta)
     for row, target in zip(X, y, strict=True):
@@ -49,6 +53,29 @@ def full_numpy(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     """No loop: two matrix-vector products, so X is read twice."""
     theta, X, y = prepared(theta, X, y)
     return theta + rate(alpha) / len(y) * ((y - X @ theta) @ X)
+
+
+def numba_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
+    """The loop of `partial_numpy`, written out and compiled, with the dot product reordered.
+
+    X is read once. All rows add to the same direction, which keeps it to one thread.
+    """
+    theta, X, y = prepared(theta, X, y)
+    return theta + rate(alpha) / len(y) * _downhill(frozen(theta), frozen(X), frozen(y))
+
+
+@numba.njit(fastmath={"reassoc", "contract"}, cache=CACHE)
+def _downhill(theta: Floats, X: Floats, y: Floats) -> Floats:
+    m, n = X.shape
+    downhill = np.zeros(n)
+    for i in range(m):
+        predicted = 0.0
+        for j in range(n):
+            predicted += X[i, j] * theta[j]
+        residual = y[i] - predicted
+        for j in range(n):
+            downhill[j] += residual * X[i, j]
+    return downhill
 
 
 def numba_jit(theta: Array, X: Array, y: Array, alpha: float) -> Floats:

@@ -3,9 +3,11 @@
 NaN and infinity are refused. The input is a 20×20 grid.
 """
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
+from impls._arrays import Array, Floats, floats, frozen
+from impls._compiled.cache import CACHE
 from impls.regression import cost
 from impls.regression._model import check_finite, table, targets, vector
 from impls.regression._problem import noisy_plane
@@ -13,13 +15,15 @@ from impls.regression._reduced import grid_of_costs
 from impls.regression._tiles import as_stored
 from impls.regression._triangle import triangle
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "Every item against every other"
 _SIDE = 20
 
 SIZES = (10, 100, 1000, 10_000, 100_000, 1_000_000)
 SIZE_LABEL = "rows (m)"
-MAX_SIZE = {"python_loops": 100, "partial_numpy": 10_000}
+MAX_SIZE = {"python_loops": 100, "partial_numpy": 10_000, "numba_loops": 100_000}
 WORK = {"bytes": lambda m: 8 * (3 * m + _SIDE**2)}
 
 
@@ -59,6 +63,28 @@ def full_numpy(theta0s: Array, theta1s: Array, X: Array, y: Array) -> Floats:
     R = floats(np.linalg.qr(np.column_stack([X, y]), mode="r"))[:, :, None, None]
     errors = (R[:, 0] * theta0s[:, None] - R[:, 2]) + R[:, 1] * theta1s
     return np.einsum("kij,kij->ij", errors, errors) / (2 * len(y))
+
+
+def numba_loops(theta0s: Array, theta1s: Array, X: Array, y: Array) -> Floats:
+    """The plain loops again, compiled, with threads sharing the grid and the sum reordered.
+
+    This goes back to the first algorithm: every point of the grid visits all m rows. X is turned,
+    so that the sum reads each column in the order in which it is stored.
+    """
+    theta0s, theta1s, X, y = _prepared(theta0s, theta1s, X, y)
+    return _surface(frozen(theta0s), frozen(theta1s), frozen(X.T), frozen(y))
+
+
+@numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
+def _surface(theta0s: Floats, theta1s: Floats, columns: Floats, y: Floats) -> Floats:
+    surface = np.empty((len(theta0s), len(theta1s)))
+    for a in numba.prange(len(theta0s)):
+        for b in range(len(theta1s)):
+            total = 0.0
+            for i in range(len(y)):
+                total += (theta0s[a] * columns[0, i] + theta1s[b] * columns[1, i] - y[i]) ** 2
+            surface[a, b] = total / (2 * len(y))
+    return surface
 
 
 def numba_jit(theta0s: Array, theta1s: Array, X: Array, y: Array) -> Floats:

@@ -3,22 +3,26 @@
 No rung forms XᵀX: that squares the condition number, and leaves no correct digit on NIST's Filip.
 Householder reflections turn [X y] into a triangle [R z] with the same solution, and R θ = z is
 solved from the bottom up. Where the columns of R, scaled to unit length, are dependent, every rung
-hands over to `lstsq`. NaN and infinity are refused. The input has 8 columns.
+hands over to one fallback. NaN and infinity are refused. The input has 8 columns.
 """
 
 import math
 
+import numba
 import numpy as np
 
 from impls._arrays import Array, Floats, floats
+from impls._compiled.cache import CACHE
 from impls.regression._model import table, targets
 from impls.regression._problem import FEATURES, noisy_plane
 from impls.regression._rank import back_substitute, has_full_rank, largest_condition, least_norm
 from impls.regression._tiles import as_stored
 from impls.regression._triangle import triangle
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "Factoring a matrix"
 SIZES = (10, 100, 1000, 10_000, 100_000, 500_000)
 SIZE_LABEL = "rows (m)"
 MAX_SIZE = {"python_loops": 1000, "partial_numpy": 100_000}
@@ -77,6 +81,34 @@ def full_numpy(X: Array, y: Array) -> Floats:
     m, n = X.shape
     R = floats(np.linalg.qr(np.column_stack([X, targets(y, X)]), mode="r"))[:n]
     return floats(np.linalg.solve(R[:, :n], R[:, n])) if has_full_rank(R, m) else least_norm(X, y)
+
+
+def numba_loops(X: Array, y: Array) -> Floats:
+    """The three loops again, compiled, with reordered sums, on a copy that is stored by columns."""
+    X = table(X)
+    m, n = X.shape
+    columns = np.empty((n + 1, m))
+    columns[:n], columns[n] = X.T, targets(y, X)
+    _reflect(columns)
+    R = np.triu(columns.T[:n])
+    return floats(np.linalg.solve(R[:, :n], R[:, n])) if has_full_rank(R, m) else least_norm(X, y)
+
+
+@numba.njit(fastmath={"reassoc", "contract"}, error_model="numpy", cache=CACHE)
+def _reflect(columns: Floats) -> None:
+    width, m = columns.shape
+    for k in range(min(m, width - 1)):
+        mirror = columns[k, k:].copy()
+        mirror[0] += math.copysign(np.linalg.norm(mirror), mirror[0])  # BLAS: it cannot overflow
+        length = np.linalg.norm(mirror) or 1.0
+        for i in range(m - k):
+            mirror[i] /= length
+        for j in range(k, width):
+            column, along = columns[j, k:], 0.0
+            for i in range(m - k):
+                along += mirror[i] * column[i]
+            for i in range(m - k):
+                column[i] -= 2 * along * mirror[i]
 
 
 def numba_jit(X: Array, y: Array) -> Floats:

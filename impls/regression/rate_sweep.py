@@ -4,19 +4,21 @@ A descent that overflows costs infinity. NaN and infinity in the arguments are r
 has 8 columns, and 20 rates that take 10 updates each.
 """
 
-from numbers import Integral
-
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats
+from impls._arrays import Array, Floats, floats, frozen, whole_number
+from impls._compiled.cache import CACHE
 from impls.regression import batch_update, cost
-from impls.regression._model import check_finite, table, targets, vector
+from impls.regression._model import check_finite, rescaled, table, targets, vector
 from impls.regression._problem import FEATURES, noisy_plane
 from impls.regression._reduced import costs_after_descent
 from impls.regression._tiles import as_stored
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "Steps that each need the last"
 SIZES = (10, 30, 100, 1000, 10_000, 100_000)
 SIZE_LABEL = "rows (m)"
 MAX_SIZE = {"python_loops": 100, "partial_numpy": 10_000}
@@ -73,6 +75,36 @@ def full_numpy(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
     return _overflow_as_infinity(np.einsum("ai,ai->a", errors, errors) / (2 * len(y)))
 
 
+def numba_loops(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
+    """The plain loops again, compiled, with threads sharing the rates and the sums reordered.
+
+    This goes back to the first algorithm: every update of every rate visits all m rows.
+    """
+    alphas, X, y = _prepared(alphas, X, y, iterations)
+    return _overflow_as_infinity(_costs(frozen(alphas), frozen(X), frozen(y), int(iterations)))
+
+
+@numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
+def _costs(alphas: Floats, X: Floats, y: Floats, iterations: int) -> Floats:
+    m, n = X.shape
+    costs = np.empty(len(alphas))
+    for a in numba.prange(len(alphas)):
+        theta = np.zeros(n)
+        for _ in range(iterations + 1):  # a pass finds the cost of the θ that it starts from
+            squares, downhill = 0.0, np.zeros(n)
+            for i in range(m):
+                residual = y[i]
+                for j in range(n):
+                    residual -= X[i, j] * theta[j]
+                squares += residual * residual
+                for j in range(n):
+                    downhill[j] += residual * X[i, j]
+            for j in range(n):
+                theta[j] += alphas[a] / m * downhill[j]
+            costs[a] = squares / (2 * m)
+    return costs
+
+
 def numba_jit(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
     """Another algorithm: the descents run on the triangle from the tiled QR of `normal_equation`.
 
@@ -88,13 +120,12 @@ def numba_jit(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
 def _prepared(alphas: Array, X: Array, y: Array, iterations: int) -> tuple[Floats, Floats, Floats]:
     X = table(X)
     alphas, y = _rates(alphas, iterations), targets(y, X)
-    check_finite(X=X, y=y)
-    return alphas, X, y
+    check_finite(y=y)
+    return *rescaled(alphas, X), y
 
 
 def _rates(alphas: Array, iterations: int) -> Floats:
-    if not isinstance(iterations, Integral) or iterations < 0:
-        raise ValueError(f"iterations must be a whole number, 0 or more, not {iterations!r}")
+    whole_number(iterations, "iterations", 0)
     alphas = vector("alphas", alphas)
     check_finite(alphas=alphas)
     return alphas

@@ -4,16 +4,20 @@ Each row sees the θ that the last row left. A pass that overflows, or meets NaN
 NaN in every coefficient. The input has 8 columns.
 """
 
+import numba
 import numpy as np
 
-from impls._arrays import Array, Floats
+from impls._arrays import Array, Floats, frozen
+from impls._compiled.cache import CACHE
 from impls.regression._model import coefficients, prepared, rate, targets
 from impls.regression._problem import FEATURES, noisy_plane
 from impls.regression._stochastic import one_pass
 from impls.regression._tiles import as_stored
 
-__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+__all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
+HAND_TUNED = ("numba_jit",)
+REPLACES = "Steps that each need the last"
 SIZES = (10, 100, 1000, 10_000, 100_000)
 SIZE_LABEL = "rows (m)"
 MAX_SIZE = {"python_loops": 10_000, "partial_numpy": 10_000}
@@ -67,6 +71,25 @@ def full_numpy(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
         residuals = dtrsv((steps @ B.T).T, y_B - B @ theta, lower=True, diag=True)
         theta = theta + residuals @ steps
     return _finite_or_nan(theta)
+
+
+def numba_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
+    """The plain loops again, compiled, with the dot product reordered. The rows stay in order."""
+    theta, X, y = prepared(theta, X, y)
+    return _finite_or_nan(_one_pass(theta.copy(), frozen(X), frozen(y), rate(alpha)))
+
+
+@numba.njit(fastmath={"reassoc", "contract"}, cache=CACHE)
+def _one_pass(theta: Floats, X: Floats, y: Floats, alpha: float) -> Floats:
+    m, n = X.shape
+    for i in range(m):
+        predicted = 0.0
+        for j in range(n):
+            predicted += X[i, j] * theta[j]
+        step = alpha * (y[i] - predicted)
+        for j in range(n):
+            theta[j] += step * X[i, j]
+    return theta
 
 
 def numba_jit(theta: Array, X: Array, y: Array, alpha: float) -> Floats:

@@ -14,7 +14,7 @@ from vecladder.check.pairing import identical
 from vecladder.load.file import load_ladder
 from vecladder.load.targets import BUILT_IN, built_in_files
 
-FOUR_RUNGS = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+RUNGS = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
 
 @pytest.fixture(params=built_in_files(), ids=lambda file: file.stem)
@@ -26,8 +26,8 @@ def calls(ladder, names=None):
     return {name: ladder.rungs[name].call for name in names or ladder.rungs}
 
 
-def test_it_has_the_four_rungs_in_order_and_explains_them(ladder):
-    assert [name for name in ladder.rungs if name in FOUR_RUNGS] == FOUR_RUNGS
+def test_it_has_the_five_rungs_in_order_and_explains_them(ladder):
+    assert [name for name in ladder.rungs if name in RUNGS] == RUNGS
     outline = ladder.outline().result
     assert outline.doc and all(rung.doc and rung.source for rung in outline.rungs)
 
@@ -51,6 +51,24 @@ def test_setup_repeats_and_no_rung_changes_its_arguments(ladder):
     for name, call in calls(ladder).items():
         call(*arguments)
         assert identical(argument_tree(pristine), argument_tree(arguments)), name
+
+
+def test_it_names_its_tuned_rung_and_the_loop_it_replaces(ladder):
+    outline = ladder.outline().result
+    assert [rung.name for rung in outline.rungs if rung.hand_tuned] == ["numba_jit"]
+    assert outline.replaces
+
+
+def test_a_mask_is_never_dropped(ladder):
+    arguments = ladder.setup(3, np.random.default_rng(0))
+    for at in np.flatnonzero([np.ndim(value) for value in arguments]):
+        masked = np.ma.array(arguments[at], mask=False, copy=True)
+        ladder.rungs["numba_jit"].call(*arguments[:at], masked, *arguments[at + 1 :])
+        masked.mask.flat[-1] = True
+        for call in calls(ladder).values():
+            for form in (masked, list(masked)):
+                with pytest.raises(ValueError, match="masked"):
+                    call(*arguments[:at], form, *arguments[at + 1 :])
 
 
 def test_the_kernels_do_not_import_the_tool():

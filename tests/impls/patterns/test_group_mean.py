@@ -33,6 +33,12 @@ def test_nan_infinity_and_huge_values_stay_in_their_groups(rung):
     assert_array_equal(means, [np.nan, np.inf, 1e300, 1e-300, 2])
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_sum_that_overflows_is_refused(rung):
+    with pytest.raises(ValueError, match="group 1 are too large"):
+        rung([np.inf, 1e308, 1e308], [0, 1, 1], 2)
+
+
 def test_large_offset(rung, rng):
     values, labels = 1e12 + rng.normal(size=3000), rng.integers(10, size=3000)
     assert_allclose(rung(values, labels, 10), by_pandas(values, labels, 10), rtol=5e-15)

@@ -59,6 +59,12 @@ def test_nan_and_infinity_are_refused(rung, rng, bad, argument):
         rung(*arguments)
 
 
+def test_centres_too_close_to_square_are_refused_but_a_tiny_value_is_not(rung):
+    with pytest.raises(ValueError, match="too small to square"):
+        rung([[3e-170]], [[1e-170], [3e-170]])
+    assert rung([[1e-170, 2]], [[1e-170, 0], [3e-170, 3]])[1].tolist() == [1]
+
+
 @pytest.mark.parametrize("shapes", [((3, 2), (3, 1)), (3, 3), ((3, 2), (0, 2)), ((3, 0), (2, 0))])
 def test_bad_shapes_are_named(rung, shapes):
     with pytest.raises(ValueError, match="X must be N×D"):
@@ -76,7 +82,7 @@ def test_in_parts(threads, rng):
 
 
 @pytest.mark.parametrize("D", [1, 2, 7, 50])
-@pytest.mark.parametrize("unit", [1e-170, 1e-13, 1e-11, 1, 1e11, 1e100])
+@pytest.mark.parametrize("unit", [1e-100, 1e-13, 1e-11, 1, 1e11, 1e100])
 def test_the_float32_estimate_never_changes_a_label(rng, D, unit):
     """Each run of 32 points has one that is nearly midway between two centres, or very far out."""
     centres = rng.normal(size=(5, D))

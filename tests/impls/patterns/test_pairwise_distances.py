@@ -27,6 +27,14 @@ def test_near_duplicates_in_clusters_far_apart(rung, rng):
     assert not distances.diagonal().any()
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("unit", [1e-300, 1e-160, 1e160, 1e300])
+def test_gaps_whose_squares_leave_float64(rung, rng, unit):
+    X, Y = rng.normal(size=(5, 3)), rng.normal(size=(40, 3))
+    X[0] = Y[0] = 0
+    assert_allclose(rung(X * unit, Y * unit), cdist(X, Y) * unit, rtol=1e-14)
+
+
 def test_unsigned_coordinates_do_not_wrap(rung):
     assert_array_equal(rung(np.uint8([[0], [255]]), np.uint8([[200]])), [[200], [55]])
 

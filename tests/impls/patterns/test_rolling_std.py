@@ -37,6 +37,14 @@ def test_hard_series(rung, rng, disturbance, window):
     assert_allclose(rung(x, window), exact(x.tolist(), window), rtol=1e-14)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("unit", [1e-300, 1e-160, 1e160, 1e300])
+def test_values_whose_squares_leave_float64(rung, rng, unit):
+    x = np.concatenate([rng.normal(size=9), unit * rng.normal(size=9), np.zeros(9)])
+    assert_allclose(rung(x, 4), exact(x.tolist(), 4), rtol=1e-14)
+    assert_allclose(rung([unit, 3 * unit, np.nan], 2), [unit, np.nan], rtol=1e-14)
+
+
 def test_a_constant_window_is_exactly_zero(rung, rng):
     x = np.concatenate([1e9 * rng.normal(size=23), np.full(40, 0.1), rng.normal(size=9)])
     assert_array_equal(np.flatnonzero(rung(x, 7) == 0), range(23, 57))

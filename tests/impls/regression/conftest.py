@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-RUNGS = ["python_loops", "partial_numpy", "full_numpy", "numba_jit"]
+RUNGS = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
 
 @pytest.fixture(scope="session", params=RUNGS)

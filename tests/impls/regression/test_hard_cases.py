@@ -72,6 +72,68 @@ def test_the_unit_of_a_column_does_not_change_the_fit(rung, rng, unit):
     assert_allclose(rung(normal_equation)(X * units, X @ theta) * units, theta, rtol=1e-13)
 
 
+def exact_least_norm(B, C, y):
+    """The shortest best fit for X = B C, where B has independent columns and C independent rows."""
+
+    def solve(A, b):
+        A = np.column_stack([A, b])
+        for k in range(len(A)):
+            A[k] = A[k] / A[k, k]
+            A -= np.outer(A[:, k] * (np.arange(len(A)) != k), A[k])
+        return A[:, -1]
+
+    B, C = exact(B), exact(C)
+    return (solve(C @ C.T, solve(B.T @ B, exact(y) @ B)) @ C).astype(float)
+
+
+@pytest.mark.parametrize("unit", [1, 864e5, 1e30, 1e-30])
+def test_dummies_beside_a_timestamp_in_any_unit(rung, rng, unit):
+    group, t = rng.integers(2, size=50), (1.7e12 + 3e10 * rng.random(50)) / unit
+    y = 5 * group + 1e-10 * (t * unit - 1.7e12) + 0.01 * rng.normal(size=50)
+    B, C = np.column_stack([group, 1 - group, t]), [[1, 1, 0, 0], [1, 0, 1, 0], [0, 0, 0, 1.0]]
+    assert_allclose(rung(normal_equation)(B @ C, y), exact_least_norm(B, C, y), rtol=1e-10)
+
+
+def test_a_duration_beside_its_two_timestamps(rung, rng):
+    start, duration = 1.7e12 + rng.integers(10**10, size=30), rng.integers(10**4, size=30)
+    B, C = (
+        np.column_stack([np.ones(30), start, duration]),
+        [[1, 0, 0, 0], [0, 1, 1, 0], [0, 0, 1, 1]],
+    )
+    y = 1e-3 * duration + rng.normal(size=30)
+    truth = exact_least_norm(B, np.array(C, float), y)
+    assert_allclose(rung(normal_equation)(B @ C, y), truth, rtol=1e-6)
+
+
+@given(seeds, st.integers(1, 4), st.integers(1, 4), st.sampled_from([10, 40, 300]))
+def test_dependent_columns_in_very_different_units(rng, rank, more, spread):
+    B = rng.integers(-99, 100, size=(rank + rng.integers(6), rank)).astype(float)
+    mixtures = rng.integers(-2, 3, size=(rank, more)) * rng.integers(2, size=(rank, more))
+    units = 2.0 ** rng.integers(-spread, spread, size=rank + more)
+    C, y = np.hstack([np.eye(rank), mixtures]) * units, rng.normal(size=len(B))
+    theta, truth = normal_equation.full_numpy(B @ C, y), exact_least_norm(B, C, y)
+    assert_allclose(B @ C @ theta, B @ C @ truth, rtol=0, atol=1e-10)
+    assert_allclose(theta, truth, rtol=0, atol=1e-10 * abs(truth).max())
+
+
+@pytest.mark.parametrize("column", [[1e-170, 3e-170], [0, 1e-160], [5e-324, 0], [1e200, -1e200]])
+def test_a_column_that_cannot_be_squared_is_refused(rung, column):
+    with pytest.raises(ValueError, match=r"column 1 of X holds .*too (small|large) to square"):
+        rung(standardize)(np.column_stack([[0, 0], column]))
+
+
+def test_a_small_column_that_can_be_squared(rung):
+    assert_allclose(rung(standardize)([[1e-140, 1e-170], [3e-140, 1e-170]])[0], [[-1, 0], [1, 0]])
+
+
+@pytest.mark.parametrize("shape", [(3, 1), (4, 6), (30, 26)])
+@pytest.mark.parametrize("unit", [1e-140, 1e-70, 1e70, 1e110, 1e140])
+def test_a_sweep_in_any_units(rung, rng, shape, unit):
+    X, y, alphas = rng.normal(size=shape), rng.normal(size=shape[0]), np.array([0.01, 0.1])
+    costs = rung(rate_sweep)(alphas / unit**2, X * unit, y * unit, 2)
+    assert_allclose(costs / unit**2, rate_sweep.full_numpy(alphas, X, y, 2), rtol=1e-12)
+
+
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("m", [1, 3, 1001])
 def test_constant_columns(rung, m, order):
