@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-PHONE, DESKTOP = 360, 1280
+WIDTHS = (1280, 700, 390, 320)
 _PATIENCE_MS = 120_000  # a busy machine is no fault of the page
 
 _PROBLEMS = """() => {
@@ -18,7 +18,7 @@ _PROBLEMS = """() => {
   const links = all("a[href]").map((link) => link.getAttribute("href"));
   const isDead = (href) => href.startsWith("#")
     ? !ids.includes(decodeURIComponent(href.slice(1)))
-    : !href.startsWith("data:");
+    : !/^(data|https):/.test(href);
   return [
     ...ids.filter((id, at) => ids.indexOf(id) < at).map((id) => `duplicate id: ${id}`),
     ...links.filter(isDead).map((href) => `link to nothing in this file: ${href}`),
@@ -26,7 +26,10 @@ _PROBLEMS = """() => {
     ...all("img").filter((img) => !img.alt).map(() => "image with no text alternative"),
   ];
 }"""
-_OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+# The page itself, or any box in it, whose content is wider than it is.
+_TOO_WIDE = """() => [...document.querySelectorAll("html, body *:not(svg *, .zone, .scroll)")]
+  .filter((box) => box.clientWidth && box.scrollWidth > box.clientWidth + 1)
+  .map((box) => `<${box.localName}> ${box.textContent.trim().slice(0, 40)}`).slice(-1)"""
 
 
 @contextmanager
@@ -68,8 +71,7 @@ def page_problems(browser, path):
         page.goto(address, timeout=_PATIENCE_MS)
         problems += page.evaluate(_PROBLEMS)
         page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
-        for width in (DESKTOP, PHONE):
+        for width in WIDTHS:
             page.set_viewport_size({"width": width, "height": 800})
-            if (beyond := page.evaluate(_OVERFLOW)) > 0:
-                problems.append(f"sideways scroll of {beyond} px at width {width}")
+            problems += [f"too wide at {width} px: {box}" for box in page.evaluate(_TOO_WIDE)]
     return problems

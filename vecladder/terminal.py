@@ -1,8 +1,8 @@
 """Results for the terminal. Users' text goes in as `Text`, so rich never reads it as markup."""
 
+import io
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
 from types import TracebackType
 
@@ -12,12 +12,12 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from vecladder.report import facts, grid, ranking, tables
 from vecladder.report.answer import answer
-from vecladder.results.model import Estimate, LadderResult, Point, RungResult
-from vecladder.units import duration, memory, three_digits, times
+from vecladder.report.verdicts import rung_label, rung_verdict, what_was_checked
+from vecladder.results.model import LadderResult
 
-_LONGEST_NAME = 24
-_STYLES = {"agree": "green", "disagree": "bold red", "error": "bold red", "inconclusive": "yellow"}
+_STYLES = {"": "green", "good": "green", "warn": "yellow", "bad": "bold red"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -39,13 +39,15 @@ class Live:
             disable=not errors.is_terminal,
         )
         self._task = self._progress.add_task("", total=ladders)
+        self._finished: list[LadderResult] = []
 
     def __enter__(self) -> "Live":
         return self
 
     def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
-        if self._progress.live.is_started:
-            self._progress.stop()
+        self._hide_progress()
+        if self._console:
+            print_grids(self._console, self._finished)
 
     def step(self, ladder: str, step: str) -> None:
         self._progress.update(self._task, description=plain(f"{ladder}: {step}").plain)
@@ -54,9 +56,14 @@ class Live:
 
     def finished(self, ladder: LadderResult) -> None:
         self._progress.advance(self._task)
-        self.__exit__()
+        self._hide_progress()
+        self._finished.append(ladder)
         if self._console:
             print_ladder(self._console, ladder)
+
+    def _hide_progress(self) -> None:
+        if self._progress.live.is_started:
+            self._progress.stop()
 
 
 def standard_output() -> Console:
@@ -68,34 +75,65 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROL_CHARACTERS.sub("�", text), style)
 
 
+def as_text(ladders: list[LadderResult]) -> str:
+    """What the command line would print."""
+    text = io.StringIO()
+    console = Console(file=text, width=120, color_system=None, force_jupyter=False)
+    for ladder in ladders:
+        print_ladder(console, ladder)
+    print_grids(console, ladders)
+    return "\n".join(line.rstrip() for line in text.getvalue().rstrip().splitlines())
+
+
 def print_ladder(console: Console, ladder: LadderResult) -> None:
     for part in _parts(ladder):
-        # The lines of an explanation are left whole, so that its command can be copied.
+        # The lines of an explanation are left whole, so that its command or input can be copied.
         console.print(part, soft_wrap=isinstance(part, Text))
     console.print()
 
 
+def print_grids(console: Console, ladders: list[LadderResult]) -> None:
+    """For each kernel that was timed with several parameters, who wins where."""
+    for name in dict.fromkeys(ladder.name for ladder in ladders if ladder.params):
+        combinations = [ladder for ladder in ladders if ladder.name == name]
+        if len(combinations) > 1 and any(map(ranking.timed, combinations)):
+            for title, table in grid.overviews(combinations).items():
+                console.print(plain(f"{name}: {title.lower()}", "bold"))
+                console.print(_indented(rich_table(table)))
+                console.print(_indented(plain(table.caption, "dim")))
+                console.print()
+
+
+def rich_table(table: tables.TextTable) -> Table:
+    """In a narrow terminal, words wrap and numbers stay whole."""
+    shown = Table(box=None, header_style="dim", pad_edge=False)
+    for column, heading in enumerate(table.header):
+        numbers = table.holds_numbers(column) or heading == "n"
+        justify: JustifyMethod = "right" if numbers else "left"
+        shown.add_column(plain(heading), justify=justify, overflow="fold", no_wrap=numbers)
+    above = ""
+    for first, *rest in table.rows:
+        shown.add_row(plain("" if first == above else first), *map(plain, rest))
+        above = first
+    return shown
+
+
 def _parts(ladder: LadderResult) -> Iterator[RenderableType]:
+    title = grid.ladder_title(ladder)
     if ladder.problem:
-        yield plain(f"{ladder.name} could not be run: {ladder.problem}", "red")
+        yield plain(f"{title} could not be run: {ladder.problem}", "red")
         return
-    sizes = ladder.checked_sizes
-    checked = (
-        f"  checked at {len(sizes)} size(s) from {sizes[0]:,} to {sizes[-1]:,}" if sizes else ""
-    )
-    yield plain(ladder.name, "bold") + plain(checked, "not bold dim")
-    width = max(len(rung.name) for rung in ladder.rungs)
+    yield plain(title, "bold") + plain(f"  {what_was_checked(ladder)}", "not bold dim")
+    width = max(len(rung_label(rung)) for rung in ladder.rungs)
     for rung in ladder.rungs:
-        verdict: str = rung.verdict
-        if rung is ladder.rungs[0]:
-            verdict = "reference" if verdict == "agree" else f"reference, {verdict}"
-        yield plain(f"  {rung.name:{width}}  ") + plain(verdict, _STYLES[rung.verdict])
+        verdict = rung_verdict(ladder, rung)
+        yield plain(f"  {rung_label(rung):{width}}  ") + plain(verdict.text, _STYLES[verdict.tone])
+        lines = [line for difference in rung.differs_on for line in difference.lines()]
         if rung.failure:
-            lines = [*rung.failure.lines(), *rung.failure.traceback.splitlines()]
-            yield from (plain(f"      {line}") for line in lines)
-    timed = any(rung.points for rung in ladder.rungs)
-    if timed:
-        yield _indented(_timings(ladder))
+            lines[:0] = [*rung.failure.lines(), *rung.failure.traceback.splitlines()]
+        yield from (plain(f"      {line}") for line in lines)
+    if timed := ranking.timed(ladder):
+        yield _indented(rich_table(tables.measurements(ladder)))
     for note in _notes(ladder):
         yield _indented(plain(note, "yellow" if note.startswith("warning") else "dim"))
     if timed:
@@ -106,76 +144,10 @@ def _indented(part: RenderableType) -> Padding:
     return Padding(part, (0, 0, 0, 2), expand=False)
 
 
-def _timings(ladder: LadderResult) -> Table:
-    table = Table(box=None, header_style="dim", pad_edge=False)
-    for heading in ("n", "rung", "time", "speed-up", "95% interval", "memory", ""):
-        justify: JustifyMethod = "left" if heading in ("rung", "") else "right"
-        table.add_column(heading, justify=justify, overflow="fold", no_wrap=bool(heading))
-    table.columns[1].max_width, table.columns[1].no_wrap = _LONGEST_NAME, False
-    table.columns[1].min_width = min(_LONGEST_NAME, max(len(rung.name) for rung in ladder.rungs))
-    for n in ladder.sizes:
-        points = [(rung, point) for rung in ladder.rungs if (point := rung.at(n))]
-        for i, (rung, point) in enumerate(points):
-            is_reference = rung is ladder.rungs[0]
-            speedup = None if is_reference else point.speedup
-            table.add_row(
-                "" if i else f"{n:,}",
-                plain(rung.name),
-                duration(point.seconds.value),
-                times(speedup.value) if speedup else "",
-                _interval(speedup),
-                "" if point.peak_bytes is None else memory(point.peak_bytes),
-                ", ".join(_remarks(point)),
-            )
-    return table
-
-
-def _interval(estimate: Estimate | None) -> str:
-    if not estimate or estimate.low is None or estimate.high is None:
-        return ""
-    return f"{three_digits(estimate.low)}–{three_digits(estimate.high)}"
-
-
-def _remarks(point: Point) -> Iterator[str]:
-    if point.comparison:
-        yield point.comparison
-    if point.seconds.low is None:
-        yield "one call"
-    if point.unstable:
-        yield "unstable"
-
-
 def _notes(ladder: LadderResult) -> Iterator[str]:
-    skipped = defaultdict(list)
-    for n, reason in sorted(ladder.skipped_sizes.items()):
-        skipped[reason].append(str(n))
-    for reason, sizes in skipped.items():
-        yield f"skipped n={', '.join(sizes)}: {reason}"
-    for rung in ladder.rungs:
-        if facts := list(_facts(rung)):
-            yield f"{rung.name}: {'; '.join(facts)}"
-    for crossing in ladder.crossovers:
-        yield (
-            f"{crossing.winner} overtakes {crossing.loser} between n={crossing.after:,} and "
-            f"{crossing.by:,} (interpolated: about {crossing.estimate:,})"
-        )
+    yield from facts.left_out(ladder)
+    for rung in ranking.timed(ladder):
+        if found := "; ".join(map(str, facts.growth_and_set_up(ladder, rung))):
+            yield f"{rung_label(rung)}: {found}"
+    yield from facts.crossovers(ladder)
     yield from ladder.notes
-
-
-def _facts(rung: RungResult) -> Iterator[str]:
-    if exponent := rung.exponent:
-        known = exponent.low is not None
-        yield (
-            f"time ∝ n^{exponent.value:.2f}"
-            + known * f" ({exponent.low or 0:.2f} to {exponent.high or 0:.2f})"
-        )
-    if rung.points:
-        last = rung.points[-1]
-        if rung.first_call != "plain" and rung.first_call_seconds:
-            yield f"first call {duration(rung.first_call_seconds)} ({rung.first_call})"
-        if last.calls_to_repay:
-            yield f"repaid after {last.calls_to_repay:,} call(s) at n={last.n:,}"
-        if last.limit_share and last.limit_share >= 0.01:
-            yield f"{last.limit_share:.0%} of the {last.limit} limit"
-    if rung.stopped:
-        yield rung.stopped

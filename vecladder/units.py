@@ -1,5 +1,7 @@
 """Quantities as people read them, the same in the terminal and on a page."""
 
+from collections.abc import Iterable
+
 _TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 _BYTE_UNITS = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1.0, "B"))
 
@@ -19,6 +21,25 @@ def memory(count: float) -> str:
 
 def times(ratio: float) -> str:
     return f"{three_digits(ratio)}×"
+
+
+def short_size(n: float) -> str:
+    """Short where that loses nothing: 20k, 3M, 1,024."""
+    n = round(n, 3)
+    for unit, suffix in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
+        if n % unit == 0 and n >= 10_000:
+            return f"{n // unit:,.0f}{suffix}"
+    return f"{n:,.15g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    *most, last = words
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def _scaled(value: float, units: tuple[tuple[float, str], ...]) -> str:

@@ -11,27 +11,34 @@ from vecladder.results.model import Results
 from vecladder.results.store import write_atomically
 
 
-def write_report(runs: list[Results], folder: Path, labels: list[str] | None = None) -> Path:
-    """Write `index.html`, whose path is returned, and `summary.md`. `labels` name the runs."""
+def report_files(runs: list[Results], labels: list[str] | None = None) -> dict[str, bytes]:
+    """`index.html` and `summary.md`. `labels` name the runs."""
     from vecladder.report.html import report_page
     from vecladder.report.markdown import summary
 
     outline = Outline(runs, labels)
-    index = folder / "index.html"
-    write_atomically(index, report_page(outline).encode())
-    write_atomically(folder / "summary.md", summary(outline).encode())
-    return index
+    return {"index.html": report_page(outline).encode(), "summary.md": summary(outline).encode()}
 
 
-def save_charts(runs: list[Results], folder: Path, kind: Literal["svg", "png"]) -> list[Path]:
-    """Write each chart of the report as a file, such as `e_step-time.svg`."""
+def chart_files(
+    runs: list[Results], kind: Literal["svg", "png"], labels: list[str] | None = None
+) -> dict[str, bytes]:
+    """Each chart of the report, by a name such as `e_step-time.svg`."""
     from vecladder.report.html import all_charts
 
-    paths = []
-    for chart in all_charts(Outline(runs)):
-        paths.append(folder / f"{chart.name}.{kind}")
-        write_atomically(paths[-1], chart.content(kind))
-    return paths
+    charts = all_charts(Outline(runs, labels))
+    return {f"{chart.name}.{kind}": chart.content(kind) for chart in charts}
+
+
+def write_report(runs: list[Results], folder: Path, labels: list[str] | None = None) -> Path:
+    for name, content in report_files(runs, labels).items():
+        write_atomically(folder / name, content)
+    return folder / "index.html"
+
+
+def save_charts(runs: list[Results], folder: Path, kind: Literal["svg", "png"]) -> None:
+    for name, content in chart_files(runs, kind).items():
+        write_atomically(folder / name, content)
 
 
 def notebook_html(results: Results) -> str:

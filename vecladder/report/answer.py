@@ -1,10 +1,12 @@
-"""A ladder's result in words: which rung to use, from what size, at what memory."""
+"""A ladder's result in words: which rung to write, from what size, and at what cost."""
 
-from itertools import pairwise
+from collections.abc import Iterator
 
-from vecladder.report.outline import VERDICT_WORDS, counted, points_at, timed, timed_sizes
+from vecladder.measure.statistics import clearly_faster
+from vecladder.report import facts, ranking
+from vecladder.report.verdicts import VERDICT_VERBS, differing_kinds, rung_label, tolerance
 from vecladder.results.model import LadderResult, Point, RungResult
-from vecladder.units import duration, memory, times
+from vecladder.units import counted, memory
 
 
 def answer(ladder: LadderResult) -> str:
@@ -12,93 +14,125 @@ def answer(ladder: LadderResult) -> str:
 
 
 def sentences(ladder: LadderResult) -> list[str]:
-    """The advice first, then its evidence, then the rungs to avoid."""
+    """The advice, its evidence, what tuning by hand adds, and what is amiss with other rungs."""
     if ladder.problem:
         return [f"This ladder could not be run: {ladder.problem}"]
-    said = _advice(ladder, timed(ladder)) if timed(ladder) else ["Nothing was timed."]
+    rungs, best = ranking.ordinary(ladder), ranking.advised(ladder)
+    if best:
+        said = [_choice(ladder, best, rungs), *_evidence(ladder, best, rungs)]
+        for tuned in ranking.hand_tuned(ladder):
+            said += _tuning(ladder, tuned, best)
+    elif ranking.timed(ladder):
+        said = [f"No rung is advised, since the reference, {ladder.rungs[0].name}, was not timed."]
+    else:
+        said = ["Nothing was timed."]
     for rung in ladder.rungs:
         if rung.verdict == "inconclusive":
-            said.append(f"The check of {rung.name} is inconclusive.")
+            said.append(f"The check of {rung_label(rung)} is inconclusive.")
         elif rung.verdict != "agree":
-            said.append(f"Do not use {rung.name}: it {VERDICT_WORDS[rung.verdict]}.")
+            said.append(f"Do not use {rung_label(rung)}: it {VERDICT_VERBS[rung.verdict]}.")
+        elif rung.differs_on and rung is not best:
+            said.append(f"{rung_label(rung)} differs on {differing_kinds([rung])}.")
     return said
-
-
-def _advice(ladder: LadderResult, rungs: list[RungResult]) -> list[str]:
-    reference = ladder.rungs[0]
-    best = _best(reference, rungs)
-    top = best.points[-1]
-    cost = f"At n={top.n:,} it takes {_cost(top)}"
-    if len(rungs) == 1:
-        return [f"Keep {best.name}: no other rung was timed.", f"{cost}."]
-    if rivals := [(rung, point) for rung, point in _ranked(rungs, top.n) if rung is not best]:
-        rival, point = rivals[0]
-        cost += f", against {_cost(point)} for {rival.name}"
-        paired = reference is best or reference is rival  # then the speed-up says it better
-        if not (paired or _clearly_faster(top, point)):
-            cost += " (the times' intervals overlap)"
-    else:
-        cost += " (no other rung ran at that size)"
-    said = [_choice(ladder, best, rungs), f"{cost}."]
-
-    compared = [point for point in best.points if point.speedup and point.comparison == "faster"]
-    if compared and (speedup := compared[-1].speedup):
-        where = "It is" if compared[-1] is top else f"At n={compared[-1].n:,} it is"
-        said.append(f"{where} {times(speedup.value)} as fast as {reference.name}.")
-    if top.calls_to_repay and best.compile_seconds:
-        start = "Loading its machine code" if best.first_call == "loaded a cache" else "Compiling"
-        said.append(
-            f"{start} takes {duration(best.compile_seconds)}, "
-            f"repaid after {counted(top.calls_to_repay, 'call')} at n={top.n:,}."
-        )
-    return said
-
-
-def _best(reference: RungResult, rungs: list[RungResult]) -> RungResult:
-    """The fastest at the largest size. Of those too close to call, the most frequent leader."""
-    sizes = timed_sizes(rungs)
-    ranked = _ranked(rungs, sizes[-1])
-    if reference.at(sizes[-1]):
-        ranked = [(rung, point) for rung, point in ranked if point.comparison == "faster"]
-        if not ranked:
-            return reference
-    close = [rung for rung, point in ranked if not _clearly_faster(ranked[0][1], point)]
-    leaders = [_ranked(rungs, n)[0][0].name for n in sizes]
-    return max(close, key=lambda rung: leaders.count(rung.name))
 
 
 def _choice(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> str:
     keep = best is ladder.rungs[0]
-    names = {rung.name for rung in rungs}
-    # (a size at which another rung is clearly faster, the size from which it no longer is)
-    behind = [
-        (crossover.after, crossover.by)
-        for crossover in ladder.crossovers
-        if crossover.winner == best.name and crossover.loser in names
-    ] + [
-        (point.n, following.n)
-        for point, following in pairwise(best.points)
-        for _, other in points_at(rungs, point.n)
-        if _clearly_faster(other, point) or (keep and other.comparison == "faster")
-    ]
-    if behind:
-        until, start = max(n for n, _ in behind), max(n for _, n in behind)
-        faster = next(rung.name for rung, _ in _ranked(rungs, until) if rung is not best)
-        verb = "Keep" if keep else "Use"
-        return f"{verb} {best.name} from n={start:,}; at n={until:,}, {faster} is faster."
-    if keep:
-        return f"Keep {best.name}: no rung is clearly faster."
-    return f"Use {best.name}{' at every size measured' if len(best.points) > 1 else ''}."
+    other = "other rung" if len(rungs) == len(ranking.timed(ladder)) else "other ordinary rung"
+    ahead = {point.n: ranking.ahead_of(point, rungs) for point in best.points}
+    behind = {n: rung for n, rung in ahead.items() if rung}
+    if len(rungs) == 1:
+        where = f": no {other} was timed"
+    elif behind:
+        where = _range(best, behind)
+    elif keep:
+        where = f": no {other} is clearly faster"
+    elif len(best.points) == 1:
+        where = ""
+    elif best.points[-1].n < ranking.timed_sizes(rungs)[-1]:
+        where = " at every size at which it ran"
+    else:
+        where = " at every size measured"
+    caveat = f", but {best.name} differs on {differing_kinds([best])}" * bool(best.differs_on)
+    return f"{'Keep' if keep else 'Use'} {rung_label(best)}{where}{caveat}."
 
 
-def _ranked(rungs: list[RungResult], n: int) -> list[tuple[RungResult, Point]]:
-    return sorted(points_at(rungs, n), key=lambda pair: pair[1].seconds.value)
+def _range(best: RungResult, behind: dict[int, RungResult]) -> str:
+    """The sizes past the last one at which `best` is behind, or else those before the first."""
+    later = [point.n for point in best.points if point.n > max(behind)]
+    earlier = [point.n for point in best.points if point.n < min(behind)]
+    if later:
+        where, n = f" from n={later[0]:,}", max(behind)
+    else:
+        where, n = f" up to n={earlier[-1]:,}" if earlier else "", min(behind)
+    return f"{where}; at n={n:,}, {behind[n].name} is faster"
 
 
-def _clearly_faster(point: Point, other: Point) -> bool:
-    return (point.seconds.high or point.seconds.value) < (other.seconds.low or other.seconds.value)
+def _evidence(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> Iterator[str]:
+    reference, others = ladder.rungs[0], [rung for rung in rungs if rung is not best]
+    if best.differs_on and (alike := [rung for rung in others if not rung.differs_on]):
+        yield f"If your inputs can be like that, take {ranking.best(alike).name}."
+    if best is not reference:
+        yield _agreement(ladder, best)
+
+    top = best.points[-1]
+    where = facts.at_size(ladder, top.n)
+    leads = ranking.beats(best, reference)
+    if leads:
+        yield _lead(ladder, "It", best, reference)
+    if not (leads and reference.at(top.n)):
+        yield f"It takes {_cost(top)}{where}."
+    for rival, point in ranking.ranked(others, top.n)[:1]:
+        if not (leads and rival is reference):
+            clear = clearly_faster(top, point) or clearly_faster(point, top)
+            verdict = "" if clear else ": no clear difference"
+            yield f"Its closest rival, {rival.name}, takes {_cost(point)}{verdict}."
+    if (largest := ranking.timed_sizes(rungs)[-1]) > top.n:
+        rung, point = ranking.ranked(others, largest)[0]
+        yield (
+            f"It was not timed past n={top.n:,}; "
+            f"at n={largest:,}, {rung.name} takes {facts.time_text(point)}."
+        )
+    yield from _set_up_costs(ladder, best)
+
+
+def _agreement(ladder: LadderResult, rung: RungResult) -> str:
+    subject = f"Otherwise {rung.name}" if rung.differs_on else "It"
+    worst = facts.largest_error(rung)
+    error = f" (largest error {facts.error_text(worst.error)})" if worst else ""
+    return f"{subject} agrees with {ladder.rungs[0].name} {tolerance(ladder)}{error}."
+
+
+def _lead(ladder: LadderResult, subject: str, rung: RungResult, other: RungResult) -> str:
+    """At the largest size that both share."""
+    point, theirs = ranking.shared_points(rung, other)[-1]
+    return (
+        f"{subject} is {facts.lead_text(point, theirs)} as fast as {other.name}"
+        f"{facts.at_size(ladder, point.n)}: {_cost(point)} against {_cost(theirs)}."
+    )
+
+
+def _tuning(ladder: LadderResult, tuned: RungResult, best: RungResult) -> Iterator[str]:
+    if ranking.beats(tuned, best):
+        yield _lead(ladder, f"With tuning, {rung_label(tuned)}", tuned, best)
+        yield from _set_up_costs(ladder, tuned)
+    else:
+        yield f"Tuning adds nothing clear: {rung_label(tuned)} does not beat {best.name}."
+
+
+def _set_up_costs(ladder: LadderResult, rung: RungResult) -> Iterator[str]:
+    if compiling := facts.compiling(ladder, rung):
+        repaid = [point for point in rung.points if point.calls_to_repay]
+        when = "".join(
+            f", repaid after {counted(point.calls_to_repay or 0, 'call')}"
+            + facts.at_size(ladder, point.n)
+            for point in repaid[-1:]
+        )
+        yield f"{compiling.label} takes {compiling.value} {compiling.detail}".strip() + f"{when}."
+    if preparing := facts.preparing(ladder, rung):
+        yield f"Preparing its arguments takes {preparing.value} more {preparing.detail}."
 
 
 def _cost(point: Point) -> str:
-    time = duration(point.seconds.value)
+    time = facts.time_text(point)
     return time if point.peak_bytes is None else f"{time} and {memory(point.peak_bytes)}"

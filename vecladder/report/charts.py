@@ -3,7 +3,7 @@
     with canvas("size", "time") as axes:
         line, = axes.plot(x, y, color=PALETTE[0])
         legend(axes, [line], ["a name"])
-    chart = Chart("file-name", "What the picture shows, in words.", axes)
+    chart = Chart("file-name", "What it shows, in words.", axes, "Title", "How to read it.")
 
 pyplot is never imported, and the user's settings are back in place after each `with`.
 """
@@ -11,17 +11,24 @@ pyplot is never imported, and the user's settings are back in place after each `
 import base64
 import io
 import math
+import re
+import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal
 
 import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.transforms import Bbox
 
 Kind = Literal["svg", "png"]
 
@@ -31,12 +38,16 @@ PALETTE = (
     "#56b4e9", "#332288", "#882255", "#999933", "#555555",
 )  # fmt: skip
 MARKERS = "osD^vPX<>p"
-INK, MUTED, RULE = "#1c2430", "#5a6572", "#e3e7ec"
+INK, MUTED, RULE, FAINT = "#1c2430", "#5a6572", "#e3e7ec", "#c3cad3"
+IN_THE_DARK = {
+    "#ffffff": "#14181e", INK: "#e4e8ee", MUTED: "#a0abb8", RULE: "#2c333d", FAINT: "#566170",
+    "#0072b2": "#2b86d6", "#332288": "#9c8cf0", "#882255": "#d9508f", "#555555": "#aaaaaa",
+}  # fmt: skip
 
 # In inches. At this width, 10 pt text is still 10 px high on a phone.
 WIDTH, HEIGHT = 4.7, 3.0
-_LEFT, _RIGHT, _BOTTOM, _TOP = 0.78, 0.2, 0.5, 0.1
-_LEGEND_ROW, _LEGEND_HANDLE, _LETTER, _WIDE_LETTER = 0.2, 0.42, 0.07, 0.12
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.78, 0.24, 0.5, 0.1
+_LETTERS_IN_A_LINE = 48
 
 _THEME: dict[Any, Any] = {
     **{key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"},
@@ -61,6 +72,11 @@ _THEME: dict[Any, Any] = {
     "lines.linewidth": 1.8,
     "lines.markersize": 4.5,
     "legend.frameon": False,
+    "legend.borderaxespad": 0,
+    "legend.columnspacing": 1.0,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.4,
+    "legend.labelspacing": 0.4,
     "svg.fonttype": "none",
     "svg.hashsalt": "vecladder",  # the same results give the same bytes
 }
@@ -81,58 +97,63 @@ def themed_figure(width: float = WIDTH, height: float = HEIGHT) -> Iterator[Figu
 
 
 @contextmanager
-def canvas(
-    xlabel: str = "", ylabel: str = "", width: float = WIDTH, height: float = HEIGHT
-) -> Iterator[Axes]:
+def canvas(xlabel: str = "", ylabel: str = "", height: float = HEIGHT) -> Iterator[Axes]:
     """One pair of axes with fixed margins, since a layout pass would double a chart's cost."""
-    with themed_figure(width, height) as figure:
-        inner = (width - _LEFT - _RIGHT) / width, (height - _BOTTOM - _TOP) / height
-        axes = figure.add_axes((_LEFT / width, _BOTTOM / height, *inner))
+    with themed_figure(WIDTH, height) as figure:
+        inner = (WIDTH - _LEFT - _RIGHT) / WIDTH, (height - _BOTTOM - _TOP) / height
+        axes = figure.add_axes((_LEFT / WIDTH, _BOTTOM / height, *inner))
         axes.set_xlabel(shortened(xlabel, 56))
         axes.set_ylabel(shortened(ylabel, 36))
         axes.xaxis.set_label_coords(0.5, -0.27 / (inner[1] * height))
-        axes.yaxis.set_label_coords(-0.6 / (inner[0] * width), 0.5)
+        axes.yaxis.set_label_coords(-0.6 / (inner[0] * WIDTH), 0.5)
         yield axes
 
 
+def log_scale(axis: Axis, values: Iterable[float], label: Callable[[float], str]) -> None:
+    """Make an axis logarithmic, covering `values` and at least a factor of six."""
+    powers = [math.log10(value) for value in values]
+    span = max(powers) - min(powers)
+    margin = max(0.06 * span, (0.8 - span) / 2)
+    limits = 10 ** (min(powers) - margin), 10 ** (max(powers) + margin)
+    name = "x" if axis is axis.axes.xaxis else "y"
+    axis.axes.set(**{f"{name}scale": "log", f"{name}lim": limits})
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 2 else (1,), numticks=8))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(lambda value, _: label(value))
+
+
 def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
-    """Put a legend above a `canvas`, which grows to make room for it."""
-    figure = _figure_of(axes)
-    width, height = figure.get_size_inches()
-    labels = [shortened(label, 46) for label in labels]
-    widest = max(
-        sum(
-            _WIDE_LETTER if letter.isupper() or letter in "mw" or letter > "\u2e7f" else _LETTER
-            for letter in label
-        )
-        for label in labels
-    )
-    fitting = int((width - 0.1) / (_LEGEND_HANDLE + widest))
-    rows = math.ceil(len(labels) / max(fitting, 1))
-    taller = height + rows * _LEGEND_ROW + 0.1
-    box = axes.get_position()
-    figure.set_size_inches(width, taller)
-    axes.set_position((box.x0, box.y0 * height / taller, box.width, box.height * height / taller))
-    drawn = figure.legend(
-        handles,
-        ["x"] * len(labels),  # matplotlib before 3.10 drops labels that start with "_"
-        loc="upper center",
-        ncols=math.ceil(len(labels) / rows),
-        borderaxespad=0,
-        columnspacing=1.0,
-        handlelength=1.6,
-        handletextpad=0.4,
-        labelspacing=0.4,
-    )
-    for text, label in zip(drawn.get_texts(), labels, strict=True):
-        text.set_text(label)
+    """Put a legend above a `canvas`, in as many columns as fit. No label is cut."""
+    figure, labels = _figure_of(axes), [wrapped(label) for label in labels]
+    one_column = figure.legend(handles, labels)
+    fitting = max(1, int(figure.bbox.width // one_column.get_window_extent().width))
+    one_column.remove()
+    columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
+    figure.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
+
+
+def wrapped(text: str, letters: int = _LETTERS_IN_A_LINE) -> str:
+    return textwrap.fill(_printable(text), letters)
 
 
 def shortened(text: str, limit: int) -> str:
     """One printable line of at most `limit` letters. Names tend to differ at their ends."""
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
-    half = (limit - 1) // 2
+    text, half = _printable(text), (limit - 1) // 2
     return text if len(text) <= limit else f"{text[:half]}…{text[-half:]}"
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+@dataclass(frozen=True)
+class Readout:
+    """What the page shows to someone who points at a chart near `x`."""
+
+    x: float
+    heading: str
+    values: Sequence[tuple[str, str, str]]
+    """(colour, name, value)"""
 
 
 @dataclass(frozen=True)
@@ -143,18 +164,54 @@ class Chart:
     """The stem of its file when it is saved."""
     alt: str
     drawing: Figure | Axes
+    title: str = ""
+    caption: str = ""
+    readouts: Sequence[Readout] = ()
 
     def content(self, kind: Kind) -> bytes:
         file = io.BytesIO()
         unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type")) if kind == "svg" else None
         with _theme():
-            _figure_of(self.drawing).savefig(file, format=kind, dpi=200, metadata=unsigned)
+            _figure_of(self.drawing).savefig(
+                file, format=kind, dpi=200, metadata=unsigned, bbox_inches=self._frame
+            )
         return file.getvalue()
 
-    @property
+    @cached_property
     def uri(self) -> str:
         """For an <img>, which keeps the SVG's ids and styles out of the page."""
-        return "data:image/svg+xml;base64," + base64.b64encode(self.content("svg")).decode()
+        svg = re.sub(r"\s*\n\s*", " ", self.content("svg").decode())
+        rules = "".join(
+            f'[style*="{paint}: {light}"]{{{paint}:{dark}!important}}'
+            for light, dark in IN_THE_DARK.items()
+            for paint in ("fill", "stroke")
+            if f"{paint}: {light}" in svg
+        )
+        dark = f'<style id="dark">@media screen and (prefers-color-scheme:dark){{{rules}}}</style>'
+        svg = svg.replace("</svg>", f"{dark}</svg>")
+        return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+
+    def zones(self) -> Iterator[tuple[float, float, float, Readout]]:
+        """Each readout's strip of the picture: (from, at, to), in percent of its width."""
+        if self.readouts and isinstance(axes := self.drawing, Axes):
+            frame = self._frame.transformed(_figure_of(axes).dpi_scale_trans)
+            across = axes.get_xaxis_transform().transform([(each.x, 0) for each in self.readouts])
+            places = [100 * (x - frame.x0) / frame.width for x, _ in across]
+            edges = [0.0, *((left + right) / 2 for left, right in pairwise(places)), 100.0]
+            yield from zip(edges, places, edges[1:], self.readouts, strict=False)
+
+    @cached_property
+    def _frame(self) -> Bbox:
+        """Sets the title above the drawing and its legend, and gives the inches around all."""
+        figure = _figure_of(self.drawing)
+        with _theme():
+            boxes = [figure.bbox, *(each.get_window_extent() for each in figure.legends)]
+            top = Bbox.union(boxes).y1 / figure.bbox.height
+            title = figure.text(
+                0.012, top, wrapped(self.title), va="bottom", size=11, weight="bold"
+            )
+            boxes.append(title.get_window_extent().padded(4))
+        return Bbox.union(boxes).transformed(figure.dpi_scale_trans.inverted())
 
 
 def _figure_of(drawing: Figure | Axes) -> Figure:

@@ -1,4 +1,4 @@
-"""A ladder's charts: time, speed-up and peak memory against size."""
+"""A kernel's charts: time, speed-up and peak memory against size, and time against threads."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from vecladder.report.charts import INK, MUTED, Chart, canvas, legend
-from vecladder.report.outline import Kernel, timed
-from vecladder.report.scales import log_sizes, log_values
+from vecladder.report import facts, grid, ranking
+from vecladder.report.charts import INK, MUTED, Chart, Readout, canvas, legend, log_scale
+from vecladder.report.outline import Kernel, Measured
 from vecladder.report.styles import Style
+from vecladder.report.verdicts import rung_label
 from vecladder.results.model import Estimate, LadderResult, Point, RungResult
-from vecladder.units import duration, memory, times
+from vecladder.units import counted, duration, memory, short_size, times
 
 Curve = tuple[RungResult, dict[int, Estimate]]
 
@@ -21,41 +22,36 @@ Curve = tuple[RungResult, dict[int, Estimate]]
 class Quantity:
     key: str
     title: str
-    of: Callable[[Point], Estimate | None]
+    of: Callable[[LadderResult, Point], Estimate | None]
     text: Callable[[float], str]
+    is_unstable: Callable[[LadderResult, Point], bool]
     how_to_read: str
-
-
-@dataclass(frozen=True)
-class Panel:
-    """The arguments of the `figure` macro."""
-
-    chart: Chart
-    title: str
-    caption: str
 
 
 TIME = Quantity(
     "time",
-    "Time per call",
-    lambda point: point.seconds,
+    "time per call",
+    lambda _, point: point.seconds,
     duration,
+    lambda _, point: point.unstable,
     "Lower is faster. The scales are logarithmic, so equal gaps are equal ratios, and a flat "
     "stretch is fixed overhead. Shading is the 95% interval; a hollow point is a single call.",
 )
 SPEEDUP = Quantity(
     "speedup",
-    "Speed-up",
-    lambda point: point.speedup,
+    "speed-up",
+    ranking.over_reference,
     times,
-    "The reference's time over the rung's: higher is better, and below 1× is slower. It is shown "
-    "only at sizes where the reference was timed. Shading is the 95% interval.",
+    facts.has_unstable_speedup,
+    "The reference's time over the rung's: higher is better, and below the line at 1× is slower. "
+    "It is shown only at sizes where the reference was timed. Shading is the 95% interval.",
 )
 MEMORY = Quantity(
     "memory",
-    "Peak memory",
-    lambda point: Estimate(point.peak_bytes) if point.peak_bytes else None,
+    "peak memory",
+    lambda _, point: Estimate(point.peak_bytes) if point.peak_bytes else None,
     memory,
+    lambda *_: False,
     "Lower is leaner: the most main memory that one call holds at once, its result included "
     "and its arguments not. A point is missing where that is zero or was not traced.",
 )
@@ -63,64 +59,144 @@ _ABOUT_STARS = " Stars are published figures from another machine, not measured 
 _ABOUT_ONE_SIZE = " All points are at one size, moved apart to be seen."
 
 
-def ladder_panels(kernel: Kernel, styles: dict[str, Style], side_by_side: bool) -> Iterator[Panel]:
-    """One run gets a chart for each quantity. Several get a chart of time each, on one scale."""
-    ladders = [ladder for _, ladder in kernel.ladders]
-    for run, ladder in kernel.ladders:
-        for quantity in (TIME,) if side_by_side else (TIME, SPEEDUP, MEMORY):
-            name = f"{kernel.slug}-{quantity.key}" + (f"-{run.number}" if side_by_side else "")
-            if panel := curve_panel(name, ladder, quantity, styles, ladders):
-                title = f"{panel.title}: {run.label}" if side_by_side else panel.title
-                yield Panel(panel.chart, title, panel.caption)
+def size_charts(
+    kernel: Kernel,
+    styles: dict[str, Style],
+    several: bool,
+    only: tuple[Quantity, ...] = (TIME, SPEEDUP, MEMORY),
+) -> dict[str, list[Chart]]:
+    """By combination of parameters. A ladder alone gets a chart for each quantity; among
+    `several` runs or combinations, each gets one of time, and the runs share a scale."""
+    combinations = kernel.combinations()
+    quantities = (TIME,) if several or len(combinations) > 1 else only
+    found: dict[str, list[Chart]] = {params: [] for params in combinations}
+    for place, (params, measured) in enumerate(combinations.items(), 1):
+        for run, ladder in measured:
+            for quantity in quantities:
+                name = kernel.slug + f"-{place}" * (len(combinations) > 1) + f"-{quantity.key}"
+                name += f"-{run.number}" * several
+                title = (
+                    f"{grid.ladder_title(ladder)}: {quantity.title}" + f", {run.label}" * several
+                )
+                found[params] += _size_chart(name, title, ladder, quantity, styles, measured)
+    return found
 
 
-def curve_panel(
+def thread_charts(kernel: Kernel, styles: dict[str, Style], several: bool) -> Iterator[Chart]:
+    """One for each run and combination of the other parameters."""
+    for run, ladders in kernel.grids():
+        scalings = grid.scalings(ladders)
+        for place, params in enumerate(dict.fromkeys(each.params for each in scalings), 1):
+            name = f"{kernel.slug}-threads-{place}" + f"-{run.number}" * several
+            title = f"{kernel.name}{f' [{params}]' * bool(params)}: scaling over threads"
+            alike = [each for each in scalings if each.params == params]
+            yield _thread_chart(name, title + f", {run.label}" * several, ladders[0], alike, styles)
+
+
+def _size_chart(
     name: str,
+    title: str,
     ladder: LadderResult,
     quantity: Quantity,
     styles: dict[str, Style],
-    scaled_for: list[LadderResult],
-) -> Panel | None:
+    scaled_for: Measured,
+) -> list[Chart]:
+    """Empty if there is nothing to draw."""
     curves = _curves(ladder, quantity)
-    if not curves or (quantity is SPEEDUP and all(r is ladder.rungs[0] for r, _ in curves)):
-        return None
-    in_scale = [curve for other in scaled_for for _, curve in _curves(other, quantity)]
-    stars = [(r, r.published) for r, _ in curves if r.published and quantity is TIME]
-    sizes = sorted({n for curve in in_scale for n in curve} | {n for _, (n, _) in stars})
+    if not curves or ladder.single_input:
+        return []
+    in_scale = [curve for _, other in scaled_for for _, curve in _curves(other, quantity)]
+    stars = [(r, *r.published) for r, _ in curves if r.published and quantity is TIME]
+    sizes = sorted({n for curve in in_scale for n in curve} | {n for _, n, _ in stars})
     values = [end for curve in in_scale for estimate in curve.values() for end in _ends(estimate)]
+    values += [seconds for *_, seconds in stars] + [1.0] * (quantity is SPEEDUP)
 
-    with canvas(ladder.size_label, quantity.title.lower()) as axes:
-        log_values(axes, values + [seconds for _, (_, seconds) in stars], quantity.text)
-        log_sizes(axes, sizes, room_right=0.25 if stars else 0.0)
-        handles: list[Artist] = []
+    with canvas(ladder.size_label, quantity.title) as axes:
+        log_scale(axes.yaxis, values, quantity.text)
+        log_scale(axes.xaxis, sizes, short_size)
+        if len(sizes) == 1:
+            axes.set_xticks(sizes)
+        entries: dict[str, Artist] = {}
         for place, (rung, curve) in enumerate(curves):
             # With one size, the rungs stand next to each other so that none hides another.
-            shift = 10 ** (0.08 * ((place + 0.5) / len(curves) - 0.5)) if len(sizes) == 1 else 1
+            shift = 10 ** (0.6 * ((place + 0.5) / len(curves) - 0.5)) if len(sizes) == 1 else 1
             hollow = [n for n in curve if quantity is TIME and curve[n].low is None]
-            handles.append(_draw(axes, curve, styles[rung.name], shift, hollow))
-        labels = [rung.name for rung, _ in curves]
+            entries[rung_label(rung)] = _draw(axes, curve, styles[rung.name], shift, hollow)
         if quantity is SPEEDUP:
             axes.axhline(1, color=MUTED, linewidth=0.8, zorder=1)
-        for rung, (n, seconds) in stars:
-            axes.plot(n, seconds, "*", ms=11, mfc=styles[rung.name].color, mec=INK, mew=0.6)
-            axes.annotate(f"{seconds:g} s", (n, seconds), (8, -3.5), textcoords="offset points")
-        if stars:
-            handles.append(Line2D([], [], marker="*", ms=11, ls="", mfc="w", mec=INK, mew=0.6))
-            labels.append("published")
-            axes.text(0.02, 0.98, "stars: from another machine", color=MUTED, va="top",
-                      transform=axes.transAxes)  # fmt: skip
-        legend(axes, handles, labels)
+        for rung, n, seconds in stars:
+            (star,) = axes.plot(
+                n, seconds, "*", ms=12, mfc=styles[rung.name].color, mec=INK, mew=0.6
+            )
+            entries[f"published {rung.name}: {seconds:g} s"] = star
+        legend(axes, list(entries.values()), list(entries))
 
-    caption = quantity.how_to_read + _ABOUT_STARS * bool(stars)
-    caption += _ABOUT_ONE_SIZE * (len(sizes) == 1)
-    return Panel(Chart(name, _in_words(ladder, quantity, curves), axes), quantity.title, caption)
+    readouts = []
+    for n in sizes:
+        found = [
+            (
+                styles[rung.name].color,
+                rung_label(rung),
+                quantity.text(curve[n].value) + " (unstable)" * quantity.is_unstable(ladder, point),
+            )
+            for rung, curve in curves
+            if n in curve and (point := rung.at(n))
+        ] + [
+            (styles[r.name].color, f"published {r.name}", f"{s:g} s")
+            for r, at, s in stars
+            if at == n
+        ]
+        readouts += [Readout(n, f"n={n:,}", found)] * bool(found)
+    caption = (
+        quantity.how_to_read + _ABOUT_STARS * bool(stars) + _ABOUT_ONE_SIZE * (len(sizes) == 1)
+    )
+    return [Chart(name, _in_words(title, readouts), axes, title, caption, readouts)]
+
+
+def _thread_chart(
+    name: str,
+    title: str,
+    ladder: LadderResult,
+    scalings: list[grid.Scaling],
+    styles: dict[str, Style],
+) -> Chart:
+    counts = sorted({threads for each in scalings for threads in each.points})
+    labels = [
+        rung_label(each.rung) + facts.at_size(ladder, next(iter(each.points.values())).n)
+        for each in scalings
+    ]
+    curves = [{t: point.seconds for t, point in each.points.items()} for each in scalings]
+    with canvas("threads", TIME.title) as axes:
+        ends = [end for curve in curves for estimate in curve.values() for end in _ends(estimate)]
+        log_scale(axes.yaxis, ends, duration)
+        log_scale(axes.xaxis, counts, short_size)
+        axes.set_xticks(counts)
+        lines = [
+            _draw(axes, curve, styles[each.rung.name], 1, [])
+            for each, curve in zip(scalings, curves, strict=True)
+        ]
+        legend(axes, lines, labels)
+    readouts = [
+        Readout(
+            threads,
+            counted(threads, "thread"),
+            [
+                (styles[each.rung.name].color, label, facts.time_text(each.points[threads]))
+                for each, label in zip(scalings, labels, strict=True)
+                if threads in each.points
+            ],
+        )
+        for threads in counts
+    ]
+    caption = "A line that falls gains from more threads; a level one does not."
+    return Chart(name, _in_words(title, readouts), axes, title, caption, readouts)
 
 
 def _curves(ladder: LadderResult, quantity: Quantity) -> list[Curve]:
     """Only what a logarithmic axis can show."""
     curves = []
-    for rung in timed(ladder):
-        found = {point.n: quantity.of(point) for point in rung.points if point.n > 0}
+    for rung in ranking.timed(ladder):
+        found = {point.n: quantity.of(ladder, point) for point in rung.points if point.n > 0}
         if curve := {n: e for n, e in found.items() if e and e.value > 0}:
             curves.append((rung, curve))
     return curves
@@ -153,11 +229,9 @@ def _draw(
     return line
 
 
-def _in_words(ladder: LadderResult, quantity: Quantity, curves: list[Curve]) -> str:
-    said = []
-    for rung, curve in curves:
-        ends = [
-            f"{quantity.text(curve[n].value)} at n={n:,}" for n in sorted({min(curve), max(curve)})
-        ]
-        said.append(f"{rung.name}: {' to '.join(ends)}.")
-    return f"{quantity.title} against size for {ladder.name}. {' '.join(said)}"
+def _in_words(title: str, readouts: list[Readout]) -> str:
+    said = [
+        f"At {each.heading}: {', '.join(f'{name} {value}' for _, name, value in each.values)}."
+        for each in (readouts[:1] + readouts[1:][-1:])
+    ]
+    return " ".join([f"{title}.", *said])

@@ -1,146 +1,164 @@
-"""The figures that stand in tables and beside a rung's source, ready to print."""
+"""What was measured of one rung, ready to print. Every output words these figures alike."""
 
-import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from vecladder.report.outline import Kernel, Run, compared_size, counted, timed
-from vecladder.results.model import (
-    Estimate,
-    LadderResult,
-    MatchResult,
-    PeerResult,
-    Point,
-    RungResult,
-)
-from vecladder.units import duration, memory, three_digits, times
+from vecladder.measure.statistics import comparison, is_unstable, speedup
+from vecladder.report import ranking
+from vecladder.report.verdicts import rung_label
+from vecladder.results.model import Estimate, LadderResult, Point, RungResult
+from vecladder.units import counted, duration, memory, three_digits, times
+
+_LIMITS = {"memory": "memory bandwidth", "arithmetic": "arithmetic speed"}
+_ERROR_AS_A_PERCENTAGE = 1e-3
+_IN_A_CACHE = 1.1
+"""Results of format 1 hold shares beyond this, for data to which the limit did not apply."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Fact:
     label: str
     value: str
     detail: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.label.lower()} {self.value} {self.detail}".rstrip()
+
 
 def interval(estimate: Estimate, text: Callable[[float], str]) -> str:
+    """Empty for a single call, which has none."""
     if estimate.low is None or estimate.high is None:
-        return "no interval"
+        return ""
     low, high = text(estimate.low), text(estimate.high)
     number, _, unit = low.partition(" ")
     return f"{number if high.endswith(f' {unit}') else low} to {high}"
 
 
-def error_text(error: float) -> str:
-    return "none" if error == 0 else f"{error:.1e}"
+def time_text(point: Point) -> str:
+    return duration(point.seconds.value) + " (unstable)" * point.unstable
+
+
+def lead_text(point: Point, other: Point, marked: bool = False) -> str:
+    """How many times as fast. From an unstable point, only a range is claimed."""
+    lead = speedup(point, over=other)
+    if not (point.unstable or other.unstable or is_unstable(lead)):
+        return times(lead.value)
+    return (interval(lead, times) or f"roughly {times(lead.value)}") + " (unstable)" * marked
+
+
+def error_text(error: float | None) -> str:
+    if error and error >= _ERROR_AS_A_PERCENTAGE:
+        return f"{three_digits(100 * error)}%"
+    return f"{error:.1e}" if error else "0"
+
+
+def at_size(ladder: LadderResult, n: int) -> str:
+    return "" if ladder.single_input else f" at n={n:,}"
+
+
+def has_unstable_speedup(ladder: LadderResult, point: Point) -> bool:
+    lead = ranking.over_reference(ladder, point)
+    return point.unstable or bool(lead and is_unstable(lead))
+
+
+def remarks(ladder: LadderResult, point: Point) -> list[str]:
+    lead = ranking.over_reference(ladder, point)
+    return [
+        *([comparison(lead)] if lead else []),
+        *(["one call"] if point.seconds.low is None else []),
+        *(["unstable"] if has_unstable_speedup(ladder, point) else []),
+    ]
+
+
+def largest_error(rung: RungResult) -> Point | None:
+    checked = [p for p in rung.points if p.error is not None and p.checked_against != rung.name]
+    return max(checked, key=lambda point: point.error or 0, default=None)
+
+
+def compiling(ladder: LadderResult, rung: RungResult) -> Fact | None:
+    if not rung.compile_seconds:
+        return None
+    label = "Loading compiled code" if rung.first_call == "loaded a cache" else "Compiling"
+    size = at_size(ladder, rung.compiled_at).strip() if rung.compiled_at else ""
+    return Fact(label, duration(rung.compile_seconds), size)
+
+
+def preparing(ladder: LadderResult, rung: RungResult) -> Fact | None:
+    prepared = [(p.n, p.prepare_seconds) for p in rung.points if p.prepare_seconds]
+    if not prepared:
+        return None
+    n, seconds = prepared[-1]
+    start = ranking.wins_even_so_from(rung, ranking.timed(ladder))
+    if start is None:
+        outcome = "with that on every call it does not win"
+    else:
+        outcome = "it wins even so" + f" from n={start:,}" * (not ladder.single_input)
+    where = "on this input" if ladder.single_input else f"at n={n:,}"
+    return Fact("Preparing", duration(seconds), f"{where}; {outcome}")
+
+
+def limit_share(point: Point) -> Fact | None:
+    if not (point.limit and point.limit_share and 0.01 <= point.limit_share <= _IN_A_CACHE):
+        return None
+    return Fact("Reaches", f"{point.limit_share:.0%}", f"of the {_LIMITS[point.limit]}")
+
+
+def growth_and_set_up(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
+    """What a table of times does not say."""
+    top = rung.points[-1]
+    if rung.exponent:
+        detail = interval(rung.exponent, "{:.2f}".format)
+        yield Fact("Time grows as", f"n^{rung.exponent.value:.2f}", detail and f"({detail})")
+    if share := limit_share(top):
+        yield Fact(share.label, share.value, share.detail + at_size(ladder, top.n))
+    if cost := compiling(ladder, rung):
+        yield cost
+    if top.calls_to_repay:
+        calls = counted(top.calls_to_repay, "call")
+        yield Fact("Repaid after", calls, at_size(ladder, top.n).strip())
+    if cost := preparing(ladder, rung):
+        yield cost
 
 
 def rung_facts(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
+    """All that stands beside a rung's source."""
     if rung.verdict != "agree" or not rung.points:
         return
     top = rung.points[-1]
-    size = compared_size(ladder)
-    shared = rung.at(size) if size else None
-    if shared:
-        yield _time(shared)
-    if shared and shared.speedup and rung is not ladder.rungs[0]:
-        detail = interval(shared.speedup, times)
-        if shared.comparison and shared.comparison != "faster":
-            detail += f", {shared.comparison}"
-        yield Fact("Speed-up", times(shared.speedup.value), detail)
+    if shared := rung.at(ranking.compared_size(ladder) or 0):
+        yield _time(ladder, shared)
+        if lead := ranking.over_reference(ladder, shared):
+            detail = [interval(lead, times), *remarks(ladder, shared)]
+            yield Fact("Speed-up", times(lead.value), ", ".join(filter(None, detail)))
     if top is not shared:
-        yield _time(top)
-    if traced := [(p.n, p.peak_bytes) for p in rung.points if p.peak_bytes is not None]:
-        yield Fact("Peak memory", memory(traced[-1][1]), f"at n={traced[-1][0]:,}")
-    checked = [p for p in rung.points if p.error is not None and p.checked_against != rung.name]
-    if checked:
-        worst = max(checked, key=lambda point: point.error or 0)
-        detail = f"against {worst.checked_against}"
-        yield Fact("Largest error", error_text(worst.error or 0), detail)
-    if rung.exponent:
-        detail = interval(rung.exponent, "{:.2f}".format)
-        yield Fact("Growth exponent", f"{rung.exponent.value:.2f}", detail)
-    if top.limit_share is not None:
-        share = f"{three_digits(100 * top.limit_share)}%"
-        yield Fact("Share of limit", share, f"{top.limit}, n={top.n:,}")
-    if rung.first_call_seconds is not None:
-        how = rung.first_call if rung.first_call and rung.first_call != "plain" else ""
-        yield Fact("First call", duration(rung.first_call_seconds), how)
-    if top.calls_to_repay:
-        yield Fact("Repaid after", counted(top.calls_to_repay, "call"), f"at n={top.n:,}")
+        yield _time(ladder, top)
+    for n, peak in [(p.n, p.peak_bytes) for p in rung.points if p.peak_bytes is not None][-1:]:
+        yield Fact("Peak memory", memory(peak), at_size(ladder, n).strip())
+    if worst := largest_error(rung):
+        yield Fact("Largest error", error_text(worst.error), f"against {worst.checked_against}")
+    yield from growth_and_set_up(ladder, rung)
 
 
-def _time(point: Point) -> Fact:
-    detail = interval(point.seconds, duration) + (", unstable" if point.unstable else "")
-    return Fact(f"Time, n={point.n:,}", duration(point.seconds.value), detail)
+def _time(ladder: LadderResult, point: Point) -> Fact:
+    detail = (interval(point.seconds, duration) or "one call") + ", unstable" * point.unstable
+    return Fact(f"Time{at_size(ladder, point.n)}", duration(point.seconds.value), detail)
 
 
-def speedup_at(ladder: LadderResult, rung: RungResult) -> Point | None:
-    """The point whose speed-up an overview quotes. The reference's own counts as 1×."""
-    size = compared_size(ladder)
-    if rung.verdict != "agree" or size is None:
-        return None
-    point = rung.at(size)
-    return point if point and (point.speedup or rung is ladder.rungs[0]) else None
+def left_out(ladder: LadderResult) -> Iterator[str]:
+    skipped = defaultdict(list)
+    for n, reason in sorted(ladder.skipped_sizes.items()):
+        skipped[reason].append(str(n))
+    for reason, sizes in skipped.items():
+        yield f"skipped n={', '.join(sizes)}: {reason}"
+    yield from (f"{rung_label(rung)}: {rung.stopped}" for rung in ladder.rungs if rung.stopped)
 
 
-def bar_scale(ladders: list[LadderResult]) -> Callable[[float], float]:
-    """From a speed-up to a percentage, logarithmic and the same for all of `ladders`."""
-    points = [speedup_at(ladder, rung) for ladder in ladders for rung in ladder.rungs]
-    ratios = [1.0, *(point.speedup.value for point in points if point and point.speedup)]
-    low, high = math.log10(min(ratios)), max(math.log10(max(ratios)), 1.0)
-    return lambda ratio: round(3 + 97 * (math.log10(ratio) - low) / (high - low), 1)
-
-
-def across_runs(kernel: Kernel) -> Iterator[tuple[str, int | None, list[Point | None]]]:
-    """Each rung at the largest size that the runs which timed it share, a point for each run."""
-    for name in kernel.rungs():
-        found = [
-            {point.n: point for rung in timed(ladder) if rung.name == name for point in rung.points}
-            for _, ladder in kernel.ladders
-        ]
-        sizes = [set(points) for points in found if points]
-        n = max(set.intersection(*sizes), default=None) if sizes else None
-        yield name, n, [points.get(n) if n else None for points in found]
-
-
-def closest_peer(match: MatchResult) -> PeerResult | None:
-    """The fastest peer that is raced, or failing that the fastest that is shown."""
-    return min(
-        (peer for peer in match.peers if peer.ratio),
-        key=lambda peer: (peer.target is None, peer.ratio.value if peer.ratio else 0),
-        default=None,
-    )
-
-
-def environment_rows(runs: list[Run]) -> dict[str, list[str]]:
-    """Each thing recorded about the machine and the software, with its value in every run."""
-    columns = [_described(run) for run in runs]
-    labels = dict.fromkeys(label for column in columns for label in column if column[label])
-    return {label: [column.get(label) or "—" for column in columns] for label in labels}
-
-
-def differences(runs: list[Run]) -> dict[str, list[str]]:
-    """The rows in which the runs differ, but for those that differ between any two runs."""
-    always = ("Measured", "Memory limit", "Arithmetic limit")
-    rows = environment_rows(runs).items()
-    return {label: row for label, row in rows if len(set(row)) > 1 and label not in always}
-
-
-def _described(run: Run) -> dict[str, str]:
-    environment = run.results.environment
-    reading, arithmetic = environment.bytes_per_second, environment.flops_per_second
-    return {
-        "Processor": environment.cpu,
-        "Cores": str(environment.cores),
-        "Threads": str(environment.threads),
-        "Memory limit": f"{memory(reading)}/s" if reading else "",
-        "Arithmetic limit": f"{three_digits(arithmetic / 1e9)} GFLOP/s" if arithmetic else "",
-        "System": environment.system,
-        "BLAS": environment.blas,
-        "Commit": environment.commit or "",
-        "Seed": str(environment.seed),
-        "Processes": str(environment.processes),
-        "Measured": run.results.created.replace("T", " "),
-        **environment.versions,
-    }
+def crossovers(ladder: LadderResult) -> Iterator[str]:
+    labels = {rung.name: rung_label(rung) for rung in ranking.timed(ladder)}
+    for each in ladder.crossovers:
+        if each.winner in labels and each.loser in labels:
+            yield (
+                f"{labels[each.winner]} overtakes {labels[each.loser]} between n={each.after:,} "
+                f"and {each.by:,} (interpolated: about {each.estimate:,})"
+            )

@@ -1,78 +1,59 @@
-"""What the templates need beyond the results: charts, highlighted source, and a few helpers."""
+"""The report's page and the notebook's fragment: their charts, and what their templates call."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from markupsafe import Markup
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
-
-from vecladder import units
-from vecladder.report import facts
+from vecladder.report import code, facts, grid, overview, peers, ranking, runs, tables, verdicts
 from vecladder.report.answer import sentences
 from vecladder.report.charts import Chart
-from vecladder.report.curves import TIME, curve_panel, ladder_panels
+from vecladder.report.curves import TIME, size_charts, thread_charts
 from vecladder.report.history import timelines
-from vecladder.report.outline import HEADLINE, VERDICT_WORDS, Outline, compared_size, counted, timed
+from vecladder.report.outline import Outline
 from vecladder.report.page import render
 from vecladder.report.styles import rung_styles
 
+_FOR_TEMPLATES = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (code, facts, grid, overview, peers, ranking, runs, tables, verdicts)
+}
+
 
 def report_page(outline: Outline) -> str:
-    styles = rung_styles(outline)
-    panels = {
-        kernel.slug: list(ladder_panels(kernel, styles, outline.side_by_side))
-        for kernel in outline.kernels
-    }
+    context = _context(outline)
+    styles = context["styles"]
+
+    def winner_color(cell: str) -> str:
+        """A cell of the map that has one winner starts with its name."""
+        named = [name for name in styles if cell.startswith(f"{name} ") and " ≈ " not in cell]
+        return styles[max(named, key=len)].color if named else ""
+
+    history = list(timelines(outline, styles))
+    helpers = code.Helpers(outline.kernels)
     return render(
-        "report.html",
-        **_context(outline),
-        panels=panels,
-        timelines=list(timelines(outline, styles)),
-        headline=next((k for k in outline.kernels if k.name == HEADLINE and panels[k.slug]), None),
-        bar_width=facts.bar_scale([ladder for *_, ladder in outline.ladders]),
-        highlighted=_highlighted,
-        paragraphs=_paragraphs,
+        "report.html", **context, timelines=history, helpers=helpers, winner_color=winner_color
     )
 
 
 def notebook_fragment(outline: Outline) -> str:
-    styles = rung_styles(outline)
-    shown = [
-        (ladder, curve_panel(kernel.slug, ladder, TIME, styles, [ladder]))
-        for kernel, _, ladder in outline.ladders
-    ]
-    return render("notebook.html", **_context(outline), shown=shown)
+    return render("notebook.html", **_context(outline, only=(TIME,)))
 
 
 def all_charts(outline: Outline) -> Iterator[Chart]:
-    styles = rung_styles(outline)
+    context = _context(outline)
     for kernel in outline.kernels:
-        yield from (panel.chart for panel in ladder_panels(kernel, styles, outline.side_by_side))
-    yield from (timeline.chart for timeline in timelines(outline, styles))
+        for charts in context["size_charts"][kernel.slug].values():
+            yield from charts
+        yield from context["thread_charts"][kernel.slug]
+    yield from (timeline.chart for timeline in timelines(outline, context["styles"]))
 
 
-def _context(outline: Outline) -> dict[str, Any]:
+def _context(outline: Outline, **choice: Any) -> dict[str, Any]:
+    styles, several = rung_styles(outline), outline.side_by_side
     return {
+        **_FOR_TEMPLATES,
         "outline": outline,
-        "styles": rung_styles(outline),
-        "facts": facts,
-        "units": units,
+        "styles": styles,
         "sentences": sentences,
-        "compared_size": compared_size,
-        "counted": counted,
-        "timed": timed,
-        "verdict_words": VERDICT_WORDS,
+        "size_charts": {k.slug: size_charts(k, styles, several, **choice) for k in outline.kernels},
+        "thread_charts": {k.slug: list(thread_charts(k, styles, several)) for k in outline.kernels},
     }
-
-
-def _highlighted(source: str) -> Markup:
-    return Markup(highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)))
-
-
-def _paragraphs(doc: str) -> list[tuple[str, bool]]:
-    """Each paragraph of a docstring, and whether it is indented like a formula or code."""
-    blocks = [block.strip("\n") for block in re.split(r"\n\s*?\n", doc) if block.strip()]
-    return [(block, block[0].isspace()) for block in blocks]

@@ -2,13 +2,16 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from vecladder.report import grid, peers, runs
 from vecladder.report.answer import answer
-from vecladder.report.facts import closest_peer, differences, interval, speedup_at
-from vecladder.report.outline import VERDICT_WORDS, Outline, Run
-from vecladder.results.model import LadderResult, MatchResult
-from vecladder.units import duration, memory, times
+from vecladder.report.history import timelines
+from vecladder.report.outline import Kernel, Outline, Run
+from vecladder.report.styles import rung_styles
+from vecladder.report.tables import TextTable, one_row_a_rung
+from vecladder.report.verdicts import explanations, what_was_checked
+from vecladder.results.model import LadderResult
 
 # An underscore inside a word is no markup, and names read better without the backslash.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -22,7 +25,7 @@ def summary(outline: Outline) -> str:
 
 
 def _blocks(outline: Outline) -> Iterator[str]:
-    yield f"## vecladder: {outline.tally()}"
+    yield f"## vecladder: {_text(outline.tally())}"
     for run in outline.runs:
         machine = run.results.environment
         yield _text(
@@ -30,75 +33,65 @@ def _blocks(outline: Outline) -> Iterator[str]:
             + f" on {machine.cpu}, threads: {machine.threads}, {run.results.created}."
             + ("" if run.results.complete else " Interrupted: only what was finished is shown.")
         )
-    if differing := differences(outline.ladder_runs):
-        header = ["differs", *(run.label for run in outline.ladder_runs)]
-        yield _table(header, [[label, *row] for label, row in differing.items()])
-
-    for _, run, ladder in outline.ladders:
-        yield f"### {_text(ladder.name + _of(run, outline.side_by_side))}"
-        yield _text(answer(ladder))
-        yield from (f"Note: {_text(note)}" for note in ladder.notes)
-        if ladder.rungs:
-            yield _ladder_table(ladder)
-        for rung in ladder.rungs:
-            if rung.failure:
-                lines = [f"- {_text(line)}" for line in rung.failure.lines()]
-                yield "\n".join([f"Why {_text(rung.name)} has no speed-up:", "", *lines])
-
-    several = len(outline.peer_runs) > 1
-    for title, matches in (
-        ("Against peers", [pair for kernel in outline.kernels for pair in kernel.races()]),
-        ("Lost sweep cells", [pair for kernel in outline.kernels for pair in kernel.lost_cells()]),
-    ):
-        if matches:
-            yield f"### {title}"
-            yield _table(
-                ["kernel", "input", "our time", "closest peer", "its time over ours", "target"],
-                [_match_row(match, _of(run, several)) for run, match in matches],
-            )
+    if outline.side_by_side:
+        yield from map(_text, runs.which_was_faster(outline, outline.laddered))
+        yield from _table(runs.differences(outline))
+    for kernel in outline.laddered:
+        yield from _kernel(outline, kernel)
+    if outline.peer_runs:
+        yield "### Against peers"
+        yield from _table(peers.closest_peers(outline))
+        for kernel in outline.kernels:
+            yield from _table(peers.sweep(outline, kernel, only_behind=True))
+    if not outline.laddered:  # beside a run's findings, the history would bury them
+        for timeline in timelines(outline, rung_styles(outline)):
+            yield f"### {_text(timeline.chart.title)}"
+            steps = [
+                f"- {_text(f'{commit.hash[:7]} {commit.subject}: {step}')}"
+                for _, commit, steps in timeline.steps
+                for step in steps
+            ]
+            yield "\n".join(steps) or "No commit clearly changed a time."
 
 
-def _ladder_table(ladder: LadderResult) -> str:
-    rows = []
-    for rung in ladder.rungs:
-        verdict = "reference" if rung is ladder.rungs[0] else "agrees"
-        if rung.verdict != "agree":
-            rows.append([rung.name, f"✗ {VERDICT_WORDS[rung.verdict]}", "", "", "", ""])
-        elif point := speedup_at(ladder, rung) or (rung.points[-1] if rung.points else None):
-            speedup = point.speedup if rung is not ladder.rungs[0] else None
-            rows.append([
-                rung.name,
-                verdict,
-                f"{point.n:,}",
-                duration(point.seconds.value),
-                f"{times(speedup.value)} ({interval(speedup, times)})" if speedup else "",
-                "" if point.peak_bytes is None else memory(point.peak_bytes),
-            ])  # fmt: skip
-        else:
-            rows.append([rung.name, verdict, "", "not timed", "", ""])
-    return _table(["rung", "verdict", "n", "time", "speed-up (95%)", "peak memory"], rows)
+def _kernel(outline: Outline, kernel: Kernel) -> Iterator[str]:
+    def heading(title: str, run: Run) -> str:
+        return f"### {_text(title + f' ({run.label})' * outline.side_by_side)}"
+
+    if outline.side_by_side and (changes := runs.changes_table(outline, kernel)).rows:
+        yield f"### {_text(kernel.name)}: between the runs"
+        yield from _table(changes)
+    for run, ladders in kernel.grids():
+        for title, table in grid.overviews(ladders).items():
+            yield heading(f"{kernel.name}: {title.lower()}", run)
+            yield from _table(table)
+    for run, ladder in kernel.ladders:
+        yield heading(grid.ladder_title(ladder), run)
+        yield from _ladder(ladder)
 
 
-def _match_row(match: MatchResult, run: str) -> list[str]:
-    peer = closest_peer(match)
-    return [
-        match.kernel + run,
-        match.case,
-        duration(match.seconds.value),
-        peer.name if peer else "",
-        times(peer.ratio.value) if peer and peer.ratio else "",
-        "met" if match.met else "✗ missed",
-    ]
+def _ladder(ladder: LadderResult) -> Iterator[str]:
+    yield _text(answer(ladder))
+    yield from _table(one_row_a_rung(ladder))
+    notes = [what_was_checked(ladder)] * bool(ladder.rungs) + ladder.notes
+    yield from (f"Note: {_text(note)}" for note in notes)
+    for explanation in explanations(ladder):
+        yield _text(explanation.heading)
+        if explanation.lines:
+            yield "\n".join(f"- {_text(line)}" for line in explanation.lines)
+        if explanation.code:
+            fence = "``" + max(re.findall("`+", explanation.code), key=len, default="`")
+            yield f"{fence}\n{explanation.code}\n{fence}"
 
 
-def _of(run: Run, several: bool) -> str:
-    return f" ({run.label})" if several else ""
-
-
-def _table(header: list[str], rows: Iterable[list[str]]) -> str:
-    lines = [[_text(cell) for cell in row] for row in (header, *rows)]
-    lines.insert(1, ["---"] * len(header))
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def _table(table: TextTable) -> Iterator[str]:
+    """Nothing, if it has no rows."""
+    if table.rows:
+        lines = [[_text(cell) for cell in row] for row in (table.header, *table.rows)]
+        lines.insert(1, ["---"] * len(table.header))
+        yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        if table.caption:
+            yield _text(table.caption)
 
 
 def _text(text: str) -> str:

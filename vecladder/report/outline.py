@@ -4,15 +4,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from vecladder.results.model import History, LadderResult, MatchResult, Point, Results, RungResult
-
-HEADLINE = "e_step"
-VERDICT_WORDS = {
-    "agree": "agrees",
-    "disagree": "disagrees",
-    "error": "fails",
-    "inconclusive": "is inconclusive",
-}
+from vecladder.report.grid import params_label
+from vecladder.report.verdicts import tally
+from vecladder.results.model import History, LadderResult, MatchResult, Results, RungResult
+from vecladder.units import counted
 
 
 @dataclass
@@ -22,30 +17,44 @@ class Run:
     results: Results
 
 
+Measured = list[tuple[Run, LadderResult]]
+FoundRung = tuple[Run, LadderResult, RungResult]
+
+
 @dataclass
 class Kernel:
     name: str
     slug: str
     """Unique in the report, and safe in an id or a file name."""
-    ladders: list[tuple[Run, LadderResult]] = field(default_factory=list)
+    ladders: Measured = field(default_factory=list)
+    """One for each run and combination of parameters."""
     matches: list[tuple[Run, MatchResult]] = field(default_factory=list)
 
-    def rungs(self) -> dict[str, list[tuple[Run, LadderResult, RungResult]]]:
-        """Each rung's name, with what every run found for it."""
-        found: dict[str, list[tuple[Run, LadderResult, RungResult]]] = {}
+    @property
+    def first(self) -> LadderResult:
+        return self.ladders[0][1]
+
+    def combinations(self) -> dict[str, Measured]:
+        """By the label of the parameters, which is empty for a ladder that has none."""
+        found: dict[str, Measured] = {}
+        for run, ladder in self.ladders:
+            found.setdefault(params_label(ladder.params), []).append((run, ladder))
+        return found
+
+    def by_run(self) -> list[tuple[Run, list[LadderResult]]]:
+        runs = {run.number: run for run, _ in self.ladders}
+        return [(run, [each for of, each in self.ladders if of is run]) for run in runs.values()]
+
+    def grids(self) -> list[tuple[Run, list[LadderResult]]]:
+        return [(run, ladders) for run, ladders in self.by_run() if len(ladders) > 1]
+
+    def rungs(self) -> dict[str, list[FoundRung]]:
+        """Each rung's name, with what every run and combination found for it."""
+        found: dict[str, list[FoundRung]] = {}
         for run, ladder in self.ladders:
             for rung in ladder.rungs:
                 found.setdefault(rung.name, []).append((run, ladder, rung))
         return found
-
-    def races(self) -> list[tuple[Run, MatchResult]]:
-        return [(run, match) for run, match in self.matches if not match.sweep]
-
-    def cells(self) -> list[tuple[Run, MatchResult]]:
-        return [(run, match) for run, match in self.matches if match.sweep]
-
-    def lost_cells(self) -> list[tuple[Run, MatchResult]]:
-        return [(run, match) for run, match in self.cells() if not match.met]
 
 
 class Outline:
@@ -66,19 +75,25 @@ class Outline:
         self._slugs: set[str] = set()
 
         for run in self.ladder_runs:
-            seen: Counter[str] = Counter()  # two folders may hold ladders of one name
+            seen: Counter[tuple[str, str]] = Counter()  # two folders may hold ladders of one name
             for ladder in run.results.ladders:
-                self.kernel(ladder.name, seen[ladder.name]).ladders.append((run, ladder))
-                seen[ladder.name] += 1
+                key = ladder.name, params_label(ladder.params)
+                self.kernel(ladder.name, seen[key]).ladders.append((run, ladder))
+                seen[key] += 1
         for run in self.runs:
             for match in run.results.matches:
                 self.kernel(match.kernel).matches.append((run, match))
             if run.results.history and run.results.history not in self.histories:
                 self.histories.append(run.results.history)
-        self.kernels = sorted(self._kernels.values(), key=lambda kernel: kernel.name != HEADLINE)
-        self.ladders = [
-            (kernel, run, ladder) for kernel in self.kernels for run, ladder in kernel.ladders
-        ]
+
+        # A kernel that sets published figures beside its own opens the report.
+        self.headline = next(filter(_has_published_figures, self._kernels.values()), None)
+        self.groups: dict[str, list[Kernel]] = {}
+        for kernel in sorted(self._kernels.values(), key=lambda each: each is not self.headline):
+            replaces = kernel.first.replaces if kernel.ladders else ""
+            self.groups.setdefault(replaces, []).append(kernel)
+        self.kernels = [kernel for group in self.groups.values() for kernel in group]
+        self.laddered = [kernel for kernel in self.kernels if kernel.ladders]
 
     def kernel(self, name: str, occurrence: int = 0) -> Kernel:
         if (name, occurrence) not in self._kernels:
@@ -92,57 +107,19 @@ class Outline:
         return self._kernels[name, occurrence]
 
     def tally(self) -> str:
-        """Such as "20 ladders, 81 rungs: all agree"."""
-        verdicts = Counter[str](
-            rung.verdict for *_, ladder in self.ladders for rung in ladder.rungs
-        )
-        ladders = [kernel for kernel in self.kernels if kernel.ladders]
+        """Such as "20 ladders, 81 rungs: all agree within rounding"."""
         parts = []
-        if ladders:
-            rungs = counted(sum(len(kernel.rungs()) for kernel in ladders), "rung")
+        if self.laddered:
+            rungs = counted(sum(len(kernel.rungs()) for kernel in self.laddered), "rung")
             runs = f" in {len(self.ladder_runs)} runs" if self.side_by_side else ""
-            found = [
-                f"{verdicts[verdict]} {words}"
-                for verdict, words in (
-                    ("disagree", "wrong"),
-                    ("error", "failing"),
-                    ("inconclusive", "inconclusive"),
-                )
-                if verdicts[verdict]
-            ]
-            if unrun := sum(bool(ladder.problem) for *_, ladder in self.ladders):
-                found.append(f"{counted(unrun, 'ladder')} not run")
-            parts.append(
-                f"{counted(len(ladders), 'ladder')}, {rungs}{runs}: "
-                + (", ".join(found) or "all agree")
-            )
-        if races := [match for kernel in self.kernels for _, match in kernel.races()]:
-            met = sum(match.met for match in races)
-            parts.append(f"targets against peers met on {met} of {counted(len(races), 'input')}")
-        if cells := [match for kernel in self.kernels for _, match in kernel.cells()]:
-            lost = sum(not match.met for match in cells)
-            parts.append(f"{lost} of {counted(len(cells), 'sweep cell')} lost")
+            found = tally([ladder for run in self.ladder_runs for ladder in run.results.ladders])
+            parts.append(f"{counted(len(self.laddered), 'ladder')}, {rungs}{runs}: {found.text}")
+        if raced := sum(bool(kernel.matches) for kernel in self.kernels):
+            parts.append(f"{counted(raced, 'kernel')} against peers")
+        if not parts and (commits := sum(len(history.commits) for history in self.histories)):
+            parts.append(f"the history of {counted(commits, 'commit')}")
         return "; ".join(parts) or "No ladder was run"
 
 
-def timed(ladder: LadderResult) -> list[RungResult]:
-    return [rung for rung in ladder.rungs if rung.verdict == "agree" and rung.points]
-
-
-def points_at(rungs: list[RungResult], n: int | None) -> list[tuple[RungResult, Point]]:
-    return [(rung, point) for rung in rungs for point in rung.points if point.n == n]
-
-
-def timed_sizes(rungs: list[RungResult]) -> list[int]:
-    return sorted({point.n for rung in rungs for point in rung.points})
-
-
-def compared_size(ladder: LadderResult) -> int | None:
-    """The size at which speed-ups are quoted: the largest that the most rungs share with the
-    reference."""
-    shared = Counter(point.n for rung in timed(ladder) for point in rung.points if point.speedup)
-    return max(shared, key=lambda n: (shared[n], n), default=None)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def _has_published_figures(kernel: Kernel) -> bool:
+    return any(rung.published for _, ladder in kernel.ladders[:1] for rung in ladder.rungs)

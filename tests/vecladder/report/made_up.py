@@ -1,20 +1,29 @@
 """Made-up results, in which time is overhead + n × a cost per item."""
 
+import random
+from dataclasses import replace
+
+from vecladder.measure.derive import derive
+from vecladder.measure.statistics import typical_time
 from vecladder.results.model import (
     FORMAT,
     Commit,
-    Crossover,
+    Difference,
     Environment,
     Estimate,
     Failure,
     History,
     LadderResult,
+    LineShare,
     MatchResult,
     PeerResult,
     Point,
+    Publication,
     Results,
     RungResult,
     Series,
+    Source,
+    Tolerance,
 )
 
 SIZES = [10, 100, 1000, 10_000]
@@ -24,64 +33,92 @@ COSTS = {
     "full_numpy": (5e-6, 1e-7),
     "numba_jit": (3e-5, 1e-8),
 }
-HOSTILE = '_<script>alert(1)</script> $\\frac{$ | *a* [b](c) `d` @e &amp; "{{ 7*7 }}" ../日本'
+HOSTILE = '_<script>alert(1)</script> $\\frac{$ | *a* [b](c) ```d` @e &amp; "{{ 7*7 }}" ../日本'
+PASTEABLE = "(np.array([" + ", ".join(f"{place}.25" for place in range(40)) + "]), x_[0] * 2)"
 
 
 def estimate(value, spread=0.04):
     return Estimate(value, value * (1 - spread), value * (1 + spread))
 
 
-def ladder(name="kernel", costs=COSTS, sizes=SIZES, reference_until=None):
-    reference, (fixed, each) = next(iter(costs.items()))
+def point(n, seconds, against="", scatter=1.01):
+    powers = random.Random(f"{n} {seconds}").sample([-1, 1, 0, 1, -1, 0], 6)
+    samples = [[seconds * scatter**power for power in powers]]
+    return Point(n, samples, replace(typical_time(samples), value=seconds), against)
+
+
+def ladder(name="kernel", costs=COSTS, sizes=SIZES, until=None, **fields):
+    """`until` gives the last size of the rungs that stop early."""
     rungs = []
     for place, (rung_name, (overhead, per_item)) in enumerate(costs.items()):
-        rung = RungResult(rung_name, "Adds.", verdict="agree", exponent=estimate(0.97))
+        rung = RungResult(rung_name, "Adds.", verdict="agree")
         rung.source = f'def {rung_name}(x):\n    """Adds."""\n    return sum(x) + {place}  # why\n'
         rung.first_call_seconds, rung.first_call = 0.001, "plain"
         for n in sizes:
-            compared = reference_until is None or n <= reference_until
-            if not (place or compared):
+            if n > (until or {}).get(rung_name, n):
                 rung.stopped = f"not run from n={n:,}: too slow"
                 break
-            seconds = overhead + n * per_item
-            against = reference if compared else list(costs)[1]
-            point = Point(n, [[seconds]], estimate(seconds), against, error=place * 1e-16)
-            point.peak_bytes = 8 * n * (place + 1)
-            if not place:
-                point.speedup = Estimate(1.0, 1.0, 1.0)
-            elif compared:
-                ratio = (fixed + n * each) / seconds
-                point.speedup = estimate(ratio)
-                point.comparison = (
-                    "faster"
-                    if ratio > 1.05
-                    else "slower"
-                    if ratio < 0.95
-                    else "no clear difference"
-                )
+            rung.points.append(made := point(n, overhead + n * per_item, next(iter(costs))))
+            made.error, made.peak_bytes = place * 1e-16, 8 * n * (place + 1)
             if rung_name == "numba_jit":
                 rung.first_call_seconds, rung.first_call = 2.1, "compiled"
-                rung.compile_seconds = 2.0
-                point.limit_share, point.limit = 0.62, "memory"
-                point.calls_to_repay = 2286 if n >= 1000 else None
-            rung.points.append(point)
+                rung.compile_seconds, rung.compiled_at = 2.0, 1
+                made.limit_share, made.limit = 0.62, "memory"
         rungs.append(rung)
-    crossovers = [Crossover("numba_jit", "full_numpy", 100, 1000, 280)]
-    return LadderResult(
-        name,
-        "What it computes.\n\n    y = Σ x\n\nWhen to use it.",
-        "rows (m)",
-        list(sizes),
-        rungs,
-        checked_sizes=[1, 2, 7, *sizes],
-        crossovers=crossovers if costs is COSTS and {100, 1000} <= set(sizes) else [],
-    )
+    doc = "What it computes.\n\n    y = Σ x\n\nWhen to use it."
+    checked = [1, 2, 7, *sizes]
+    made = LadderResult(name, doc, "rows (m)", list(sizes), rungs, checked, **fields)
+    derive(made)
+    return made
+
+
+def pair(rewrite=(0, 1e-7), **others):
+    return ladder(costs={"loop": (0, 1e-6), "rewrite": rewrite}, **others)
 
 
 def e_step():
-    made = ladder("e_step")
+    made = ladder("e_step", replaces="A sum over rows")
+    made.published_in = Publication("How to be 78 times faster", 2019, "https://example.org/78")
     made.rungs[0].published = (1000, 11.688)
     made.rungs[2].published = (1000, 0.012)
+    made.rungs[3].hand_tuned = True
+    for rung in made.rungs:
+        add_code(rung)
+    return made
+
+
+def add_code(rung, lines=2):
+    helper = (
+        "def _inner(x):\n" + f"    x = np.maximum(x, 0.5) * weights[k]  # {'why ' * 9}\n" * lines
+    )
+    rung.code = [
+        Source(rung.name, "mine.py", 10, rung.source),
+        Source("_inner", "lib.py", 3, helper),
+    ]
+    rung.line_shares = [LineShare("mine.py", 12, 0.27, 1), LineShare("lib.py", 4, 0.73, 1000)]
+    rung.profiled_at = 1000
+
+
+def differ(rung, kind="ties"):
+    rung.differs_on.append(Difference(kind, PASTEABLE, "loop", "0.5", "0.75"))
+
+
+def grid(name="grid"):
+    """`wide` wins at d=50 and loses at d=2, and only it gains from a second thread."""
+    return [
+        ladder(
+            name,
+            {"loop": (0, 1e-5), "narrow": (0, 5e-8 * d), "wide": (0, 1e-6 / threads)},
+            params={"d": d, "threads": threads},
+        )
+        for d in (2, 50)
+        for threads in (1, 2)
+    ]
+
+
+def single_input():
+    made = pair(sizes=[1], single_input=True)
+    made.rungs[1].points[0].prepare_seconds = 2e-7
     return made
 
 
@@ -130,7 +167,16 @@ def results(*ladders, numpy="2.3.0", **fields):
 def whole_suite():
     names = ["e_step", *(f"kernel_{number}" for number in range(19))]
     sizes = [10**power for power in range(7)]
-    ladders = [e_step(), *(ladder(name, sizes=sizes, reference_until=1000) for name in names[1:])]
+    ladders = [
+        e_step(),
+        *(ladder(name, sizes=sizes, until={"python_loops": 1000}) for name in names[1:]),
+    ]
+    for place, made in enumerate(ladders[1:]):
+        made.replaces = f"A loop of kind {place % 5}"
+        for rung in made.rungs:
+            add_code(rung, lines=20)
+        core = "def _core(x):\n" + "    x = fused(x, load(table, 4 * k), 0.5)  # why\n" * 1000
+        made.rungs[-1].code.append(Source("_core", "core.py", 1, core))
     matches = [match(name, ratio=ratio) for name in names for ratio in (1.5, 3.0)]
     matches += [
         match(name, f"K={k}", ratio=k / 4, sweep=True) for name in names for k in range(3, 30)
@@ -148,12 +194,13 @@ def awkward():
     ):
         spoil(rung, verdict, long)
     spoil(one_wrong.rungs[3])
-    one_wrong.crossovers = []
+    differ(one_wrong.rungs[2])
+    one_wrong.tolerance = Tolerance(1, 0)
     for rung in bare.rungs:
         rung.source, rung.exponent, rung.first_call_seconds = "", None, None
-        for point in rung.points:
-            point.seconds, point.peak_bytes = Estimate(point.seconds.value), None
-            point.speedup = point.speedup and Estimate(point.speedup.value)
+        for each in rung.points:
+            each.samples, each.seconds = [[each.seconds.value]], Estimate(each.seconds.value)
+            each.peak_bytes = None
     return results(
         ladder("one_size", ten, [1000]),
         ladder("ten_rungs", ten, [1000, 1001, 1024, 123_456_789]),
@@ -161,6 +208,8 @@ def awkward():
         failing,
         one_wrong,
         bare,
+        single_input(),
+        *grid(),
         LadderResult("broken", problem=f"cannot import {long}"),
         complete=False,
     )
@@ -171,6 +220,11 @@ def hostile():
     made = ladder(HOSTILE, {HOSTILE: (0, 1e-6), "_fast$x$": (0, 1e-7), HOSTILE * 2: (0, 1e-8)})
     made.doc = made.size_label = made.rungs[0].stopped = made.rungs[1].doc = HOSTILE
     made.notes, made.skipped_sizes = [HOSTILE], {3: HOSTILE}
+    made.replaces, made.varied, made.params = HOSTILE, [HOSTILE], {HOSTILE: HOSTILE}
+    made.published_in = Publication(HOSTILE, url="javascript:alert(1)")
+    made.rungs[0].published = (10, 1.0)
+    made.rungs[0].code = [Source(HOSTILE, HOSTILE, 1, HOSTILE)] * 2
+    made.rungs[1].differs_on = [Difference(*[HOSTILE] * 6)]
     spoil(made.rungs[2], "error", HOSTILE)
     past = history([HOSTILE])
     past.commits[1].subject = past.series[0].rung = past.series[1].machine = HOSTILE

@@ -1,55 +1,112 @@
+import re
 import subprocess
 import sys
 
 import pytest
 
-from tests.vecladder.report.made_up import ladder, spoil
-from vecladder.report.answer import answer
-from vecladder.results.model import LadderResult
+from tests.vecladder.report.made_up import differ, e_step, ladder, pair, point, single_input, spoil
+from vecladder.measure.derive import derive
+from vecladder.report.answer import answer, sentences
+from vecladder.results.model import LadderResult, Tolerance
 
 
-def test_names_the_rung_its_size_and_its_memory():
-    assert answer(ladder()) == (
-        "Use numba_jit from n=1,000; at n=100, full_numpy is faster. "
-        "At n=10,000 it takes 130 µs and 320 kB, against 1.01 ms and 240 kB for full_numpy. "
-        "It is 769× as fast as python_loops. "
-        "Compiling takes 2 s, repaid after 2,286 calls at n=10,000."
-    )
+def test_names_the_rung_its_size_its_memory_and_its_compiling():
+    assert sentences(ladder()) == [
+        "Use numba_jit from n=1,000; at n=100, full_numpy is faster.",
+        "It agrees with python_loops within rounding (largest error 3.0e-16).",
+        "It is 769× as fast as python_loops at n=10,000: "
+        "130 µs and 320 kB against 100 ms and 80 kB.",
+        "Its closest rival, full_numpy, takes 1.01 ms and 240 kB.",
+        "Compiling takes 2 s at n=1, repaid after 2,286 calls at n=10,000.",
+    ]
 
 
 def test_a_speedup_is_quoted_only_where_the_reference_ran():
-    assert "At n=1,000 it is 250× as fast as python_loops." in answer(ladder(reference_until=1000))
+    said = answer(ladder(until={"python_loops": 1000}))
+    assert "250× as fast as python_loops at n=1,000" in said
+    assert "It takes 130 µs and 320 kB at n=10,000." in said
 
 
 @pytest.mark.parametrize(
-    ("rewrite", "sizes", "advice"),
+    ("rewrite", "sizes", "until", "advice"),
     [
-        ((0, 1e-7), [10, 100], "Use rewrite at every size measured."),
-        ((0, 1e-7), [10], "Use rewrite."),
-        ((1e-4, 1e-7), [10, 1000], "Use rewrite from n=1,000; at n=10, loop is faster."),
-        ((0, 1e-5), [10, 100], "Keep loop: no rung is clearly faster."),
-        ((0, 0.99e-6), [10, 100], "Keep loop: no rung is clearly faster."),
+        ((0, 1e-7), [10, 100], {}, "Use rewrite at every size measured."),
+        ((0, 1e-7), [10], {}, "Use rewrite."),
+        ((1e-4, 1e-7), [10, 1000], {}, "Use rewrite from n=1,000; at n=10, loop is faster."),
+        ((0, 1e-5), [10, 100], {}, "Keep loop: no other rung is clearly faster."),
+        ((0, 0.99e-6), [10, 100], {}, "Keep loop: no other rung is clearly faster."),
+        ((0, 1e-5), [10, 100], {"loop": 10}, "Keep loop: no other rung is clearly faster."),
+        ((0, 1e-7), [10, 20, 600], {"rewrite": 20}, "Use rewrite at every size at which it ran."),
     ],
 )
-def test_advice(rewrite, sizes, advice):
-    assert answer(ladder(costs={"loop": (0, 1e-6), "rewrite": rewrite}, sizes=sizes)).startswith(
-        advice
-    )
+def test_advice(rewrite, sizes, until, advice):
+    assert sentences(pair(rewrite, sizes=sizes, until=until))[0] == advice
 
 
 def test_a_lead_within_the_noise_does_not_decide():
     costs = {"loop": (0, 1e-3), "steady": (0, 1e-6), "lucky": (1e-4, 0.98e-6)}
     said = answer(ladder(costs=costs))
     assert said.startswith("Use steady at every size measured.")
-    assert "for lucky (the times' intervals overlap)" in said
+    assert said.endswith("lucky, takes 9.9 ms and 240 kB: no clear difference.")
 
 
-def test_a_rung_that_ran_alone_says_so():
-    made = ladder(costs={"loop": (0, 1e-6), "rewrite": (0, 1e-5)}, reference_until=100)
-    assert answer(made) == (
-        "Use rewrite from n=1,000; at n=100, loop is faster. "
-        "At n=10,000 it takes 100 ms and 160 kB (no other rung ran at that size)."
-    )
+def test_rungs_that_beat_each_other_in_a_circle_are_judged_where_all_ran():
+    costs = {"loop": (0, 1e-6), "early": (0, 1e-7), "late": (1e-3, 1e-9)}
+    said = sentences(ladder(costs=costs, sizes=[10, 10**6], until={"loop": 10}))
+    assert said[0] == "Use early up to n=10; at n=1,000,000, late is faster."
+
+
+def test_an_ordinary_rung_comes_first_and_then_what_tuning_adds():
+    said = sentences(e_step())
+    assert said[0] == "Use full_numpy at every size measured."
+    assert said[-2].startswith("With tuning, numba_jit (hand-tuned) is 7.73× as fast as full_numpy")
+    assert said[-1].startswith("Compiling takes 2 s")
+
+
+def test_compiling_is_said_even_if_it_is_never_repaid():
+    made = pair()
+    for rung in made.rungs:
+        rung.compile_seconds = 3.0
+    derive(made)
+    assert answer(made).endswith("Compiling takes 3 s.")
+
+
+def test_a_loose_tolerance_follows_the_advice():
+    made = pair(tolerance=Tolerance(rtol=1))
+    made.rungs[1].points[0].error = 0.87
+    assert sentences(made)[1] == "It agrees with loop within rtol=1, atol=0 (largest error 87%)."
+
+
+def test_a_difference_on_other_inputs_is_part_of_the_advice():
+    made = ladder()
+    differ(made.rungs[3])
+    differ(made.rungs[2], "nan")
+    said = sentences(made)
+    assert said[0].endswith("but numba_jit differs on ties.")
+    assert said[1] == "If your inputs can be like that, take partial_numpy."
+    assert said[-1] == "full_numpy differs on nan."
+
+
+def test_an_unstable_point_gives_a_range():
+    made = pair(sizes=[10])
+    made.rungs[1].points = [point(10, 1e-6, scatter=2)]
+    derive(made)
+    assert re.search(r"It is [\d.]+× to [\d.]+× as fast .* 1 µs \(unstable\)", answer(made))
+
+
+@pytest.mark.parametrize(
+    ("seconds", "outcome"),
+    [(2e-4, "it wins even so from n=1,000"), (1.0, "with that on every call it does not win")],
+)
+def test_preparing_is_counted_apart(seconds, outcome):
+    made = pair()
+    for each in made.rungs[1].points:
+        each.prepare_seconds = seconds
+    assert answer(made).endswith(f"more at n=10,000; {outcome}.")
+
+
+def test_one_input_has_no_size():
+    assert "10× as fast" in answer(single_input()) and "n=" not in answer(single_input())
 
 
 def test_a_wrong_rung_is_never_advised_even_if_it_has_times():
@@ -62,6 +119,7 @@ def test_a_wrong_rung_is_never_advised_even_if_it_has_times():
 
 
 def test_with_nothing_to_compare():
+    assert answer(pair(until={"loop": 0})).startswith("No rung is advised")
     made = ladder()
     for rung in made.rungs[1:]:
         spoil(rung, "error")

@@ -2,110 +2,191 @@
 
 import copy
 import html
+import re
 from xml.etree import ElementTree
 
 import matplotlib
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.vecladder.report import made_up
-from tests.vecladder.report.made_up import HOSTILE, ladder, match, results
-from vecladder.report import notebook_html, save_charts, write_report
+from tests.vecladder.report.made_up import HOSTILE, ladder, match, pair, results
+from tests.vecladder.report.shown import every_output, text_of, written
+from vecladder.report import chart_files, notebook_html
+from vecladder.report.code import paragraphs
 from vecladder.report.outline import Outline
 from vecladder.report.styles import rung_styles
-
-
-def written(folder, *runs, labels=None):
-    page = write_report(list(runs), folder, labels).read_text(encoding="utf-8")
-    return page, (folder / "summary.md").read_text(encoding="utf-8")
+from vecladder.results.model import Tolerance
+from vecladder.results.store import read_results
 
 
 def labels_in(svg):
-    return [text.text for text in ElementTree.parse(svg).iter("{http://www.w3.org/2000/svg}text")]
+    return [text.text for text in ElementTree.fromstring(svg).findall(".//{*}text")]
 
 
-def test_a_wrong_rung_has_its_explanation_and_no_speedup(tmp_path):
+def test_a_wrong_rung_has_its_explanation_and_no_speedup():
     made = ladder()
-    assert all("769×" in text for text in written(tmp_path, results(made)))
+    assert all("769×" in text for text in every_output(made))
     points = made.rungs[3].points
     made_up.spoil(made.rungs[3])
     made.rungs[3].points = points
-    for text in (*written(tmp_path, results(made)), notebook_html(results(made))):
+    for text in every_output(made):
         assert "likely cause: integer truncation" in text
         assert "769×" not in text
+    assert "<code>vecladder check mine.py --sizes 2</code>" in written(results(made))[0]
 
 
-def test_several_runs_say_what_differs(tmp_path):
-    slower = ladder(costs={name: (2 * a, 2 * b) for name, (a, b) in made_up.COSTS.items()})
-    runs = results(ladder()), results(slower, numpy="2.1.0")
-    page, summary = written(tmp_path, *runs, labels=["new", "old"])
-    assert "| differs | new | old |\n| --- | --- | --- |\n| numpy | 2.3.0 | 2.1.0 |\n\n" in summary
-    assert page.count("(2×)") == 4
+def test_agree_never_stands_without_its_tolerance():
+    for text in every_output(pair(tolerance=Tolerance(rtol=1))):
+        claims = re.findall(r"\bagrees?\b(?: with loop)?(.{0,14})", text)
+        assert claims and set(claims) == {" within rtol=1"}
 
 
-def test_peers_show_under_their_kernel_with_the_cells_that_lose(tmp_path):
+def test_agree_never_stands_bare_for_a_rung_that_differs():
+    made = pair(varied=["ties", "zeros"])
+    made_up.differ(made.rungs[1])
+    for text in every_output(made):
+        assert f"arguments = {made_up.PASTEABLE}" in text
+        assert "also tried: ties, zeros" in text
+        assert "all agree" not in text
+        assert not re.search(r"\bagree\b(?! within rounding, but differs on ties)", text)
+
+
+def test_a_hand_tuned_rung_is_labelled_everywhere():
+    for text in every_output(made_up.e_step()):
+        assert re.findall(r"(?<!def )numba_jit(?! \(hand-tuned\))", text) == []
+
+
+def test_one_input_has_no_size_and_no_curve():
+    made = made_up.single_input()
+    for text in every_output(made):
+        assert "10×" in text and "200 ns" in text and "n=" not in text
+    assert chart_files([results(made)], "svg") == {}
+
+
+def test_combinations_are_one_kernel_with_a_map_and_scaling():
+    ladders = made_up.grid()
+    for text in every_output(*ladders):
+        assert re.search(r"d=2, threads=1\W+narrow 10×", text)
+        assert re.search(r"d=50, threads=2\W+wide 5×", text)
+        assert re.search(r"wide\W+d=50\W+10,000\W+10 ms\W+5 ms \(2×\)", text)
+    assert written(results(*ladders))[0].count('class="kernel"') == 1
+    assert len(chart_files([results(*ladders)], "svg")) == 4 + 2
+
+
+def test_helpers_line_shares_and_changes_stand_beside_the_source():
+    text = text_of(written(results(made_up.e_step()))[0])
+    assert "_inner in lib.py" in text and "mine.py, line 10" in text
+    assert "27% return sum(x) + 1" in text and "73% x = np.maximum" in text
+    assert re.search(r"What changed from python_loops [^W]*sum\(x\) \+ 0 [^W]*sum\(x\) \+ 1", text)
+
+
+def test_a_docstring_keeps_its_lists_and_breaks_but_not_its_wrapping():
+    long = "word " * 15 + "end"
+    doc = f"{long}\ngoes on.\nShort.\n\n{long}\n- one\n- two\n\n    y = x"
+    assert paragraphs(doc) == [
+        (f"{long} goes on.\nShort.", False),
+        (f"{long}\n- one\n- two", False),
+        ("    y = x", True),
+    ]
+
+
+def test_several_runs_say_what_differs_and_which_was_faster():
+    old, new = pair(), pair((0, 5e-8), sizes=[10, 100], tolerance=Tolerance(0.1))
+    new.rungs[1].source += "# faster\n"
+    page, summary = written(results(old), results(new, numpy="2.1.0"), labels=["old", "new"])
+    for text in (text_of(page), summary):
+        assert "“new” is faster in 1 (rewrite at n=100, 2× as fast: 5 µs against 10 µs)." in text
+        assert re.search(r"numpy\W+2.3.0\W+2.1.0", text)
+        assert re.search(r"code of rewrite\W+version 1\W+version 2", text)
+        assert "kernel: sizes" in text and "kernel: tolerance" in text
+        assert "code of loop" not in text
+
+
+def test_peers_show_ratios_and_the_memory_limit_but_no_targets():
     cells = [match(case="K=2", ratio=0.5, sweep=True), match(case="K=9", sweep=True)]
     peers = results(matches=[match(), *cells])
-    for runs in ([results(ladder()), peers], [peers]):
-        page, summary = written(tmp_path, *runs)
-        assert "What differs" not in page
-        assert "loses on 1 of 2 inputs" in page
+    for runs in ([results(pair()), peers], [peers]):
+        page, summary = written(*runs)
+        assert "between the runs" not in page
+        assert "On 1 of 2 other inputs" in page
         assert "its result is not ours" in page
-        assert "| 10 ms | JAX | 3× | met |" in summary  # not the faster peer that is not raced
+        assert re.search(r"Cholesky \| 8 ms \| 10 ms \| 0.8× .* 1.4×", summary)
         assert "K=2" in summary and "K=9" not in summary
+        assert not re.search(r"\b(target|met|missed)\b", text_of(page) + summary)
 
 
-def test_history_lists_each_step_with_its_commit(tmp_path):
-    page, _ = written(tmp_path, results(history=made_up.history()))
-    assert "Change 2" in page and "highest rung: 1.01 ms → 105 µs" in page
+def test_history_gives_each_step_its_ratio_and_each_commit_its_time():
+    page, summary = written(results(history=made_up.history()))
+    for text in (page, summary):
+        assert "Change 2" in text and "highest rung: 1.01 ms → 105 µs, 9.62× as fast" in text
+    assert re.search(r"Change 5 \(\w+, 2026-01-02\) 10 ms \(1×\)", text_of(page))
 
 
-def test_a_history_of_one_commit_shows_its_point(tmp_path):
+def test_a_history_of_one_commit_shows_its_point():
     past = made_up.history()
     past.commits, past.series = past.commits[:1], past.series[-1:]
-    (path,) = save_charts([results(history=past)], tmp_path, "svg")
-    markers = ElementTree.parse(path).findall(".//{*}g[@id='axes_1']//{*}use")
-    assert len(markers) == 1
+    (svg,) = chart_files([results(history=past)], "svg").values()
+    assert len(ElementTree.fromstring(svg).findall(".//{*}g[@id='axes_1']//{*}use")) == 1
 
 
-def test_the_whole_suite_is_small_and_starts_with_the_e_step(tmp_path):
-    runs = made_up.whole_suite()
-    runs[0].ladders.reverse()
-    page, _ = written(tmp_path, *runs)
-    assert len(page.encode()) < 5_000_000
+def test_the_page_opens_with_the_published_figures_beside_ours():
+    page, _ = written(results(pair(), made_up.e_step()))
+    opening = page[: page.index("<figure")]
+    assert '<a href="https://example.org/78"' in opening
+    assert "published 11.688 s 0.012 s 974× here 0.01 s 0.000105 s 95.2×" in text_of(opening)
     assert page.index("<figure") == page.index('<figure data-name="e_step-time"')
+    assert "javascript:" not in written(made_up.hostile())[0]
 
 
-def test_markdown_keeps_text_as_text(tmp_path):
-    _, summary = written(tmp_path, made_up.hostile())
+def test_the_whole_suite_is_small_and_has_a_shared_helper_once():
+    page, _ = written(*made_up.whole_suite())
+    assert len(page.encode()) < 5_000_000
+    assert text_of(page).count("def _core") == 1
+    assert page.count('<a href="#shared-2">_core</a>') == 19
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_results_of_format_1_are_shown_whole(shared, copies):
+    run = read_results(shared / "data/released/results-format-1.json")
+    page, summary = written(*[run] * copies)
+    for rung in (rung for each in run.ladders for rung in each.rungs):
+        assert rung.name in summary
+        assert " ".join(rung.source.split()) in text_of(page)
+
+
+def test_markdown_keeps_text_as_text():
+    _, summary = written(made_up.hostile())
     markdown = MarkdownIt().enable(["table", "strikethrough"])
-    inline = {child.type for token in markdown.parse(summary) for child in token.children or []}
-    assert inline == {"text"}
+    tokens = markdown.parse(summary)
+    assert {child.type for token in tokens for child in token.children or []} == {"text"}
     assert f"<td>{HOSTILE}</td>" in html.unescape(markdown.render(summary)).replace("\u2060", "")
-    assert "@e" not in summary
+    assert not any("@e" in token.content for token in tokens if token.type != "fence")
 
 
-def test_charts_are_saved_under_safe_names_with_labels_as_text(tmp_path):
-    name = "../_$x$<b>"
-    made = ladder(name, {name: (0, 1e-6), "b\0": (0, 1e-7)})
-    paths = save_charts([results(made, copy.deepcopy(made))], tmp_path, "svg")
-    assert sorted(paths) == sorted(tmp_path.iterdir()) and len(paths) == 6
-    assert name in labels_in(tmp_path / "x_b-time.svg")
+def test_charts_are_saved_under_safe_names_with_a_title_and_whole_labels():
+    name, long = "../_$x$<b>", "weighted_sum_of_squares_numpy_{}_contiguous_float64_version"
+    made = ladder(name, dict.fromkeys([name, "b\0", *map(long.format, "xy")], (0, 1e-6)))
+    charts = chart_files([results(made, copy.deepcopy(made))], "svg")
+    assert len(charts) == 6 and all(re.fullmatch(r"[\w-]+\.svg", file) for file in charts)
+    labels = labels_in(charts["x_b-time.svg"])
+    assert name in labels and f"{name}: time per call" in labels
+    assert long.format("x") + long.format("y") in "".join(labels)
 
 
-def test_published_figures_are_marked_as_such(tmp_path):
-    save_charts([results(made_up.e_step())], tmp_path, "svg")
-    labels = " ".join(labels_in(tmp_path / "e_step-time.svg"))
-    assert all(words in labels for words in ("11.688 s", "0.012 s", "published", "another machine"))
+def test_published_figures_are_marked_as_such():
+    labels = labels_in(chart_files([results(made_up.e_step())], "svg")["e_step-time.svg"])
+    assert "published full_numpy: 0.012 s" in labels
 
 
-def test_the_users_matplotlib_settings_are_neither_used_nor_changed(tmp_path):
+def test_the_users_matplotlib_settings_are_neither_used_nor_changed():
     run = results(history=made_up.history())
-    plain = save_charts([run], tmp_path, "png")[0].read_bytes()
+    plain = chart_files([run], "png")
     with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
         before = matplotlib.rcParams.copy()
-        assert save_charts([run], tmp_path, "png")[0].read_bytes() == plain
+        assert chart_files([run], "png") == plain
         assert dict.__eq__(matplotlib.rcParams, before)  # a plain == would pick a backend
-    assert plain.startswith(b"\x89PNG")
+    assert plain["e_step-history.png"].startswith(b"\x89PNG")
 
 
 def test_rungs_of_one_ladder_never_share_a_style():

@@ -1,0 +1,99 @@
+"""A kernel's top rung against other libraries: ratios, and the distance to the memory limit."""
+
+from collections.abc import Iterator
+
+from vecladder.measure.statistics import Measurement, comparison, is_unstable, speedup
+from vecladder.report import facts
+from vecladder.report.outline import Kernel, Outline, Run
+from vecladder.report.tables import TextTable, table_of
+from vecladder.results.model import Estimate, MatchResult, PeerResult
+from vecladder.units import counted, duration, three_digits, times
+
+_OVER_THE_LIMIT = "ours over only moving the bytes"
+
+
+def closest_peers(outline: Outline) -> TextTable:
+    records = [
+        {"kernel": kernel.name, "input": _input(outline, run, match)}
+        | _against(match, _closest(match), "closest peer")
+        | {_OVER_THE_LIMIT: times(match.over_memory_limit) if match.over_memory_limit else ""}
+        for kernel in outline.kernels
+        for run, match in kernel.matches
+        if not match.sweep
+    ]
+    caption = (
+        "Each kernel's top rung and the fastest of its peers, on the same input and threads, every "
+        "result checked first. The speed-up is the peer's time over ours. Where ours takes about "
+        "1× as long as only moving the bytes, it is at the memory limit."
+    )
+    return table_of(records, caption, words=("input", "closest peer", "remarks"))
+
+
+def races(outline: Outline, kernel: Kernel) -> Iterator[tuple[str, TextTable]]:
+    """For each input, its title and every peer, the fastest first."""
+    for run, match in kernel.matches:
+        if not match.sweep:
+            records = [_against(match, peer, "peer") for peer in sorted(match.peers, key=_seconds)]
+            caption = ""
+            if match.over_memory_limit:
+                caption = (
+                    f"Ours takes {times(match.over_memory_limit)} as long as only moving the bytes."
+                )
+            yield _input(outline, run, match), table_of(records, caption, words=["remarks"])
+
+
+def sweep(outline: Outline, kernel: Kernel, only_behind: bool = False) -> TextTable:
+    """The top rung against a lower one, over shapes, types and memory orders."""
+    cells = [(run, match) for run, match in kernel.matches if match.sweep]
+    behind = [(run, match) for run, match in cells if _is_behind(match)]
+    records = [
+        {"input": _input(outline, run, match)} | _against(match, _closest(match), "against")
+        for run, match in (behind if only_behind else cells)
+    ]
+    caption = (
+        f"On {len(behind) or 'none'} of {counted(len(cells), 'other input')}, the top rung of "
+        f"{kernel.name} is clearly slower than a lower rung."
+    )
+    return table_of(records, caption, words=("against", "remarks"))
+
+
+def _against(match: MatchResult, peer: PeerResult | None, column: str) -> dict[str, str]:
+    lead = _lead(match, peer)
+    return {
+        column: peer.name if peer else "",
+        "its time": duration(peer.seconds.value) if peer and peer.seconds else "",
+        "our time": duration(match.seconds.value),
+        "speed-up": times(lead.value) if lead else "",
+        "95% interval": facts.interval(lead, three_digits) if lead else "",
+        "remarks": _remark(lead) if lead else f"not timed: {peer.failure}" if peer else "no peer",
+    }
+
+
+def _remark(lead: Estimate) -> str:
+    outcome = comparison(lead)
+    said = {"faster": [], "slower": ["ours is slower"]}.get(outcome, [outcome])
+    return ", ".join(said + ["unstable"] * is_unstable(lead))
+
+
+def _lead(match: MatchResult, peer: PeerResult | None) -> Estimate | None:
+    if not (peer and peer.seconds):
+        return None
+    ours = Measurement([match.samples], match.seconds)
+    return speedup(ours, over=Measurement([peer.samples], peer.seconds))
+
+
+def _is_behind(match: MatchResult) -> bool:
+    lead = _lead(match, _closest(match))
+    return lead is not None and comparison(lead) == "slower"
+
+
+def _closest(match: MatchResult) -> PeerResult | None:
+    return min(match.peers, key=_seconds, default=None)
+
+
+def _seconds(peer: PeerResult) -> float:
+    return peer.seconds.value if peer.seconds else float("inf")
+
+
+def _input(outline: Outline, run: Run, match: MatchResult) -> str:
+    return match.case + f" ({run.label})" * (len(outline.peer_runs) > 1)

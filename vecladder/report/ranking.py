@@ -1,0 +1,91 @@
+"""Which rung wins, where, and by how much. Every output takes its comparisons from here."""
+
+from collections import Counter
+
+from vecladder.measure.derive import wins_with_prepare_from
+from vecladder.measure.statistics import clearly_faster, speedup
+from vecladder.results.model import Estimate, LadderResult, Point, RungResult
+
+
+def timed(ladder: LadderResult) -> list[RungResult]:
+    return [rung for rung in ladder.rungs if rung.verdict == "agree" and rung.points]
+
+
+def hand_tuned(ladder: LadderResult) -> list[RungResult]:
+    return [rung for rung in timed(ladder) if rung.hand_tuned and rung is not ladder.rungs[0]]
+
+
+def ordinary(ladder: LadderResult) -> list[RungResult]:
+    """The rungs that a reader could write, among which the advice chooses."""
+    return [rung for rung in timed(ladder) if not rung.hand_tuned or rung is ladder.rungs[0]]
+
+
+def advised(ladder: LadderResult) -> RungResult | None:
+    """None without the reference's times, since nothing is then known to be faster."""
+    rungs = ordinary(ladder)
+    return best(rungs) if rungs and rungs[0] is ladder.rungs[0] else None
+
+
+def timed_sizes(rungs: list[RungResult]) -> list[int]:
+    return sorted({point.n for rung in rungs for point in rung.points})
+
+
+def ranked(rungs: list[RungResult], n: int) -> list[tuple[RungResult, Point]]:
+    """Those that were timed at n, the fastest first."""
+    there = [(rung, point) for rung in rungs if (point := rung.at(n))]
+    return sorted(there, key=lambda pair: pair[1].seconds.value)
+
+
+def shared_points(rung: RungResult, other: RungResult) -> list[tuple[Point, Point]]:
+    return [(point, theirs) for point in rung.points if (theirs := other.at(point.n))]
+
+
+def over_reference(ladder: LadderResult, point: Point) -> Estimate | None:
+    """The speed-up. None where the reference was not timed, and for its own points."""
+    reference = ladder.rungs[0].at(point.n) if ladder.rungs[0].verdict == "agree" else None
+    return speedup(point, reference) if reference and reference is not point else None
+
+
+def compared_size(ladder: LadderResult) -> int | None:
+    """Where an overview quotes speed-ups: the largest size that the most rungs share with the
+    reference, but a stable size before an unstable one."""
+    points = [point for rung in timed(ladder) for point in rung.points]
+    shared = Counter(point.n for point in points if over_reference(ladder, point))
+    unstable = {point.n for point in points if point.unstable}
+    return max(shared, key=lambda n: (shared[n], n not in unstable, n), default=None)
+
+
+def ahead_of(point: Point, rungs: list[RungResult]) -> RungResult | None:
+    """The fastest of the rungs that are clearly faster than this point."""
+    return next((r for r, other in ranked(rungs, point.n) if clearly_faster(other, point)), None)
+
+
+def beats(rung: RungResult, other: RungResult) -> bool:
+    """Clearly faster at the largest size at which both ran: running on alone wins nothing."""
+    return any(clearly_faster(*pair) for pair in shared_points(rung, other)[-1:])
+
+
+def best(rungs: list[RungResult]) -> RungResult:
+    """A rung that no other beats. The first of `rungs` is kept unless another has an edge."""
+    unbeaten = [rung for rung in rungs if not any(beats(other, rung) for other in rungs)]
+    # Rungs that stop at different sizes can beat each other in a circle.
+    candidates = unbeaten or rungs
+    shared = [n for n in timed_sizes(candidates) if all(rung.at(n) for rung in candidates)]
+
+    def drawbacks(rung: RungResult) -> tuple[float, ...]:
+        points = [point for point in rung.points if point.n in shared]
+        return (
+            sum(ahead_of(point, rungs) is not None for point in points),
+            bool(rung.differs_on),
+            rung is not rungs[0],
+            -rung.points[-1].n,
+            rung.points[-1].seconds.value,
+        )
+
+    return min(candidates, key=drawbacks)
+
+
+def wins_even_so_from(rung: RungResult, rungs: list[RungResult]) -> int | None:
+    """The size from which a rung with a `PREPARE` beats all the others, that time counted."""
+    starts = [wins_with_prepare_from(rung, other) for other in rungs if other is not rung]
+    return max(filter(None, starts), default=None) if all(starts) else None
