@@ -1,8 +1,8 @@
 """The cores and the memory that this process may use, which in a container are not the host's."""
 
 import math
+import sys
 
-import proclimits
 import psutil
 
 
@@ -15,9 +15,18 @@ def own_cores() -> set[int]:
 
 def usable_cores() -> int:
     """A quota is rounded down: threads that overrun it are all paused."""
-    return max(1, int(min(len(own_cores()), proclimits.get_cpu_limit() or math.inf)))
+    return max(1, int(min(len(own_cores()), _container_limits()[0])))
 
 
 def usable_memory() -> int:
+    return int(min(psutil.virtual_memory().total, _container_limits()[1]))
+
+
+def _container_limits() -> tuple[float, float]:
+    """(cores, bytes). Only on Linux: under Wine, where Windows is tested, the import fails."""
+    if sys.platform != "linux":
+        return math.inf, math.inf
+    import proclimits
+
     budget = proclimits.get_memory_budget()
-    return min(psutil.virtual_memory().total, budget.limit if budget else 2**63)
+    return proclimits.get_cpu_limit() or math.inf, budget.limit if budget else math.inf

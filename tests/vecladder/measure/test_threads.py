@@ -44,6 +44,7 @@ def test_busy_cores_get_no_thread(monkeypatch, loads, chosen):
     assert threads.with_free_cores(Settings(threads=3))[0].threads == 3
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="containers are followed on Linux")
 @pytest.mark.parametrize(("quota", "cores"), [(0.5, 1), (2.5, 2), (None, 8), (12.0, 8)])
 def test_a_containers_limits_are_followed(monkeypatch, quota, cores):
     monkeypatch.setattr(machine, "own_cores", lambda: set(range(8)))
