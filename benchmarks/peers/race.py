@@ -10,8 +10,8 @@ from benchmarks.peers.match import GOAL, Arguments, Cell, Match, Peer
 from vecladder.check.outputs import Node, result_tree
 from vecladder.check.pairing import Mismatch, pairs
 from vecladder.measure.limits import move_bytes
-from vecladder.measure.sampling import Entrant, Race
-from vecladder.measure.schedule import rounds_for, sample_until_tight
+from vecladder.measure.sampling import Entrant
+from vecladder.measure.schedule import sample_here
 from vecladder.measure.statistics import paired_ratio, typical_time
 from vecladder.results.model import MatchResult, PeerResult
 
@@ -65,12 +65,7 @@ def _entrant(name: str, call: Callable[..., Any], arguments: Arguments) -> Entra
 
 
 def _timed(entrants: list[Entrant], budget: float) -> dict[str, list[list[float]]]:
-    race = Race(entrants)
-    expected = {entrant.name: entrant.known_seconds or 0.0 for entrant in entrants}
-    fewest, most = rounds_for(expected, budget, processes=1)
-    for entrant in entrants:
-        entrant.most_rounds = most[entrant.name]
-    return sample_until_tight([race.run], fewest, budget)
+    return {name: each.samples for name, each in sample_here(entrants, budget).items()}
 
 
 def _difference(expected: Node, got: Any, rtol: float) -> str:

@@ -4,14 +4,15 @@ import gc
 import math
 import random
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import repeat
 
 import numpy as np
 
+from vecladder.containers import finished, is_lazy
 from vecladder.load.ladder import Arguments, Function
-from vecladder.measure.calls import Announce, finished, is_lazy
+from vecladder.measure.calls import Announce
 from vecladder.measure.idle import busy_threads, wait_for_rest
 
 Clock = Callable[[], float]
@@ -19,8 +20,10 @@ Clock = Callable[[], float]
 _SAMPLE_SECONDS = 0.001  # far above the clock's step, and below the scheduler's time slice
 _FEELS_A_COLD_START = 0.005
 _LARGEST_REUSED_BLOCK = 2**25 - 2**16
+# Limits on the arguments that are made ahead for the calls of one sample.
 _MOST_COPIES = 200
 _BYTES_OF_COPIES = 8_000_000
+_SECONDS_OF_COPYING = 0.004
 
 
 @dataclass
@@ -31,20 +34,50 @@ class Entrant:
     call: Function
     arguments: Callable[[], Arguments]
     copy_bytes: int | None = None
-    """Set for a rung that changes its arguments, and so needs `arguments()` for every call."""
-    most_rounds: float = math.inf
-    known_seconds: float | None = None
-    """Set for a rung that is warm and too slow to spend a call on finding this out."""
+    """Set where every call needs `arguments()` of its own: their size."""
+    seconds: float = math.inf
+    """The quickest call so far. Given for a rung that is warm and too slow for a spare call."""
     lazy: bool = True
-    calls: int = 1
     own_threads: set[str] = field(default_factory=set)
+    _copying: float = 0.0
 
-    def seconds_per_call(self, calls: int, clock: Clock) -> float:
+    def warm_up(self, clock: Clock) -> None:
+        if self.seconds < math.inf:
+            return
+        start = clock()
+        result = self.call(*self.arguments())
+        self.lazy = is_lazy(result)
+        finished(result)
+        del result
+        self.seconds = clock() - start
+        if self.seconds < _FEELS_A_COLD_START:
+            self._seconds_per_call(1, clock)
+
+    def sample(self, clock: Clock) -> float:
+        if max(self.seconds, self._copying) < _FEELS_A_COLD_START:
+            # Untimed: the last rung took its caches, and its threads have gone to sleep.
+            self._seconds_per_call(self._calls(), clock)
+        return self._seconds_per_call(self._calls(), clock)
+
+    def _calls(self) -> int:
+        calls = math.ceil(_SAMPLE_SECONDS / max(self.seconds, 1e-7))
+        if self.copy_bytes is None:
+            return calls
+        affordable = min(
+            _MOST_COPIES,
+            _BYTES_OF_COPIES // max(self.copy_bytes, 1),
+            int(_SECONDS_OF_COPYING / max(self._copying, 1e-7)),
+        )
+        return max(1, min(calls, affordable))
+
+    def _seconds_per_call(self, calls: int, clock: Clock) -> float:
+        start = clock()
         inputs: Iterable[Arguments] = (
             repeat(self.arguments(), calls)
             if self.copy_bytes is None
             else [self.arguments() for _ in range(calls)]
         )
+        self._copying = (clock() - start) / calls
         call = self.call
         if self.lazy:
             start = clock()
@@ -54,22 +87,18 @@ class Entrant:
             start = clock()
             for arguments in inputs:
                 call(*arguments)
-        return max(clock() - start, 1e-9) / calls
+        seconds = max(clock() - start, 1e-9) / calls
+        self.seconds = min(self.seconds, seconds)
+        return seconds
 
-    def warm_up(self, clock: Clock) -> None:
-        if self.known_seconds is not None:
-            return
-        result = self.call(*self.arguments())
-        self.lazy = is_lazy(result)
-        finished(result)
-        del result
-        seconds = self.seconds_per_call(1, clock)
-        if seconds < _SAMPLE_SECONDS:
-            seconds = min(seconds, self.seconds_per_call(1, clock))
-        self.known_seconds, self.calls = seconds, math.ceil(_SAMPLE_SECONDS / max(seconds, 1e-7))
-        if self.copy_bytes is not None:
-            affordable = min(_MOST_COPIES, _BYTES_OF_COPIES // max(self.copy_bytes, 1))
-            self.calls = max(1, min(self.calls, affordable))
+
+@dataclass
+class Turns:
+    """One rung's part in some rounds."""
+
+    samples: list[float] = field(default_factory=list)
+    seconds: float = 0.0
+    """What they cost, with the untimed calls and the copies."""
 
 
 class Race:
@@ -82,7 +111,6 @@ class Race:
     ) -> None:
         self._entrants, self._announce, self._clock = entrants, announce, clock
         self._order = order or random.Random()
-        self._round = 0
         self._never_rest: set[str] = set()
         # glibc gets blocks from the system, page by page, until it has freed one as large. Without
         # this, temporaries would cost up to four times more in a new process than in a used one.
@@ -90,29 +118,21 @@ class Race:
         for entrant in entrants:
             self._turn(entrant, Entrant.warm_up)
 
-    def run(self, fewest_rounds: int, most_rounds: int, seconds: float) -> dict[str, list[float]]:
-        """Further samples. A rung only ever drops out, so equal positions share a round."""
-        samples: dict[str, list[float]] = {entrant.name: [] for entrant in self._entrants}
+    def run(self, names: Collection[str], rounds: int) -> dict[str, Turns]:
+        racing = [entrant for entrant in self._entrants if entrant.name in names]
+        turns = {entrant.name: Turns() for entrant in racing}
 
         def sample(entrant: Entrant, clock: Clock) -> None:
-            if (entrant.known_seconds or 0) < _FEELS_A_COLD_START:
-                # Untimed: the last rung took its caches, and its threads have gone to sleep.
-                entrant.seconds_per_call(entrant.calls, clock)
-            samples[entrant.name].append(
-                float(f"{entrant.seconds_per_call(entrant.calls, clock):.5g}")
-            )
+            start = clock()
+            turns[entrant.name].samples.append(float(f"{entrant.sample(clock):.5g}"))
+            turns[entrant.name].seconds += clock() - start
 
-        deadline = self._clock() + seconds
-        for done in range(most_rounds):
-            racing = [entrant for entrant in self._entrants if self._round < entrant.most_rounds]
-            if not racing or (done >= fewest_rounds and self._clock() >= deadline):
-                break
+        for _ in range(rounds):
             self._order.shuffle(racing)
             for entrant in racing:
                 self._turn(entrant, sample)
-            self._round += 1
         wait_for_rest(self._never_rest)  # another process may be next
-        return samples
+        return turns
 
     def _turn(self, entrant: Entrant, work: Callable[[Entrant, Clock], None]) -> None:
         self._never_rest |= wait_for_rest(entrant.own_threads | self._never_rest)

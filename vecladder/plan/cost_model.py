@@ -3,8 +3,16 @@
 import math
 from itertools import pairwise
 
+Costs = list[tuple[int, float]]
+"""(n, cost), by rising n."""
+
 _TOO_SMALL_FOR_A_SLOPE = 2e-4
 _JUMP = 30
+_SURPRISE = 3
+_PAUSE = 0.05
+"""Seconds that a busy machine can add to any one call."""
+_EXPLOSIVE_BELOW = 50
+"""At smaller n, 2ⁿ and n! rise from nothing in one step. From here on they would never end."""
 
 
 class CostModel:
@@ -14,28 +22,41 @@ class CostModel:
     def record(self, n: int, cost: float) -> None:
         self._costs[n] = max(1e-9, min(cost, self._costs.get(n, math.inf)))
 
+    def is_surprising(self, n: int, cost: float) -> bool:
+        """Whether to measure again before believing it: one pause would read as steep growth."""
+        return cost >= _TOO_SMALL_FOR_A_SLOPE and 0 < _SURPRISE * self.expect(n) < cost
+
     def largest_size(self) -> int:
         return max(self._costs, default=0)
 
     def expect(self, n: int) -> float:
-        """A power law through the nearest size below n and one well below that."""
-        known = sorted(size for size in self._costs if size <= n)
-        if not known:
-            return 0.0
-        since = max((b for a, b in pairwise(known) if self._jumps(a, b)), default=known[0])
-        near, cost = known[-1], self._costs[known[-1]]
-        far = max((size for size in known if since <= size <= near / 3), default=since)
-        if cost < _TOO_SMALL_FOR_A_SLOPE or (far == near and len(known) > 1):
-            return cost * n / near
-        slope = self._slope(far, near) if far < near else 0.0
-        # A cost that has begun to grow will grow at least in step with n.
-        slope = max(slope, 1.0) if slope > 0.3 else max(slope, 0.0)
-        return cost * math.exp(min(slope * math.log(n / near), 50))
+        known = sorted((size, cost) for size, cost in self._costs.items() if size <= n)
+        if len(known) > 1 and _EXPLOSIVE_BELOW <= known[-1][0] < n:
+            # Until a later size bears it out, a rise that one pause explains is taken for one.
+            size, cost = known[-1]
+            expected = _power_law(known[:-1], size)
+            if expected < cost < expected + _PAUSE:
+                known[-1] = size, expected
+        return _power_law(known, n) if known else 0.0
 
-    def _slope(self, a: int, b: int) -> float:
-        return math.log(self._costs[b] / self._costs[a]) / math.log(b / a)
 
-    def _jumps(self, a: int, b: int) -> bool:
-        """Another branch of the code, not growth. At small n, 2ⁿ and n! do grow this steeply."""
-        steepest = 6 if a >= 50 else 20
-        return self._costs[b] > _JUMP * self._costs[a] and self._slope(a, b) > steepest
+def _power_law(known: Costs, n: int) -> float:
+    """Through the largest size and one well below it, but not across a jump."""
+    since = max((i for i, pair in enumerate(pairwise(known), 1) if _jumps(*pair)), default=0)
+    near = size, cost = known[-1]
+    far = max((point for point in known[since:] if point[0] <= size / 3), default=known[since])
+    if cost < _TOO_SMALL_FOR_A_SLOPE or (far == near and len(known) > 1):
+        return cost * n / size
+    slope = _slope(far, near) if far < near else 0.0
+    # A cost that has begun to grow will grow at least in step with n.
+    slope = max(slope, 1.0) if slope > 0.3 else max(slope, 0.0)
+    return cost * math.exp(min(slope * math.log(n / size), 50))
+
+
+def _slope(a: tuple[int, float], b: tuple[int, float]) -> float:
+    return math.log(b[1] / a[1]) / math.log(b[0] / a[0])
+
+
+def _jumps(a: tuple[int, float], b: tuple[int, float]) -> bool:
+    """Another branch of the code, not growth."""
+    return b[1] > _JUMP * a[1] and _slope(a, b) > (6 if a[0] >= _EXPLOSIVE_BELOW else 20)

@@ -1,21 +1,26 @@
 """Timing the rungs that agree, size by size, in one process or several."""
 
-import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 from vecladder.check.trial import Outcome, Trial
 from vecladder.errors import RungFailed
 from vecladder.measure.derive import derive, set_limit_share
-from vecladder.measure.schedule import rounds_for, sample_until_tight
-from vecladder.measure.statistics import measurements
+from vecladder.measure.line_up import LARGE_INPUT, Entry, Supply
+from vecladder.measure.schedule import Schedule, Visit
+from vecladder.measure.statistics import Measurement, measurements
 from vecladder.plan.checking import Checking
-from vecladder.results.model import Environment, LadderResult, Point, RungResult
+from vecladder.results.model import Environment, LadderResult, Point
 from vecladder.settings import ONCE_ONLY_SECONDS, Settings
-from vecladder.worker.bench import Bench, Entry, Footprint, Runner
+from vecladder.worker import timing_steps as steps
+from vecladder.worker.bench import Runner
+from vecladder.worker.remembering_steps import Recall, examine
 
+_SUSPICIOUSLY_QUICKER = 1.5
 _LONGEST_TRACE = 0.5
+_SHARES_IF_UNSTABLE = 3
+_BUDGET_OF_ONE_INPUT = 0.2
 
 
 class Timing:
@@ -28,16 +33,21 @@ class Timing:
     ) -> None:
         self._runners, self._result = runners, result
         self._settings, self._environment = settings, environment
+        self._rungs = {rung.name: rung for rung in result.rungs}
+        self._left = settings.budget * settings.budget_share
+        self._left *= _BUDGET_OF_ONE_INPUT if result.single_input else 1
         self._tracing_slows: dict[str, float] = defaultdict(lambda: 1.0)
+        self._input_varies = False
+        self._predictable = {result.rungs[0].name}
+        """Rungs that take as long when repeated as they did in the check, for all we have seen."""
+        self._untimed: set[str] = set()
 
     def run(self, checking: Checking, on_step: Callable[[str], None]) -> None:
-        left = self._settings.budget * self._settings.budget_share
         for done, (n, trial) in enumerate(checking.timed.items()):
-            on_step(f"timing n={n:,}")
-            share = left / (len(checking.timed) - done)
+            on_step("timing" if self._result.single_input else f"timing n={n:,}")
             while True:
                 try:
-                    left -= min(share, self._measure(n, trial, share))
+                    self._measure(n, trial, checking, sizes_left=len(checking.timed) - done)
                     break
                 except RungFailed as failed:
                     if failed.name not in trial.outcomes:
@@ -45,53 +55,138 @@ class Timing:
                         break
                     checking.fail(failed, n, self._settings.seed)
             for rung in self._result.rungs:
-                if rung.verdict != "agree":
+                if rung.verdict != "agree" or rung.name in self._untimed:
                     rung.points.clear()
             derive(self._result)
 
-    def _measure(self, n: int, trial: Trial, budget: float) -> float:
-        """Adds a point to each rung, or to none. Returns the seconds spent on samples."""
-        rungs = [r for r in self._result.rungs if r.verdict == "agree" and r.name in trial.outcomes]
-        outcomes = {rung.name: trial.outcomes[rung.name] for rung in rungs}
-        samples = {name: [[outcome.seconds]] for name, outcome in outcomes.items()}
-        expected = {n: o.seconds for n, o in outcomes.items() if o.seconds <= ONCE_ONLY_SECONDS}
-        spent, footprints = 0.0, {}
-        if expected:
-            fewest, most = rounds_for(expected, budget, len(self._runners))
-            entries = [_entry(r, outcomes[r.name], most[r.name]) for r in rungs if r.name in most]
-            for runner in self._runners:
-                runner.run(Bench.line_up, n, entries)
-            # Before the samples, so that this call and not one of them touches new memory first.
-            footprints = {name: self._footprint(name, outcomes[name]) for name in expected}
-            start = time.perf_counter()
-            samples |= sample_until_tight(
-                [partial(r.run, Bench.sample) for r in self._runners], fewest, budget
-            )
-            spent = time.perf_counter() - start
-        standard, work = next(iter(trial.outcomes), ""), self._runners[0].run(Bench.work, n)
-        points, times = [], measurements(samples)
-        for rung in rungs:
-            point = Point(n, samples[rung.name], times[rung.name].seconds, standard)
-            point.error = None if rung.name == standard else outcomes[rung.name].error
-            if footprint := footprints.get(rung.name):
-                point.peak_bytes = footprint.peak_bytes
-            set_limit_share(point, work, self._environment)
-            points.append(point)
-        for rung, point in zip(rungs, points, strict=True):
-            rung.points.append(point)
-        return spent
+    def _measure(self, n: int, trial: Trial, checking: Checking, sizes_left: int) -> None:
+        """Adds a point to each rung, or to none."""
+        outcomes = {
+            name: outcome
+            for name, outcome in trial.outcomes.items()
+            if self._rungs[name].verdict == "agree" and name not in self._untimed
+        }
+        # A spare call of a slow rung is dear, so it is examined only if its samples give cause.
+        spared = {
+            name: outcome
+            for name, outcome in outcomes.items()
+            if name in self._predictable and outcome.seconds > steps.WORTH_NO_SPARE_CALL
+        }
+        recalls = self._examine(n, {k: o for k, o in outcomes.items() if k not in spared})
+        times, runners = self._sample(n, outcomes, recalls, sizes_left)
+        late = self._examine(n, {k: o for k, o in spared.items() if _is_quicker(times[k], o)})
+        if any(recall.remembers for recall in late.values()):
+            recalls |= late
+            times, runners = self._sample(n, outcomes, recalls, sizes_left)
 
-    def _footprint(self, name: str, outcome: Outcome) -> Footprint | None:
+        standard, work = next(iter(trial.outcomes)), self._runners[0].run(steps.work, n)
+        points = {name: Point(n, t.samples, t.seconds, standard) for name, t in times.items()}
+        sampled = [name for name, point in points.items() if point.seconds.high]
+        for name, point in points.items():
+            point.error = None if name == standard else outcomes[name].error
+            set_limit_share(point, work, self._environment)
+            point.prepare_seconds = runners[0].run(steps.prepare_seconds, name)
+            if name in sampled:
+                point.peak_bytes = self._peak_bytes(name, point.seconds.value)
+        for runner in runners:
+            runner.run(steps.release)
+        for runner in runners:
+            checking.recheck(runner, n, sampled)
+
+        remembering = [name for name in points if name in recalls and recalls[name].remembers]
+        self._note(n, remembering, self._supply(recalls))
+        for name, point in points.items():
+            self._rungs[name].points.append(point)
+            self._predictable.discard(name)
+            if name not in remembering and not _is_quicker(times[name], outcomes[name]):
+                self._predictable.add(name)
+
+    def _examine(self, n: int, outcomes: Mapping[str, Outcome]) -> dict[str, Recall]:
+        """What each rung remembers. One that cannot be given a new input is timed no further."""
+        runner, recalls = self._runners[0], {}
+        if outcomes and not self._input_varies:
+            self._input_varies = runner.run(steps.input_varies, n)
+        for name, outcome in outcomes.items():
+            with suppress(RungFailed):  # on an input of our choosing, which proves nothing
+                changes = outcome.changes_arguments
+                if recall := runner.run(examine, name, n, changes, self._input_varies):
+                    recalls[name] = recall
+        for name in (name for name, recall in recalls.items() if recall.remembers == "answers"):
+            self._untimed.add(name)
+            why = "there is only one" if self._result.single_input else "setup makes only one"
+            self._rungs[name].stopped = (
+                f"not timed: it remembers its answer for an input that it has seen, and {why}"
+                f"{'' if self._result.single_input else ' for each size (draw it from rng)'}"
+            )
+        return recalls
+
+    def _supply(self, recalls: Mapping[str, Recall]) -> Supply:
+        """The same for all rungs, so that none is alone in meeting cold data."""
+        kinds = {recall.remembers for recall in recalls.values()}
+        return (
+            "new inputs" if "inputs" in kinds else "copies" if "objects" in kinds else "one input"
+        )
+
+    def _sample(
+        self,
+        n: int,
+        outcomes: Mapping[str, Outcome],
+        recalls: Mapping[str, Recall],
+        sizes_left: int,
+    ) -> tuple[dict[str, Measurement], Sequence[Runner]]:
+        """(each rung's time, the processes that hold the input)."""
+        seconds = {
+            name: recalls.get(name, outcome).seconds
+            for name, outcome in outcomes.items()
+            if name not in self._untimed
+        }
+        once = {name: [[each]] for name, each in seconds.items() if each > ONCE_ONLY_SECONDS}
+        entries = [
+            Entry(name, outcomes[name].changes_arguments, each)
+            for name, each in seconds.items()
+            if name not in once
+        ]
+        supply, runners = self._supply(recalls), self._runners
+        if runners[0].run(steps.line_up, n, entries, supply, ()) >= LARGE_INPUT or not entries:
+            runners = runners[:1]
+        # In the other processes, these may yet build a table or compile for this size.
+        cold = [name for name in seconds if name in recalls or self._rungs[name].compile_seconds]
+        for runner in runners[1:]:
+            runner.run(steps.line_up, n, entries, supply, cold)
+        times = measurements(once)
+        if entries:
+            share = self._left / sizes_left
+            longest = min(_SHARES_IF_UNSTABLE * share, (self._left + share) / 2)
+            schedule = Schedule([entry.name for entry in entries], share, longest)
+            times |= schedule.run([_visit(runner) for runner in runners])
+            self._left -= min(schedule.seconds, longest)
+        return times, runners
+
+    def _peak_bytes(self, name: str, seconds: float) -> int | None:
         """Tracing slows Python loops about tenfold and compiled code not at all."""
         slows = self._tracing_slows[name]
-        longest = ONCE_ONLY_SECONDS if slows < 2 else _LONGEST_TRACE
-        if outcome.seconds * slows > longest / (5 if self._settings.quick else 1):
+        longest = ONCE_ONLY_SECONDS if slows < steps.SLOWED_BY_TRACING else _LONGEST_TRACE
+        if seconds * slows > longest / (5 if self._settings.quick else 1):
             return None
-        footprint = self._runners[0].run(Bench.footprint, name, outcome.changes_arguments)
-        self._tracing_slows[name] = max(1.0, footprint.seconds / max(outcome.seconds, 1e-3))
-        return footprint
+        footprint = self._runners[0].run(steps.footprint, name, seconds)
+        self._tracing_slows[name] = footprint.slowdown
+        return footprint.peak_bytes
+
+    def _note(self, n: int, names: list[str], supply: Supply) -> None:
+        for name in names:
+            what = "a new input" if supply == "new inputs" else "new copies of the arguments"
+            start = f"{name} is quicker on an input that it has seen, so each timed call got {what}"
+            notes = self._result.notes
+            earlier = next((i for i, note in enumerate(notes) if note.startswith(start)), None)
+            if earlier is not None:
+                notes[earlier] += f", {n}"
+            else:
+                notes.append(start if self._result.single_input else f"{start} at n={n}")
 
 
-def _entry(rung: RungResult, outcome: Outcome, most_rounds: int) -> Entry:
-    compiles = bool(rung.compile_seconds)
-    return Entry(rung.name, outcome.seconds, outcome.changes_arguments, compiles, most_rounds)
+def _is_quicker(timed: Measurement, checked: Outcome) -> bool:
+    return _SUSPICIOUSLY_QUICKER * timed.seconds.value < checked.seconds
+
+
+def _visit(runner: Runner) -> Visit:
+    return lambda names, rounds: runner.run(steps.sample, names, rounds)

@@ -4,13 +4,10 @@ import numba
 import numpy as np
 import pytest
 
-from vecladder.measure import threads
-from vecladder.measure.derive import derive, set_limit_share
+from vecladder.measure.derive import derive, set_limit_share, wins_with_prepare_from
 from vecladder.measure.idle import busy_threads, wait_for_rest
-from vecladder.measure.memory import peak_bytes
 from vecladder.measure.statistics import typical_time
 from vecladder.results.model import Environment, LadderResult, Point, RungResult
-from vecladder.settings import Settings
 
 SIZES = (10, 100, 1000, 10_000)
 
@@ -32,6 +29,28 @@ def derived(*rungs):
 def test_the_exponent_and_its_interval():
     exponent = derived(rung("loop", lambda n: 1e-9 * n**2)).rungs[0].exponent
     assert 1.99 < exponent.low <= 2 <= exponent.high < 2.01
+
+
+def test_fixed_overhead_gives_no_exponent():
+    def exponent(overhead):
+        return derived(rung("loop", lambda n: overhead + 1e-9 * n)).rungs[0].exponent
+
+    assert exponent(3e-6) is None  # the slope would be 0.3
+    assert exponent(1e-7).value == pytest.approx(1, abs=0.05)
+
+
+def test_a_cap_is_no_crossover():
+    assert not derived(
+        rung("loop", lambda n: 1.0), rung("fast", lambda n: 0.1, SIZES[:2])
+    ).crossovers
+
+
+def test_the_size_from_which_a_conversion_pays():
+    loop, tensors = rung("loop", lambda n: 1e-6 * n), rung("tensors", lambda n: 1e-8 * n)
+    for cost, size in [(0.0, 10), (5e-4, 1000), (1.0, None)]:
+        for point in tensors.points:
+            point.prepare_seconds = cost
+        assert wins_with_prepare_from(tensors, loop) == size
 
 
 def test_the_crossover_lies_between_measured_sizes():
@@ -58,26 +77,20 @@ def test_a_wide_interval_is_flagged():
     assert [each.points[0].unstable for each in ladder.rungs] == [False, True]
 
 
-def test_the_share_is_of_the_limit_that_binds():
-    machine = Environment("", 1, 1, "", "", {}, 0, 1, bytes_per_second=10, flops_per_second=100)
+@pytest.mark.parametrize(
+    ("work", "expected"),
+    [
+        ({"bytes": 1e9, "flops": 2e10}, ("arithmetic", pytest.approx(0.5, rel=0.01))),
+        ({"bytes": 1e9, "flops": 1e9}, ("memory", pytest.approx(0.25, rel=0.01))),
+        ({"bytes": 1e7}, (None, None)),  # fits in cache
+        ({"bytes": 1e10}, (None, None)),  # faster than main memory
+    ],
+)
+def test_the_share_is_of_the_limit_that_binds(work, expected):
+    machine = Environment("", 1, 1, "", "", {}, 0, 1, bytes_per_second=1e9, flops_per_second=1e10)
     point = rung("loop", lambda n: 4.0).points[0]
-    set_limit_share(point, {"bytes": 10, "flops": 200}, machine)
-    assert (point.limit, point.limit_share) == ("arithmetic", pytest.approx(0.5, rel=0.01))
-
-
-def test_peak_memory_sees_numbas_temporaries():
-    total = numba.njit(lambda n: np.ones(n).sum())
-    total(1)
-    assert peak_bytes(total, (1_000_000,)) == pytest.approx(8e6, rel=0.01)
-
-
-@pytest.mark.parametrize(("loads", "chosen"), [([3, 20, 0, 0], None), ([100, 45, 50, 0], 2)])
-def test_busy_cores_get_no_thread(monkeypatch, loads, chosen):
-    monkeypatch.setattr(threads, "_own_cores", lambda: {0, 1, 2, 3})
-    monkeypatch.setenv("OMP_NUM_THREADS", "4")
-    monkeypatch.setattr(threads.psutil, "cpu_percent", lambda **_: loads)
-    assert threads.with_free_cores(Settings())[0].threads == chosen
-    assert threads.with_free_cores(Settings(threads=3))[0].threads == 3
+    set_limit_share(point, work, machine)
+    assert (point.limit, point.limit_share) == expected
 
 
 @pytest.mark.skipif("sys.platform != 'linux'")

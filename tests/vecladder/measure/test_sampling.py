@@ -1,14 +1,26 @@
 """The rounds and their statistics, on a fake clock."""
 
+import itertools
 import math
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from vecladder.measure import sampling
 from vecladder.measure.sampling import Entrant, Race
-from vecladder.measure.schedule import TIGHT, rounds_for, sample_until_tight
-from vecladder.measure.statistics import comparison, half_width, paired_ratio, typical_time
+from vecladder.measure.schedule import TIGHT, Schedule
+from vecladder.measure.statistics import (
+    clearly_faster,
+    comparison,
+    half_width,
+    is_unstable,
+    measurements,
+    paired_ratio,
+    speedup,
+    typical_time,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -39,10 +51,20 @@ class Machine:
     def race(self, *entrants):
         return Race(list(entrants), clock=self, order=self._random)
 
-    def speedup(self, slowdown, budget=5.0):
-        races = [self.race(self.rung("a", 0.01), self.rung("b", 0.01 * slowdown)) for _ in range(3)]
-        samples = sample_until_tight([race.run for race in races], 2, budget, self)
-        return paired_ratio(samples["a"], samples["b"])
+    def times(self, budget=5.0, longest=5.0, processes=3, **seconds):
+        def visit():
+            race = self.race(*(self.rung(name, each) for name, each in seconds.items()))
+            return lambda names, rounds: (race.run(names, rounds), False)
+
+        return Schedule(seconds, budget, longest, self).run([visit() for _ in range(processes)])
+
+    def speedup(self, slowdown, **limits):
+        times = self.times(a=0.01, b=0.01 * slowdown, **limits)
+        return speedup(times["b"], over=times["a"])
+
+
+def count(measurement):
+    return sum(map(len, measurement.samples))
 
 
 def noisy(seed):
@@ -59,27 +81,46 @@ def test_a_slowdown_of_a_tenth_is_caught():
     assert sum(comparison(noisy(seed).speedup(1.1)) == "slower" for seed in range(100)) >= 95
 
 
-def test_sampling_stops_when_tight_and_otherwise_at_the_budget():
-    quiet, wild = Machine(jitter=0.001), Machine(jitter=0.8)
-    assert half_width(quiet.speedup(2.0)) <= TIGHT and quiet.now < 2
-    assert half_width(wild.speedup(2.0)) > TIGHT and 5 <= wild.now < 5.6
+def test_time_goes_to_what_is_in_doubt():
+    def seconds(jitter, slowdown):
+        machine = Machine(jitter=jitter)
+        machine.speedup(slowdown, budget=3, longest=9)
+        return machine.now
+
+    assert half_width(Machine(jitter=0.001).speedup(2.0)) <= TIGHT
+    assert seconds(0.001, 2.0) < 1  # tight
+    assert 1 <= seconds(0.08, 2.0) < 1.5  # decided
+    assert 3 <= seconds(0.15, 1.0) < 3.5  # too close to call
+    assert 9 <= seconds(1.0, 2.0) < 11  # unstable
 
 
 def test_each_round_holds_every_rung_in_a_new_order():
     machine = Machine()
     race = machine.race(*(machine.rung(name, 0.01) for name in "abc"))
     machine.log.clear()
-    race.run(30, 30, 0)
+    race.run("abc", 30)
     rounds = {"".join(machine.log[i : i + 3]) for i in range(0, 90, 3)}
     assert len(rounds) > 3 and all(sorted(order) == list("abc") for order in rounds)
 
 
 def test_a_slow_rung_leaves_after_its_share_and_the_others_go_on():
+    times = Machine().times(budget=1, longest=3, slow=0.5, fast=0.001)
+    assert count(times["slow"]) == 3 and count(times["fast"]) >= 24
+
+
+def test_a_slow_rung_stays_while_it_is_unsteady():
+    times = Machine(jitter=0.15).times(budget=1, longest=10, slow=0.2, fast=0.001)
+    assert count(times["slow"]) > 3
+    assert not is_unstable(speedup(times["fast"], over=times["slow"]))
+
+
+def test_a_full_process_ends_the_sampling():
     machine = Machine()
-    _, most = rounds_for({"slow": 0.2, "fast": 0.01}, budget=2, processes=1)
-    slow = machine.rung("slow", 0.2, most_rounds=most["slow"])
-    samples = machine.race(slow, machine.rung("fast", 0.01)).run(1, 40, 100)
-    assert (len(samples["slow"]), len(samples["fast"])) == (5, 40)
+    race = machine.race(machine.rung("a", 0.01))
+    times = Schedule("a", 5, 5, machine).run(
+        [lambda names, rounds: (race.run(names, rounds), True)]
+    )
+    assert count(times["a"]) == 3
 
 
 def test_copies_are_outside_the_time_and_lazy_work_is_inside():
@@ -93,8 +134,8 @@ def test_copies_are_outside_the_time_and_lazy_work_is_inside():
         machine.now += 0.01
         yield
 
-    samples = machine.race(Entrant("lazy", lazy, fresh, copy_bytes=8)).run(3, 3, 0)
-    assert samples["lazy"] == pytest.approx([0.01] * 3)
+    samples = machine.race(Entrant("lazy", lazy, fresh, copy_bytes=8)).run(["lazy"], 3)
+    assert samples["lazy"].samples == pytest.approx([0.01] * 3)
 
 
 def test_processes_that_differ_widen_the_interval():
@@ -103,6 +144,31 @@ def test_processes_that_differ_widen_the_interval():
 
 
 def test_one_call_has_no_interval():
-    speedup = paired_ratio([[4.0]], [[0.9, 1.0, 1.1], [1.0, 1.0]])
-    assert (round(speedup.value, 1), speedup.low, comparison(speedup)) == (4.0, None, "faster")
-    assert comparison(paired_ratio([[1.2]], [[1.0]])) == "no clear difference"
+    times = measurements({"once": [[4.0]], "often": [[0.9, 1.0, 1.1], [1.0, 1.0]], "near": [[1.2]]})
+    ratio = speedup(times["often"], over=times["once"])
+    assert (round(ratio.value, 1), ratio.low, comparison(ratio)) == (4.0, None, "faster")
+    assert not clearly_faster(times["often"], than=times["near"])
+
+
+def test_a_few_disturbed_rounds_do_not_stand_for_a_rung_that_went_on():
+    times = measurements({"slow": [[1.0] * 3], "fast": [[0.03] * 3 + [0.01] * 50]})
+    assert speedup(times["fast"], over=times["slow"]).value == pytest.approx(100)
+
+
+def test_times_follow_the_paired_ratio_when_the_machine_changes_speed():
+    machine = [1.0] * 9 + [2.0] * 9
+    a, b = [[*machine, 1.0, 1.0]], [[1.1 * each for each in [*machine, 2.0, 2.0]]]
+    times = measurements({"a": a, "b": b})
+    assert typical_time(b).value / typical_time(a).value > 1.3
+    assert times["b"].seconds.value / times["a"].seconds.value == pytest.approx(1.1)
+    assert paired_ratio(b, a).value == pytest.approx(1.1)
+
+
+@given(st.lists(st.lists(st.floats(1e-7, 10), min_size=1, max_size=30), min_size=2, max_size=4))
+def test_any_speedup_is_the_quotient_of_the_two_times(rungs):
+    times = measurements({str(i): [samples] for i, samples in enumerate(rungs)})
+    for one, other in itertools.permutations(times.values(), 2):
+        ratio = speedup(one, over=other)
+        assert ratio.value == other.seconds.value / one.seconds.value
+        assert ratio.low is None or ratio.low <= ratio.value <= ratio.high
+        assert clearly_faster(one, other) == (comparison(speedup(other, over=one)) == "slower")

@@ -1,0 +1,76 @@
+"""Whether a rung is quicker on an input that it has seen. If so, repeated calls flatter it."""
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from vecladder.containers import finished
+from vecladder.load.ladder import Arguments, Function
+from vecladder.measure.sampling import Clock
+
+Sights = Callable[[], Arguments]
+"""Gives the arguments for each call on one input."""
+
+_INPUTS = 4
+"""So many must all show it: a disturbance slows one first call, and a table is built only once."""
+_REPEATS = 3
+_MOST_LINES = 20_000
+_WORTH_A_WORD = 1.25
+# A first call also finds the processor's caches cold and the threads asleep. Where both calls
+# run the same Python lines, it takes a gap beyond what that explains.
+_COLD_FACTOR = 10
+_COLD_SECONDS = 2e-4
+
+
+@dataclass(frozen=True)
+class Sighting:
+    remembers: bool
+    seconds: float
+    """Roughly what a call takes on an input that is new to it."""
+
+
+@dataclass(frozen=True)
+class _Cost:
+    seconds: float
+    lines: int
+
+
+def first_against_repeat(
+    call: Function, unseen: Callable[[], Sights], clock: Clock = time.perf_counter
+) -> Sighting:
+    """`unseen` makes an input of the same size that nobody has been called on."""
+    firsts = []
+    for _ in range(_INPUTS):
+        sights = unseen()
+        first, repeat = _cost(call, sights(), clock), _cost(call, sights(), clock)
+        again = repeat.seconds
+        if repeat.lines < first.lines:  # one disturbed repeat must not hide the short cut
+            again = min(again, *(_cost(call, sights(), clock).seconds for _ in range(_REPEATS - 1)))
+        del sights
+        same_lines = first.lines == repeat.lines < _MOST_LINES
+        bar = _COLD_FACTOR * again + _COLD_SECONDS if same_lines else _WORTH_A_WORD * again
+        if first.seconds <= bar:
+            return Sighting(False, min(first.seconds, again))
+        firsts.append(first.seconds)
+    return Sighting(True, min(firsts))
+
+
+def _cost(call: Function, arguments: Arguments, clock: Clock) -> _Cost:
+    lines = 0
+
+    def count(*_: Any) -> Any:
+        nonlocal lines
+        lines += 1
+        if lines == _MOST_LINES:
+            sys.settrace(None)  # the rest runs at full speed
+        return count
+
+    debugger, start = sys.gettrace(), clock()
+    sys.settrace(count)
+    try:
+        finished(call(*arguments))
+    finally:
+        sys.settrace(debugger)
+    return _Cost(clock() - start, lines)

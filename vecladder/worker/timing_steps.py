@@ -1,0 +1,97 @@
+"""The steps of timing that run a ladder's code. `plan/timing.py` decides on their order."""
+
+import math
+import statistics
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vecladder.measure import unseen
+from vecladder.measure.calls import SETUP
+from vecladder.measure.line_up import Entry, LineUp, Supply
+from vecladder.measure.memory import peak_bytes, with_untraced_memory
+from vecladder.measure.sampling import Turns
+from vecladder.worker.bench import Bench
+
+WORTH_NO_SPARE_CALL = 0.02
+SLOWED_BY_TRACING = 2
+"""From this factor on, a rung spends its time in the interpreter."""
+_TOO_SHORT_TO_GROW = 2e-4
+_MOST_PREPARATIONS = 5
+_SECONDS_OF_PREPARING = 0.1
+
+
+@dataclass(frozen=True)
+class Footprint:
+    peak_bytes: int | None
+    slowdown: float
+    """Of the call, by being traced."""
+
+
+def work(bench: Bench, n: int) -> dict[str, float]:
+    with bench.blaming():
+        bench.announce(SETUP)
+        return {kind: float(amount(n)) for kind, amount in bench.ladder.work.items()}
+
+
+def input_varies(bench: Bench, n: int) -> bool:
+    with bench.blaming():
+        bench.announce(SETUP)
+        return not bench.ladder.single_input and unseen.varies(bench.ladder.setup, n)
+
+
+def line_up(
+    bench: Bench, n: int, entries: list[Entry], supply: Supply, cold: Collection[str]
+) -> int:
+    """Make the input for size n and warm the rungs on it. Returns its bytes."""
+    bench.line_up = None
+    warm = {e.name for e in entries if e.seconds > WORTH_NO_SPARE_CALL} & bench.warm - {*cold}
+    entries = [e if e.name in warm else replace(e, seconds=math.inf) for e in entries]
+    with bench.blaming():
+        bench.line_up = LineUp(
+            bench.ladder, n, bench.settings.seed, entries, supply, bench.announce
+        )
+    bench.warm.update(entry.name for entry in entries)
+    return bench.line_up.input_bytes
+
+
+def sample(bench: Bench, names: list[str], rounds: int) -> tuple[dict[str, Turns], bool]:
+    """(the samples, whether this process can take no more)."""
+    assert bench.line_up
+    with bench.blaming():
+        return bench.line_up.sample(names, rounds), bench.line_up.is_full
+
+
+def footprint(bench: Bench, name: str, seconds: float) -> Footprint:
+    assert bench.line_up
+    call = bench.ladder.rungs[name].call
+    with bench.blaming(), np.errstate(all="ignore"):
+        arguments = bench.line_up.arguments(name)
+        bench.announce(name)
+        start = time.perf_counter()
+        peak = peak_bytes(call, arguments)
+        slowdown = max(1.0, (time.perf_counter() - start) / max(seconds, 1e-3))
+        del arguments
+        if peak is not None and seconds > _TOO_SHORT_TO_GROW and slowdown < SLOWED_BY_TRACING:
+            peak = with_untraced_memory(peak, call, bench.line_up.arguments(name))
+        return Footprint(peak, slowdown)
+
+
+def prepare_seconds(bench: Bench, name: str) -> float | None:
+    assert bench.line_up
+    if not bench.ladder.rungs[name].prepare:
+        return None
+    times: list[float] = []
+    deadline = time.perf_counter() + _SECONDS_OF_PREPARING
+    with bench.blaming():
+        while len(times) < 2 or (
+            len(times) < _MOST_PREPARATIONS and time.perf_counter() < deadline
+        ):
+            times.append(bench.line_up.prepare_seconds(name))
+    return statistics.median_low(times)
+
+
+def release(bench: Bench) -> None:
+    bench.line_up = None
