@@ -55,7 +55,7 @@ MEMORY = Quantity(
     "Lower is leaner: the most main memory that one call holds at once, its result included "
     "and its arguments not. A point is missing where that is zero or was not traced.",
 )
-_ABOUT_STARS = " Stars are published figures from another machine, not measured here."
+_ABOUT_STARS = " A star is a time published for the rung of its colour, from another machine."
 _ABOUT_ONE_SIZE = " All points are at one size, moved apart to be seen."
 
 
@@ -116,20 +116,20 @@ def _size_chart(
         log_scale(axes.xaxis, sizes, short_size)
         if len(sizes) == 1:
             axes.set_xticks(sizes)
-        entries: dict[str, Artist] = {}
+        entries: list[tuple[Artist, str]] = []
         for place, (rung, curve) in enumerate(curves):
             # With one size, the rungs stand next to each other so that none hides another.
             shift = 10 ** (0.6 * ((place + 0.5) / len(curves) - 0.5)) if len(sizes) == 1 else 1
             hollow = [n for n in curve if quantity is TIME and curve[n].low is None]
-            entries[rung_label(rung)] = _draw(axes, curve, styles[rung.name], shift, hollow)
+            entries.append((_draw(axes, curve, styles[rung.name], shift, hollow), rung_label(rung)))
         if quantity is SPEEDUP:
             axes.axhline(1, color=MUTED, linewidth=0.8, zorder=1)
         for rung, n, seconds in stars:
             (star,) = axes.plot(
                 n, seconds, "*", ms=12, mfc=styles[rung.name].color, mec=INK, mew=0.6
             )
-            entries[f"published {rung.name}: {seconds:g} s"] = star
-        legend(axes, list(entries.values()), list(entries))
+            entries.append((star, f"published: {seconds:g} s"))
+        legend(axes, *zip(*entries, strict=True))
 
     readouts = []
     for n in sizes:
