@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from vecladder.study.read_options import SEPARATORS
+
 MOST_CLUSTERS = 256
 
 
@@ -32,6 +34,11 @@ def _finite(context: click.Context, option: click.Parameter, value: float | None
     return value
 
 
+def _reading(name: str, help: str, kind: Any, metavar: str | None = None) -> click.Option:
+    """Given twice, it is for the first file and then for the second."""
+    return click.Option([name], type=kind, multiple=True, metavar=metavar, help=help)
+
+
 def _study(name: str, data_help: str) -> Callable[[Callable[..., None]], click.Command]:
     """A subcommand with the options that both studies share."""
     shared = [
@@ -50,17 +57,11 @@ def _study(name: str, data_help: str) -> Callable[[Callable[..., None]], click.C
             metavar="DIR",
             help="The folder that gets index.html.",
         ),
-        click.Option(
-            ["--decimal"],
-            type=click.Choice(["point", "comma"]),
-            help="The decimal mark of a table, where its numbers leave that open.",
-        ),
-        click.Option(
-            ["--skip-rows"],
-            type=click.IntRange(0, 10_000),
-            metavar="N",
-            help="How many rows of a table lie above its data, the header among them.",
-        ),
+        _reading("--encoding", "Of text, such as cp1252.  [default: utf-8]", str, "NAME"),
+        _reading("--separator", "What parts a table's cells.", click.Choice(list(SEPARATORS))),
+        _reading("--decimal", "A table's decimal mark.", click.Choice(["point", "comma"])),
+        _reading("--skip-rows", "The data start below row N.", click.IntRange(0, 10_000), "N"),
+        _reading("--last-row", "The data end with row N.", click.IntRange(1), "N"),
     ]
     return study.command(name, cls=_TakesFiles, params=shared)
 
@@ -91,13 +92,16 @@ def study() -> None:
 )
 def regression(out: Path, rate: float, iterations: int, **choice: Any) -> None:
     """Fit a line by batch descent, stochastic descent, the normal equation and scikit-learn."""
+    from vecladder.output.folder import OutputFolder
     from vecladder.study.regression import data, experiments, findings
-    from vecladder.study.write_up import page_in, publish
+    from vecladder.study.write_up import publish
 
-    page = page_in(out)
-    points = data.load(**choice)
-    click.echo(f"Fitting {len(points.xy):,} rows. A first run also compiles the kernels.", err=True)
-    publish(findings.write_up(points, experiments.run(points, rate, iterations)), page)
+    with OutputFolder(out, "study") as folder:
+        points = data.load(**choice)
+        click.echo(
+            f"Fitting {len(points.xy):,} rows. A first run also compiles the kernels.", err=True
+        )
+        publish(findings.write_up(points, experiments.run(points, rate, iterations)), folder)
 
 
 @_study("mixture", "IDX, .npy or a 0/1 table, then a labels file if any.  [default: MNIST digits]")
@@ -133,9 +137,10 @@ def mixture(
     out: Path, clusters: int | None, restarts: int | None, seed: int, **choice: Any
 ) -> None:
     """Cluster binary images or 0/1 rows with a Bernoulli mixture, fitted by EM."""
+    from vecladder.output.folder import OutputFolder
     from vecladder.study.mixture import data, em, findings
-    from vecladder.study.write_up import page_in, publish
+    from vecladder.study.write_up import publish
 
-    page = page_in(out)
-    sample = data.load(**choice)
-    publish(findings.write_up(sample, em.run(sample, clusters, restarts, seed)), page)
+    with OutputFolder(out, "study") as folder:
+        sample = data.load(**choice)
+        publish(findings.write_up(sample, em.run(sample, clusters, restarts, seed)), folder)

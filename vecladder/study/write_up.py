@@ -1,18 +1,15 @@
 """What a study found, stated once and shown twice: in the terminal and on one page."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from vecladder.errors import UsageError
+from vecladder.output.folder import OutputFolder
 from vecladder.report.charts import Chart
 from vecladder.report.page import render
-from vecladder.results.store import write_atomically
 
 
 @dataclass(frozen=True)
@@ -50,22 +47,8 @@ class WriteUp:
     sections: Sequence[Section]
 
 
-def page_in(folder: Path) -> Path:
-    """Where the page will go. A folder that cannot take it is refused before any work."""
-    try:
-        if (folder / "results.json").exists():
-            raise UsageError(
-                f"{folder} holds a benchmark run, whose index.html would be lost: "
-                "choose another folder with --out"
-            )
-        tempfile.TemporaryFile(dir=next(filter(Path.exists, (folder, *folder.parents)))).close()
-    except OSError as error:
-        raise UsageError(f"cannot write to the folder {folder}: {error.strerror}") from None
-    return folder / "index.html"
-
-
-def publish(write_up: WriteUp, page: Path) -> None:
-    write_atomically(page, render("study.html", study=write_up).encode())
+def publish(write_up: WriteUp, folder: OutputFolder) -> None:
+    folder.write({"index.html": render("study.html", study=write_up).encode()})
     console = Console(markup=False, emoji=False, highlight=False)
 
     def say(text: str, style: str | None = None) -> None:
@@ -83,7 +66,7 @@ def publish(write_up: WriteUp, page: Path) -> None:
         say(section.finding)
         for numbers in section.tables:
             _print_table(console, numbers)
-    console.print(f"\nWrote {page}", soft_wrap=True)
+    console.print(f"\nWrote {folder.path / 'index.html'}", soft_wrap=True)
 
 
 def _print_table(console: Console, numbers: Numbers) -> None:

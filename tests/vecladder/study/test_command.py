@@ -93,16 +93,15 @@ def test_the_default_folder_is_named_after_the_study(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "one").write_text("0\n")
     run("mixture", "--data", "one", "-k", 1)
-    assert [path.name for path in (tmp_path / "reports/mixture-study").iterdir()] == ["index.html"]
+    assert (tmp_path / "reports/mixture-study/index.html").exists()
 
 
 @pytest.mark.parametrize("name", ["regression", "mixture"])
-def test_the_page_of_a_benchmark_run_is_never_replaced(tmp_path, name):
-    (tmp_path / "results.json").write_text("{}")
-    (tmp_path / "index.html").write_text("a run")
-    with pytest.raises(UsageError, match="holds a benchmark run"):
-        run(name, "--out", tmp_path)
-    assert (tmp_path / "index.html").read_text() == "a run"
+def test_a_page_of_the_users_is_refused_before_the_data_are_read(tmp_path, name):
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(UsageError, match=r"index\.html was not written by vecladder"):
+        run(name, "--data", "absent", "--out", tmp_path)
+    assert (tmp_path / "index.html").read_text() == "mine"
 
 
 def test_a_folder_that_cannot_be_written_is_refused_before_the_data_are_read(tmp_path):

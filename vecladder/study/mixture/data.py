@@ -1,9 +1,11 @@
 """The 0/1 rows that a mixture is fitted to, and their labels if they have any."""
 
 import math
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +13,8 @@ from impls._arrays import Array
 from impls.mixture._digits import labelled_digits
 from vecladder.errors import UsageError
 from vecladder.study.read import read_table, read_tables
-from vecladder.study.read.numerals import value_of
-from vecladder.study.read.table import Table, brief, check_same_rows, listed
+from vecladder.study.read.table import Table, brief, check_same_rows, listed, plain
+from vecladder.study.read_options import ReadOptions
 
 MOST_LABELS = 100
 _DEFAULT_DIGITS = "2,3,4"
@@ -44,14 +46,13 @@ def load(
     label_column: str | None = None,
     ignore: Sequence[str] = (),
     threshold: float | None = None,
-    decimal: str | None = None,
-    skip_rows: int | None = None,
+    **reading: Any,
 ) -> Sample:
     if not data:
         if label_column or ignore or threshold is not None:
             raise UsageError("--label-column, --ignore and --threshold apply only to --data")
         return _mnist(digits or _DEFAULT_DIGITS)
-    table, *second = read_tables(data, decimal, skip_rows)
+    table, *second = read_tables(data, **reading)
     label_at = None if second else _label_column(table, label_column)
     left_out = {label_at, *map(table.find, ignore)}
     columns = [column for column in table.columns if column not in left_out]
@@ -61,7 +62,7 @@ def load(
 
     texts = None if label_at is None else table.texts(label_at)
     if second:
-        second[0], texts = _labels_file(second[0], data[1], label_column, len(X))
+        second[0], texts = _labels_file(second[0], data[1], label_column, len(X), reading)
         check_same_rows(table, len(X), second[0], len(texts))
     if digits and texts is None:
         raise UsageError("--digits needs labels: add a labels file to --data, or --label-column")
@@ -98,13 +99,13 @@ def _label_column(table: Table, wanted: str | None) -> int | None:
 
 
 def _labels_file(
-    table: Table, path: Path, wanted: str | None, rows: int
+    table: Table, path: Path, wanted: str | None, rows: int, reading: dict[str, Any]
 ) -> tuple[Table, list[str]]:
     column = table.find(wanted) if wanted else table.only_column("labels", "--label-column")
     texts = table.texts(column)
     # In a file of words, only the count of rows can tell a header from the first label.
     if len(texts) == rows - 1 and table.names[column] in texts:
-        table = read_table(path, skip_rows=0)
+        table = read_table(path, replace(ReadOptions.of_file(1, reading), skip_rows=0))
         texts = table.texts(column)
     return table, texts
 
@@ -131,9 +132,10 @@ def _labelled(X: Array, texts: list[str], wanted: str | None) -> tuple[Array, La
 
 
 def _label_key(text: str) -> tuple[float, str]:
-    value = value_of(text, "point")
-    if math.isnan(value) or text.isalpha():
-        return math.inf, text.strip()
+    text = plain(text)
+    if not re.fullmatch(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?", text):
+        return math.inf, text
+    value = float(text)
     return value, f"{value:z.15g}"
 
 
@@ -169,7 +171,7 @@ def _check_is_grey(table: Table, columns: list[int], values: Array, other: Array
         return
     row, at = divmod(int(other.argmax()), len(columns))
     raise UsageError(
-        f"{table.cell(table.row_number(row), columns[at])}: {values[row, at]:g} is not 0 or 1. "
+        f"{table.cell(table.row_numbers[row], columns[at])}: {values[row, at]:g} is not 0 or 1. "
         "Set the column aside with --ignore or --label-column, or give a --threshold"
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from impls._arrays import Array
 from vecladder.errors import UsageError
-from vecladder.study.read.table import Table
+from vecladder.study.read.table import Table, decoded
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
@@ -18,7 +18,9 @@ _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0
 class ArrayTable(Table):
     """An array as a table: N values, N×D rows, or N×H×W images with a column for each pixel."""
 
-    def __init__(self, source: str, values: Array, names: Sequence[str] = ()) -> None:
+    def __init__(
+        self, source: str, values: Array, names: Sequence[str] = (), encoding: str = "utf-8"
+    ) -> None:
         shape = values.shape
         if values.ndim == 4 and 1 in (shape[1], shape[3]):  # one channel, first or last
             values = values.squeeze(3 if shape[3] == 1 else 1)
@@ -29,9 +31,10 @@ class ArrayTable(Table):
             )
         self._values = values.reshape(len(values), -1)
         super().__init__(source, list(names) or [""] * self._values.shape[1])
+        self.row_numbers, self._encoding = range(1, len(values) + 1), encoding
         self.image_shape = values.shape[1:] if values.ndim == 3 else None
 
-    def numbers(self, columns: Sequence[int]) -> Array:
+    def _numbers(self, columns: Sequence[int]) -> Array:
         values = self._values
         if values.dtype.kind not in "biuf":
             raise UsageError(f"{self.source} holds {values.dtype}, not real numbers")
@@ -45,16 +48,25 @@ class ArrayTable(Table):
         return values
 
     def texts(self, column: int) -> list[str]:
-        is_text = self._values.dtype.kind in "SU"
-        values = self._values[:, column] if is_text else self.numbers([column])[:, 0]
+        kind = self._values.dtype.kind
+        values = self._values[:, column] if kind in "SU" else self._numbers([column])[:, 0]
+        if kind == "S":
+            return [decoded(value, self.source, self._encoding) for value in values.tolist()]
         return [str(value) for value in values.tolist()]
 
 
 def from_npy(content: bytes, path: Path) -> Array:
+    file = io.BytesIO(content)
     try:
-        return np.load(io.BytesIO(content), allow_pickle=False)
+        values = np.load(file, allow_pickle=False)
     except (ValueError, EOFError, MemoryError, TokenError) as error:
         raise UsageError(f"cannot read {path} as a plain .npy array: {error}") from None
+    if file.read(1):
+        raise UsageError(
+            f"{path} goes on after its first array, of shape {values.shape}: save each array to "
+            "a file of its own"
+        )
+    return values
 
 
 def is_idx(content: bytes) -> bool:

@@ -1,242 +1,216 @@
-"""The layout of a text table, from its first rows: the separator, the header, the first data.
+"""Where the data of a text table start, from its first rows. What is in doubt is refused."""
 
-`csv.Sniffer` cannot do this: it goes by the characters alone, so titles and decimal commas mislead
-it. Here the evidence is which cells come out as numbers.
-"""
-
-import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterator
+import sys
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
-from typing import Any
+from statistics import mode
 
+import numpy as np
+
+from impls._arrays import Array, Floats
 from vecladder.errors import UsageError
-from vecladder.study.read.numerals import readings
+from vecladder.study.read.cells import cells_of, numbers_in, split
 from vecladder.study.read.table import brief, counted
+from vecladder.study.read_options import SEPARATORS, ReadOptions
 
-SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"}
-_SAMPLE_ROWS = 200
-_MISSING = re.compile(r"|n/?a|[-+]?(nan|inf(inity)?)|null|none|[-?.]|#.*[!?]|#n/a", re.IGNORECASE)
+_HEAD_ROWS = 200
+_GROUPS = r"-?[1-9]\d{0,2}[, ]\d{3}([.,]\d+)?"
+# What stands in a number's place: a missing value, a date, an amount with its unit.
+_FAILED_NUMBER = re.compile(
+    r"(?i:n/?a|nan|null|none|[-?.]|#.*[!?]|#n/a)|[^\w#]*([A-Z]{1,3}[$ ]+)?\d.*", re.DOTALL
+)
 
-Row = list[str]
-Rows = dict[int, Row]
-"""By their number in the file, which counts from 1."""
+
+class Head:
+    """The first rows that are not blank, as one separator splits them."""
+
+    def __init__(self, source: str, text: str, separator: str, options: ReadOptions) -> None:
+        skipped = options.skip_rows or 0
+        count = min(skipped + _HEAD_ROWS, options.last_row or sys.maxsize)
+        self.separator, self.lines = separator, text.split("\n", count)[:count]
+        widths = [len(line.split(separator.strip() or None)) for line in self.lines]
+        # An open quotation mark carries a row on to the next line.
+        joined = [w for w, line in zip(widths, self.lines, strict=True) if line.count('"') % 2]
+        self.widest = max(widths) + sum(sorted(joined)[-9:]) + 1
+        rows = map(cells_of, np.vstack([*split(source, text, separator, self.widest, count)]))
+        self.rows = {at: row for at, row in enumerate(rows, 1) if any(row)}
+        cells = np.array([*{cell: 0 for row in self.rows.values() for cell in row}], object)
+        self.point, self.comma = (
+            {c: v for c, v in zip(cells, numbers_in(cells, mark), strict=True) if not np.isnan(v)}
+            for mark in ("point", "comma")
+        )
+        self.numbers = {*self.point, *self.comma}
+        below = [row for at, row in self.rows.items() if at > skipped]
+        below = [row for row in below if self.numbers.intersection(row)] or below
+        self.width = mode(map(len, reversed(below))) if below else 0  # a tie goes against a title
+        self.body = [row for row in below if len(row) == self.width]
+
+    def rank(self, decimal: str | None) -> tuple[float, int, bool]:
+        """Tabs and semicolons do nothing but separate. Commas and spaces must yield numbers."""
+        later = {cell for row in self.body[len(self.body) // 2 :] for cell in row}
+        share = np.mean([c in self.numbers for c in later if re.search(r"\d", c)] or [True])
+        splits = -1 if (self.separator, decimal) == (",", "comma") else int(self.width > 1)
+        if splits > 0 and self.separator in "\t;|" and share:
+            share += 1
+        wordy = [row for row in self.rows.values() if self.numbers.isdisjoint(row)]
+        return float(share), splits, any(len(row) == self.width for row in wordy)
 
 
 @dataclass(frozen=True)
 class Layout:
     separator: str
+    decimal: str | None
+    widest: int
     first_row: int
     names: list[str]
-    columns: list[int]
-    notes: list[str]
+    unused: dict[int, str]
+    """Why a column is not used by default."""
+    skipped: dict[int, list[str]]
+    may_be_header: bool
+    """The first row holds numbers, but looks like names."""
 
 
-def split(content: bytes, separator: str, strict: bool = False) -> Any:
-    """A `csv.reader`. Bytes that are not UTF-8 can only be in words, and stay visible."""
-    lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "backslashreplace")
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def find_layout(source: str, text: str, options: ReadOptions) -> Layout:
+    head = _best_head(source, text, options)
+    rows, width = head.rows, head.width
+    numeric = [j for j in range(width) if any(row[j] in head.numbers for row in head.body)]
+    starts = [at for at in rows if at > (options.skip_rows or 0)]
+    if options.skip_rows is None:
+        starts = [at for at in rows if _is_data(head, at, numeric)] if numeric else starts[1:]
+    if not starts:
+        below = f" below row {options.skip_rows}" if options.skip_rows else ""
+        raise UsageError(f"{source} has no row of numbers{below}" if rows else f"{source} is empty")
+    first = starts[0]
+    data = np.array([r for at, r in rows.items() if at >= first and len(r) == width], object)
+    above = {at: row for at, row in rows.items() if at < first}
+    header, names = _header(head, above, numeric or [0], data)
+    if not header and not options.separator and options.skip_rows is None:
+        _check_numbers_are_whole(source, head, first, data)
+    while not (names[-1] or data[:, len(names) - 1].any()):
+        names.pop()  # a separator at the end of each row
+    unused = {}
+    for j, name in enumerate(names):
+        if not (name or data[:, j].any()):
+            unused[j] = "is empty"
+        elif numeric and j not in numeric and data[:, j].any() and _are_words(data[:, j]):
+            unused[j] = "holds words"
+        elif j == 0 and header and not name:
+            unused[j] = "has no name, like an index"
+    above.pop(header, None)
+    in_doubt = not header and options.skip_rows is None and _looks_like_names(head, data, numeric)
+    decimal = options.decimal or _decimal(head, data)
+    return Layout(head.separator, decimal, head.widest, first, names, unused, above, in_doubt)
 
 
-def is_blank(row: Row) -> bool:
-    return not "".join(row).strip()
+def _best_head(source: str, text: str, options: ReadOptions) -> Head:
+    start, heads, errors = text[: 1 << 24], [], []
+    found = [mark for mark in SEPARATORS.values() if mark in start or mark == " "]
+    for separator in [SEPARATORS[options.separator]] if options.separator else found:
+        try:
+            heads.append(Head(source, start, separator, options))
+        except UsageError as error:
+            errors.append(error)
+    if errors and not any(head.numbers for head in heads):
+        raise errors[0]
+    return max(heads, key=lambda head: head.rank(options.decimal))
 
 
-def find_layout(source: str, content: bytes, decimal: str | None, skip_rows: int | None) -> Layout:
-    separator, rows = _separate(content, decimal, skip_rows or 0)
-    below = {at: row for at, row in rows.items() if at > (skip_rows or 0)}
-    if not below:
-        raise _no_data(
-            source, content, f"has no data below row {skip_rows}" if rows else "is empty"
-        )
-    width, numeric = _shape(list(below.values()))
-    first_row = min(below) if skip_rows is not None else _first_data_row(rows, width, numeric)
-    if first_row is None:
-        raise _no_data(source, content, "has no row of numbers")
-
-    above = {at: _uncommented(row, separator) for at, row in rows.items() if at < first_row}
-    one_name_short = len(above.get(first_row - 1, ())) == width - 1 > 1
-    if one_name_short and rows[first_row][0] == "1" and separator != ",":
-        above[first_row - 1].insert(0, "")  # R writes no name above its row numbers
-    wordy = {at: row for at, row in above.items() if not any(map(_is_number, row))}
-    header = _header_row(wordy if skip_rows is None else above, width, numeric, separator)
-    if header is None and separator != " " and skip_rows is None:
-        _check_is_title(source, first_row - 1, above.get(first_row - 1, []), width)
-
-    names = _fitted(above.pop(header) if header else [], width)
-    data = [_fitted(row, width) for at, row in rows.items() if at >= first_row]
-    columns, left_out = _columns_with_data(names, data)
-    notes = [*_skipped([(at, rows[at]) for at in above]), *left_out]
-    if not header and _counts_up([data[0][j] for j in numeric]):
-        notes.append(f"Row {first_row} is data. If it is a header, add --skip-rows {first_row}.")
-    if not (header or decimal) and (separator, width) == (",", 2) and data[0][1].isdecimal():
-        notes.append("If its commas are decimal marks, add --decimal comma.")
-    while width > columns[-1] + 1 and not any(row[width - 1] for row in (names, *data)):
-        width -= 1  # a separator at the end of each row
-    return Layout(separator, first_row, names[:width], columns, notes)
-
-
-def _no_data(source: str, content: bytes, fault: str) -> UsageError:
-    swallowed = content.count(b'"') % 2
-    return UsageError(
-        f"{source} {'has a quotation mark that is never closed' if swallowed else fault}"
+def _is_data(head: Head, at: int, numeric: list[int]) -> bool:
+    """In doubt a row is data, so that a damaged one is refused by name and not passed over."""
+    row = head.rows[at]
+    if len(row) != head.width:
+        return row[0] in head.numbers and 2 * sum(c in head.numbers for c in row) > len(row)
+    cells = [row[j] for j in numeric]
+    numbers = sum(cell in head.numbers for cell in cells)
+    # "Sales in 2024" and "Rows,47," are words with a number, set off from the data.
+    set_off = at < max(head.rows) and head.numbers.isdisjoint(head.rows.get(at + 1, ()))
+    if numbers:
+        return cells[0] in head.numbers or 2 * numbers >= len(cells) or not set_off
+    return all(_FAILED_NUMBER.fullmatch(cell) for cell in cells) and (
+        at > min(head.rows) or not any(re.search(r"\d", cell) for cell in cells)
     )
 
 
-def _shape(rows: list[Row]) -> tuple[int, list[int]]:
-    """(how many cells most rows of numbers have, the columns in which the numbers are)"""
-    body = [row for row in rows if any(map(_is_number, row))] or rows
-    # Counted from the end, so that in a tie the data outweigh a title.
-    width = Counter(map(len, reversed(body))).most_common(1)[0][0]
-    columns = list(zip(*(row for row in body if len(row) == width), strict=True))
-    numeric = [j for j, column in enumerate(columns) if any(map(_is_number, column))]
-    return width, numeric or [j for j, column in enumerate(columns) if any(column)]
-
-
-def _fitted(row: Row, width: int) -> Row:
-    return (row + [""] * width)[:width]
-
-
-@lru_cache(maxsize=4096)
-def _is_number(cell: str) -> bool:
-    return bool(readings(cell))
-
-
-def _separate(content: bytes, decimal: str | None, skipped: int) -> tuple[str, Rows]:
-    """A tab or semicolon among the numbers is the separator. Commas and spaces have other uses."""
-    samples = {}
-    for separator in "\t;":
-        rows = samples[separator] = _sample(content, separator, skipped)
-        with_digits = [row for at, row in rows.items() if at > skipped and _has_digit("".join(row))]
-        parted = sum(len(row) > 1 and any(map(_is_number, row)) for row in with_digits)
-        if parted and 2 * parted >= len(with_digits):
-            return separator, rows
-    samples |= {separator: _sample(content, separator, skipped) for separator in ", "}
-    candidates = " ,;\t" if decimal == "comma" else ",;\t "  # 1,5 alone is a tie: the first wins
-    best = max(candidates, key=lambda separator: _share_of_numbers(samples[separator], skipped))
-    return best, samples[best]
-
-
-def _sample(content: bytes, separator: str, skipped: int) -> Rows:
-    rows: Rows = {}
-    try:
-        for at, row in enumerate(split(content, separator), 1):
-            if not is_blank(row):
-                rows[at] = [cell.strip() for cell in row]
-            if len(rows) == skipped + _SAMPLE_ROWS:
-                break
-    except csv.Error:  # a cell too long: the wrong separator, or a fault that the full read names
-        pass
-    return rows
-
-
-def _has_digit(cell: str) -> bool:
-    return any(map(str.isdigit, cell))
-
-
-def _share_of_numbers(rows: Rows, skipped: int) -> float:
-    """Among the cells with a digit, in the later rows: a title's "2024" must not decide."""
-    later = [row for at, row in rows.items() if at > skipped]
-    cells = [cell for row in later[len(later) // 2 :] for cell in row]
-    verdicts = [_is_number(cell) for cell in cells if _is_number(cell) or _has_digit(cell)]
-    return sum(verdicts) / max(1, len(verdicts))
-
-
-def _first_data_row(rows: Rows, width: int, numeric: list[int]) -> int | None:
-    """In doubt a row is data, so that a damaged one is refused by name and not passed over."""
-    if not any(_is_number(cell) for row in rows.values() for cell in row):
-        return next(islice(rows, 1, None), None)
-    under_names = False
-    for at, row in rows.items():
-        if row[0].startswith("#") and not _MISSING.fullmatch(row[0]):
-            continue
-        if len(row) != width:
-            if 2 * sum(map(_is_number, row)) > len(row):
-                return at
-            continue
-        cells = [row[j] for j in numeric]
-        if all(cell[:1].isdigit() for cell in cells) and under_names:
-            return at
-        if all(map(_MISSING.fullmatch, cells)) and (under_names or any(cells)):
-            return at
-        if numbers := sum(map(_is_number, cells)):
-            # "Sales in 2024" and "Rows,47," are words with a number, set off from the data.
-            set_off = at < max(rows) and not any(map(_is_number, rows.get(at + 1, ())))
-            if under_names or not set_off or 2 * numbers >= len(cells) or _is_number(cells[0]):
-                return at
-            continue
-        under_names = under_names or all(cells)
-    return None
-
-
-def _uncommented(row: Row, separator: str) -> Row:
-    """`np.savetxt` writes "# " before the header. Between commas, a lone # names a column."""
-    if separator == " " and row[0] == "#":
-        return row[1:]
-    return [row[0].lstrip("# ") or row[0], *row[1:]]
-
-
-def _header_row(above: Rows, width: int, numeric: list[int], separator: str) -> int | None:
-    """Of the last rows that name the columns, the one with the most names: not groups or units."""
-    run: list[int] = []
+def _header(
+    head: Head, above: dict[int, list[str]], numeric: list[int], data: Array
+) -> tuple[int, list[str]]:
+    """(row, names). Of the rows that fit, the one with the most names: not groups or units."""
+    counts_rows = [*data[:, 0]] in ([str(i + k) for i in range(len(data))] for k in (0, 1))
+    fitting: dict[int, list[str]] = {}
     for at, row in above.items():
-        fits = numeric[-1] < len(row) and is_blank(row[width:])
-        if fits and sum(not row[j] for j in numeric) <= (not row[0]):
-            # Between spaces, a title of the right length looks like a header.
-            run = [*run, at] if run[-1:] == [at - 1] and separator != " " else [at]
-        elif separator == " ":
-            run = []
-    return max(run, key=lambda at: len(set(above[at]) - {""}), default=None)
+        names = row[row[0] == "#" and head.separator == " " :]  # as np.savetxt writes it
+        names = [re.sub(r"^#+ *(?=\S)|^Unnamed: \d+$", "", name) for name in names]
+        set_in = head.lines[at - 1].startswith((" ", '"')) and len(set(data[:, 0])) == len(data)
+        if len(names) == head.width - 1 and head.separator != "," and (counts_rows or set_in):
+            names.insert(0, "")  # pandas and R print no name above the row numbers
+        if numeric[-1] < len(names) and not any(names[head.width :]):
+            if at - 1 not in fitting or head.separator == " " or head.width == 1:
+                fitting = {}  # what came before was a title
+            if all(names[j] for j in numeric if j):
+                fitting[at] = names
+        elif len(names) > head.width and head.separator == " ":
+            fitting = {}  # in a long preamble, some line has the right number of words
+    best = max(fitting, key=lambda at: len(set(fitting[at]) - {""} - head.numbers), default=0)
+    return best, (fitting.get(best, []) + [""] * head.width)[: head.width]
 
 
-def _check_is_title(source: str, at: int, row: Row, width: int) -> None:
-    if len(row) != width and sum(map(bool, row)) > 1:
+def _check_numbers_are_whole(source: str, head: Head, first: int, data: Array) -> None:
+    """With no header to count by, 2,104 and 2 104 may be one number or two."""
+    above = head.rows.get(first - 1, [])
+    if head.separator != " " and len(above) != head.width and sum(map(bool, above)) > 1:
         raise UsageError(
-            f"{source}, row {at} has {counted(len(row), 'name')}, but the rows below it have "
-            f"{counted(width, 'cell')}. Numbers with commas in them need quotes or another "
-            f"separator. If the row is a title, add --skip-rows {at}"
+            f"{source}, row {first - 1} has {counted(len(above), 'name')}, but the rows below it "
+            f"have {counted(head.width, 'cell')}. Numbers with commas in them need quotes. If the "
+            f"row is a title, add --skip-rows {first - 1}"
         )
+    for j in range(head.width - 1 if head.separator in ", " else 0):
+        pairs = data[:, j] + head.separator + data[:, j + 1]
+        one = _GROUPS + r"|-?\d+,\d\d?" * bool(above and head.width == 2)
+        if all(re.fullmatch(one, pair) for pair in pairs) and (
+            above or any(cell[0] == "0" for cell in data[:, j + 1])
+        ):
+            name = "comma" if head.separator == "," else "space"
+            raise UsageError(
+                f"{source}, row {first}: {brief(pairs[0])!r} is ambiguous. Add --separator {name} "
+                "if it is two numbers. If it is one, put semicolons between the columns and add "
+                "--separator semicolon"
+            )
 
 
-def _counts_up(cells: Row) -> bool:
-    """Columns named 0, 1, 2 or 2023, 2024."""
-    start = int(cells[0]) if re.fullmatch(r"\d{1,4}", cells[0]) else 0
-    enough = 2 if start > 1900 else 3
-    return len(cells) >= enough and cells == [str(start + j) for j in range(len(cells))]
-
-
-def _skipped(rows: list[tuple[int, Row]]) -> list[str]:
-    notes = [f"Skipped row {at}, above the data: {brief(' '.join(row))!r}." for at, row in rows[:5]]
-    if more := len(rows[5:]):
-        notes.append(f"Skipped {counted(more, 'more row')} above the data.")
-    return notes
-
-
-def _columns_with_data(names: list[str], data: list[Row]) -> tuple[list[int], list[str]]:
-    """Those that are used unless the user chooses, and a note on each of the others.
-
-    A column of $5 or of n/a stays in, to be refused: leaving it out would fit another one.
-    """
-    columns = list(zip(*data, strict=True))
-    has_numbers = any(_is_number(cell) for column in columns for cell in column)
-    reasons = {}
-    for j, (name, column) in enumerate(zip(names, columns, strict=True)):
-        words = [cell for cell in column if not _MISSING.fullmatch(cell)]
-        if not (name or any(column)):
-            reasons[j] = "is empty"
-        elif has_numbers and words and not any(_is_number(c) or _has_digit(c) for c in words):
-            reasons[j] = "holds words"
-        elif j == 0 and not name and any(names):
-            reasons[j] = "has no name, like an index"
-    kept = [j for j in range(len(names)) if j not in reasons]
-    if not kept:
-        return list(range(len(names))), []
-    return kept, [
-        f"Column {j + 1} {reason}: it is not used by default." for j, reason in reasons.items()
+def _decimal(head: Head, data: Array) -> str | None:
+    """The mark of the first number that allows only one. None leaves 1,234 and 1.234 open."""
+    marked = [
+        cell
+        for cell in dict.fromkeys(data.flat)
+        if cell in head.numbers and re.search("[.,]", cell)
     ]
+    for cell in marked:
+        if cell not in head.comma:
+            return "point"
+        # Between commas, a quoted "1,2" may be a list: it does not make thousands of 1.250.
+        if cell not in head.point and (head.separator != "," or "." not in "".join(marked)):
+            return "comma"
+    # Where points group thousands, semicolons separate.
+    return None if head.separator == ";" or "," in "".join(marked) else "point"
+
+
+def _are_words(cells: Array) -> bool:
+    failed = [bool(_FAILED_NUMBER.fullmatch(cell)) for cell in cells if cell]
+    return 2 * sum(failed) < len(failed)
+
+
+def _looks_like_names(head: Head, data: Array, numeric: list[int]) -> bool:
+    """Columns named 0, 1 or 2023, 2024, unless the rows below carry on from there."""
+    values: Floats = np.array([[head.point.get(c, np.nan) for c in r] for r in data[:, numeric]])
+    if len(values) < 3 or not numeric or not all(data[0, j].isdecimal() for j in numeric):
+        return False
+    top, rest = values[0], values[1:]
+    counts_up = (np.diff(top) == 1).all() and (len(top) > 1 or top[0] == 0)
+    are_years = (abs(top - 2000) <= 100).all() and len(set(top)) == len(top)
+    if not (are_years or (counts_up and top[0] <= 1)):
+        return False
+    low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+    slack = 3 * (high - low) / (len(rest) - 1)
+    near = ((low - slack <= top) & (top <= high + slack)).all()
+    recurs = len(top) < 3 and (rest == top).any(axis=0).all()
+    return not (near and (not counts_up or recurs or (np.diff(values[:, 0]) > 0).all()))

@@ -1,5 +1,7 @@
 """What a study asks of a data file, whichever kind it is."""
 
+import io
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -20,18 +22,27 @@ class Table(ABC):
         self.image_shape: tuple[int, ...] | None = None
         self.notes: list[str] = []
         """All that was skipped or assumed, for the user to see."""
+        self.row_numbers: Sequence[int] | Array = ()
+        """Where in the file the rows of `numbers` are."""
 
-    @abstractmethod
     def numbers(self, columns: Sequence[int]) -> Array:
         """Every row of these columns. A cell that is not a finite number is refused."""
+        values = self._numbers(columns)
+        for which, row in (("First", 0), ("Last", -1)):
+            shown = listed([f"{value:.10g}" for value in values[row, :9]], 8)
+            self.note(f"{which} row used: row {self.row_numbers[row]}, read as {shown}.")
+        return values
+
+    @abstractmethod
+    def _numbers(self, columns: Sequence[int]) -> Array: ...
 
     @abstractmethod
     def texts(self, column: int) -> list[str]:
         """Every row of this column. An empty cell is refused."""
 
-    def row_number(self, row: int) -> int:
-        """Where a row of the data is in the file."""
-        return row + 1
+    def note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
     def title(self, column: int) -> str:
         return brief(self.names[column]) or f"column {column + 1}"
@@ -42,7 +53,7 @@ class Table(ABC):
 
     def find(self, wanted: str) -> int:
         """A column by its name, by its name in another case, or by its number."""
-        for spelling in (str.strip, lambda name: name.strip().casefold()):
+        for spelling in (plain, lambda name: plain(name).casefold()):
             found = [
                 i
                 for i, name in enumerate(self.names)
@@ -82,6 +93,25 @@ def check_same_rows(first: Table, first_rows: int, second: Table, second_rows: i
         )
 
 
+def decoded(content: bytes, source: str, encoding: str) -> str:
+    """With every line end as \\n, and no byte-order mark."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), encoding).read().removeprefix("\ufeff")
+    except LookupError:
+        raise UsageError(f"--encoding {encoding} is not known: try cp1252 or utf-16") from None
+    except UnicodeError as error:
+        raise UsageError(
+            f"{source} is not {encoding} text ({error}). Name its encoding: --encoding cp1252 for "
+            "a CSV from Excel on Western Windows, --encoding utf-16 for its Unicode text. Save a "
+            "workbook as CSV, and unpack an archive"
+        ) from None
+
+
+def plain(text: str) -> str:
+    """One spelling for texts that look alike: macOS stores é as two characters."""
+    return unicodedata.normalize("NFC", text).strip().rstrip("\0")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -92,4 +122,4 @@ def listed(names: Sequence[str], most: int = 12) -> str:
 
 def brief(text: str) -> str:
     """Users' text, fit for one line of a message or a table."""
-    return shortened(text.strip(), 60)
+    return shortened(plain(text), 60)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,11 +31,10 @@ def load(
     data: Sequence[Path] = (),
     x: str | None = None,
     y: str | None = None,
-    decimal: str | None = None,
-    skip_rows: int | None = None,
+    **reading: Any,
 ) -> Points:
     """The columns x and y of a table, or of a features file and a target file."""
-    tables = read_tables(data, decimal, skip_rows) or [_diabetes()]
+    tables = read_tables(data, **reading) or [_diabetes()]
     features, targets = tables[0], tables[-1]
     x = x or (None if data else "bmi")  # the first column, age, says little about the target
     x_column = features.find(x) if x else features.columns[0]
@@ -49,7 +49,6 @@ def load(
         xy = np.hstack([xs, ys], dtype=np.float64)
     _check_varies(features, x_column, xy[:, 0])
     _check_varies(targets, y_column, xy[:, 1])
-    _check_no_totals(targets, xy)
     lone_target = features is not targets and len(targets.names) == 1 and not targets.names[0]
     return Points(
         " and ".join(table.source for table in tables),
@@ -102,15 +101,4 @@ def _check_varies(table: Table, column: int, values: Floats) -> None:
         raise UsageError(
             f"{where} runs from {values.min():g} to {values.max():g}, too large or too small to "
             "square: change its unit"
-        )
-
-
-def _check_no_totals(table: Table, xy: Floats) -> None:
-    """A row of totals would be fitted as one far point, and decide the line nearly alone."""
-    sums = xy[:-1].sum(axis=0)
-    stands_out = abs(xy[-1]) > 2 * abs(xy[:-1]).max(axis=0)
-    if stands_out.any() and np.allclose(xy[-1], sums, rtol=1e-6, atol=0):
-        raise UsageError(
-            f"{table.source}, row {table.row_number(len(xy) - 1)} is the sum of the rows above it: "
-            "delete this row of totals"
         )

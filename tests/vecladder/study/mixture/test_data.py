@@ -65,6 +65,8 @@ def test_truth_values_are_zero_and_one(files):
         ("10\n2.0\n2\n", ["10", "2", "2"]),
         (np.array([10.0, 2, 2]), ["10", "2", "2"]),
         (np.array(["dog", "cat", "cat"]), ["dog", "cat", "cat"]),
+        (np.array([b"dog", b"cat", b"cat"]), ["dog", "cat", "cat"]),
+        (np.array(["thé", "café", "cafe\N{COMBINING ACUTE ACCENT}"]), ["thé", "café", "café"]),
         ("dog\ncat\ndog\n", ["dog", "cat", "dog"]),
         ("animal\ndog\ncat\ncat\n", ["dog", "cat", "cat"]),
     ],

@@ -1,5 +1,6 @@
 import gzip
 import io
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ def npy(values):
 def table(tmp_path):
     def saved(content):
         (tmp_path / "data").write_bytes(content)
-        return read.read_table(tmp_path / "data")
+        return read.read_tables([tmp_path / "data"])[0]
 
     return saved
 
@@ -49,12 +50,13 @@ FAULTS = {
     "idx with a tail": (IDX + b"\0", "promises 40 bytes, and it has 41"),
     "cut gzip": (gzip.compress(IDX)[:-9], "damaged gzip"),
     "cut npy": (npy(IMAGES)[:-8], "cannot read .* as a plain .npy"),
+    "two arrays": (npy(IMAGES) + npy(IMAGES), "goes on after its first array"),
     "pickle": (npy(np.array([{}])), "cannot read .* as a plain .npy"),
     "colour": (npy(np.zeros((2, 4, 4, 3))), r"shape \(2, 4, 4, 3\)"),
     "no rows": (npy(np.zeros((0, 4))), r"shape \(0, 4\)"),
     "complex": (npy(np.ones((2, 2), complex)), "complex128, not real numbers"),
     "nan": (npy([[0, 1], [1, np.nan]]), "row 2, column 2: nan"),
-    "utf-16": ("1,2\n3,4".encode("utf-16"), "save it as CSV in UTF-8"),
+    "utf-16": ("1,2\n3,4".encode("utf-16"), "--encoding utf-16"),
 }
 
 
@@ -66,9 +68,9 @@ def test_a_fault_is_named(table, content, message):
 
 def test_a_file_that_cannot_be_opened_is_named(tmp_path):
     with pytest.raises(UsageError, match=r"cannot read .*absent: No such file"):
-        read.read_table(tmp_path / "absent")
+        read.read_tables([tmp_path / "absent"])
     with pytest.raises(UsageError, match="Is a directory"):
-        read.read_table(tmp_path)
+        read.read_tables([tmp_path])
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -76,3 +78,13 @@ def test_the_size_limit_counts_unpacked_bytes(table, monkeypatch, pack):
     monkeypatch.setattr(read, "LARGEST_FILE", 1000)
     with pytest.raises(UsageError, match="holds over 1 kB"):
         table(pack(b"0,1\n" * 251))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_small_file_takes_little_memory(table, pack):
+    tracemalloc.start()
+    try:
+        table(pack(npy(IMAGES)))
+        assert tracemalloc.get_traced_memory()[1] < 5e6
+    finally:
+        tracemalloc.stop()

@@ -45,7 +45,7 @@ def test_the_default_is_the_diabetes_data_in_its_own_units():
         (["a,b\n5,1\n5,2\n"], {}, "a is 5 in every row"),
         (["1,1e200\n2,3e200\n"], {}, "too large or too small"),
         (["1e-200,1\n2e-200,3\n"], {}, "too large or too small"),
-        (["a,b\n1,5\n2,6\n3,8\n\n6,19\n"], {}, "row 6 is the sum of the rows above"),
+        (["a,b\n1,5\n2,6\n3,8\n\n6,19\n"], {}, "row 6 looks like a total"),
         (["1\n2\n3\n", "1\n\n3\n"], {}, "has 3 rows of data but .* has 2.*1 blank row"),
         (["1\n2\n", "1,5\n2,5\n"], {}, "should hold one column.*--decimal comma"),
         (["1\n", "2\n", "3\n"], {}, "one file or two, not 3"),
@@ -54,3 +54,27 @@ def test_the_default_is_the_diabetes_data_in_its_own_units():
 def test_data_that_cannot_give_a_line_is_refused(files, texts, options, message):
     with pytest.raises(UsageError, match=message):
         load(files(*texts), **options)
+
+
+def test_each_of_two_files_may_have_options_of_its_own(files):
+    data = files("0\n1.5\n2.5\n", "7\n9\n")
+    assert load(data, skip_rows=[1, 0]).xy.tolist() == [[1.5, 7], [2.5, 9]]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("hash_ids.csv", {}),
+        ("printed_frame.txt", {}),
+        ("space_thousands.csv", {}),
+        ("total_and_average.csv", {}),
+        ("pandas_numbered_header.csv", {"skip_rows": [1]}),
+        ("windows_1252.csv", {"encoding": ["cp1252"]}),
+    ],
+)
+def test_houses_as_people_save_them_give_one_slope(shared, name, options):
+    data = [shared / "faults/tables" / name]
+    for option, (value,) in options.items():
+        with pytest.raises(UsageError, match=f"--{option.replace('_', '-')} {value}"):
+            load(data)
+    assert np.polyfit(*load(data, **options).xy.T, 1)[0] == pytest.approx(156.469, abs=1e-3)
