@@ -12,6 +12,7 @@ import click
 
 from vecladder.errors import UsageError
 from vecladder.plan.grid import Axes
+from vecladder.history.command import history, init
 from vecladder.settings import Settings, checked_sizes, checked_tolerance
 from vecladder.study.command import study
 
@@ -130,6 +131,8 @@ def cli() -> None:
 
 
 cli.add_command(study)
+cli.add_command(history)
+cli.add_command(init)
 
 
 @cli.command("list")

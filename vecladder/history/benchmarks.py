@@ -97,7 +97,7 @@ def _load(workload: Workload, working: Version) -> Ladder:
     files[0][1].activate()
     for file, _ in files:
         try:
-            return load_ladder(file, Settings(params=workload.params))
+            return load_ladder(file, Settings(params=workload.params), fewest_rungs=1)
         except UsageError as error:
             failure = error
     raise NotImplementedError(str(failure)) if is_new else failure

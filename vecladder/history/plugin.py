@@ -76,10 +76,11 @@ class SameInterpreter(Environment):
     tool_name = "vecladder"
     matches_python_fallback = False
 
-    def __init__(self, conf: Any, python: str, *matrix: Any) -> None:
+    def __init__(self, conf: Any, python: str, requirements: Any, variables: Any) -> None:
         if not self.matches(python):
             raise EnvironmentUnavailable(f"run asv from Python {python} to time that version")
-        super().__init__(conf, python, *matrix)
+        self._requirements = requirements  # asv's own __init__ reads it before it sets it
+        super().__init__(conf, python, requirements, variables)
         self._versions: dict[str, Version] = {}
         self._commit: str | None = None
         self._pinned = Path(self._path, "pinned")

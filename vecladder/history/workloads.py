@@ -45,9 +45,10 @@ def save_plan(project: Project, folder: Path) -> None:
     working.activate()
     workloads: list[Workload] = []
     for file, is_code in zip(files, codes, strict=True):
-        for settings in combinations(load_ladder(file).grid, Settings()):
-            ladder = load_ladder(file, settings)
-            ladder.name = ladder_name(file, files, project)
+        loaded = load_ladder(file, fewest_rungs=1)
+        loaded.name = ladder_name(file, files, project)
+        for settings in combinations(loaded.grid, Settings()):
+            ladder = loaded.with_params(settings.params)
             try:
                 workloads += workloads_of(ladder, file, is_code, working)
             except Exception as error:

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import joblib
 
+from vecladder.containers import finished, is_lazy
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
-from vecladder.measure.calls import finished, is_lazy
 
 
 class ReadyCall:

@@ -53,13 +53,13 @@ def read_project(root: Path) -> Project | None:
         tables = tomllib.loads(content.decode("utf-8-sig"))
     except ValueError as error:
         raise UsageError(f"{file} is not valid TOML: {error}") from None
+    name = str(tables.get("project", {}).get("name", ""))
     match tables:
         case {"tool": {"vecladder": {"ladders": [_, *_] as paths, **others}}} if all(
             isinstance(path, str) for path in paths
         ):
             if others:
                 raise UsageError(f"{file}: [tool.vecladder] takes only ladders, not {min(others)}")
-            name = str(tables.get("project", {}).get("name", ""))
             return Project(root, tuple((root / path).resolve() for path in paths), name)
         case {"tool": {"vecladder": _}}:
             raise UsageError(

@@ -39,6 +39,7 @@ class Version:
     def activate(self) -> None:
         """Call it before anything of the project is imported."""
         sys.meta_path.insert(0, _Finder(self))
+        sys.dont_write_bytecode = True  # the working tree is only read
         # Processes that a rung starts go by the path. Nothing may put the working tree first.
         first = [str(root) for root in self.roots]
         last = [

@@ -1,9 +1,8 @@
 """Ladder files as pytest sees them: a test for each rung, or under --benchmark-only its timings."""
 
 import os
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Generator, Iterator
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -79,72 +78,66 @@ class LadderFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         file = self.path.resolve()
         try:
-            grid = combinations(load_ladder(file).grid, Settings())
-            loaded = [load_ladder(file, settings) for settings in grid]
+            loaded = load_ladder(file)
+            grid = combinations(loaded.grid, Settings())
         except UsageError as error:
             raise self.CollectError(str(error)) from None
-        for ladder in loaded:
-            ladder.name = ladder_name(file, self._ladders.files, self._ladders.project)
-            check = Check(file, ladder, self.config)
+        loaded.name = ladder_name(file, self._ladders.files, self._ladders.project)
+        for ladder in (loaded.with_params(settings.params) for settings in grid):
             if self._ladders.timing:
-                yield from (self._timing(case, check) for case in cases(ladder))
+                yield from (self._timing(ladder, case) for case in cases(ladder))
             else:
                 for rung in ladder.rungs:
-                    name = label(rung, ladder.params)
-                    yield Agreement.from_parent(self, name=name, check=check, rung=rung)
+                    test = partial(self._require_agreement, ladder, rung)
+                    yield Agreement.from_parent(self, name=label(rung, ladder.params), test=test)
 
-    def _timing(self, case: Case, check: "Check") -> pytest.Item:
+    def _timing(self, ladder: Ladder, case: Case) -> pytest.Item:
         def test_rung(benchmark: Any) -> None:
-            check.require_agreement(case.rung)  # a wrong result has no speed
-            time_case(benchmark, check.ladder, case, self._ladders.budget)
+            self._require_agreement(ladder, case.rung)  # a wrong result has no speed
+            time_case(benchmark, ladder, case, self._ladders.budget)
 
         item = pytest.Function.from_parent(self, name=str(case), callobj=test_rung)
         item.stash[_CASE] = case
         return item
 
-
-class Agreement(pytest.Item):
-    def __init__(self, *, check: "Check", rung: str, **options: Any) -> None:
-        super().__init__(**options)
-        self._check, self._rung = check, rung
-
-    def runtest(self) -> None:
-        self._check.require_agreement(self._rung)
-
-    def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, f"{self.path.stem}: {self.name}"
-
-
-@dataclass
-class Check:
-    """What `vecladder check` finds for one combination. The tests of its rungs share it."""
-
-    file: Path
-    ladder: Ladder
-    config: pytest.Config
-
-    def require_agreement(self, name: str) -> None:
-        if self._result.problem:
-            pytest.fail(self._result.problem, pytrace=False)
-        if not (rung := next((rung for rung in self._result.rungs if rung.name == name), None)):
+    def _require_agreement(self, ladder: Ladder, name: str) -> None:
+        result = next((r for r in self._checked if r.params == ladder.params), self._checked[-1])
+        if result.problem:
+            pytest.fail(result.problem, pytrace=False)
+        if not (rung := next((rung for rung in result.rungs if rung.name == name), None)):
             pytest.skip(f"{name} is a helper, not a rung")
         if rung.verdict != "agree":
-            why = [*rung.failure.lines(), rung.failure.traceback] if rung.failure else [rung.stopped]
+            why = (
+                [*rung.failure.lines(), rung.failure.traceback] if rung.failure else [rung.stopped]
+            )
             pytest.fail(f"{rung.verdict}: " + "\n".join(why).rstrip(), pytrace=False)
 
     @cached_property
-    def _result(self) -> LadderResult:
-        """From a process of its own, which may crash or hang without taking pytest along."""
+    def _checked(self) -> list[LadderResult]:
+        """What `vecladder check` finds, in a process that may crash or hang without pytest."""
         from vecladder.measure.environment import new_results
         from vecladder.plan.suite import run_suite
 
-        settings = Settings(timing=False, params=self.ladder.params)
-        results = new_results(settings, self.file.parent)
+        settings, here = Settings(timing=False), Path.cwd()
+        file = self.path.relative_to(here) if self.path.is_relative_to(here) else self.path
+        results = new_results(settings, self.path.parent)
         paths = [*map(str, self.config.getini("pythonpath")), os.environ.get("PYTHONPATH", "")]
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("PYTHONPATH", os.pathsep.join(filter(None, paths)))
-            run_suite([Path(os.path.relpath(self.file))], settings, results, _Unheard())
-        return results.ladders[0]
+            run_suite([file], settings, results, _Unheard())
+        return results.ladders
+
+
+class Agreement(pytest.Item):
+    def __init__(self, *, test: Callable[[], None], **options: Any) -> None:
+        super().__init__(**options)
+        self._test = test
+
+    def runtest(self) -> None:
+        self._test()
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.path.stem}: {self.name}"
 
 
 class _Unheard:

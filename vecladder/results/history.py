@@ -40,7 +40,6 @@ class _Benchmark:
     kernel: str = ""
     rung: str = ""
     n: int = 0
-    params: list[list[str]] = field(default_factory=list)
 
 
 @dataclass

@@ -1,9 +1,9 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
-from benchmarks.history.workloads import fingerprint, plan
+from vecladder.history.workloads import fingerprint, workloads_of
+from vecladder.load.ladder import Ladder, Rung
+from vecladder.project.imports import Version
 
 X = np.random.default_rng(0).normal(size=(2000, 50))
 
@@ -26,19 +26,17 @@ def test_other_workloads_have_other_fingerprints():
         *(X, X[::-1].copy(), X[:-1], 2 * X, X + 1, X.reshape(50, -1), np.asfortranarray(X)),
         *(X.astype(np.float32), X > 0, X > 1, X + 1j, X + 2j, one_changed, with_nan, with_infinity),
         *((X, 1), (X, 2), (X, 0.1), (X, 0.2), (X, "a"), (X, "b"), np.empty(0), np.ones(3)),
+        *({"x": X}, {"x": one_changed}, {1, 2}, {1, 3}),
     ]
     assert len(set(map(fingerprint, workloads))) == len(workloads)
 
 
 def planned(folder, setup=lambda n, rng: (rng.random(n),)):
-    ladder = SimpleNamespace(
-        __name__="impls.toys.toy",
-        __all__=["loops", "rows", "arrays"],
-        SIZES=(10, 100, 1000, 100_000, 3_000_000),
-        MAX_SIZE={"loops": 1000, "rows": 10},
-        setup=setup,
-    )
-    return {(each["measure"], each["rung"]): each for each in plan("toy", ladder, folder)}
+    rungs = {name: Rung(name, len) for name in ("loops", "rows", "arrays")}
+    ladder = Ladder("toy", setup, rungs, sizes=(10, 100, 1000, 100_000, 3_000_000))
+    ladder.max_size = {"loops": 1000, "rows": 10}
+    found = workloads_of(ladder, folder / "toy.py", True, Version(folder, folder, (), folder))
+    return {(each.measure, each.rung): each for each in found}
 
 
 @pytest.mark.parametrize(
@@ -53,13 +51,13 @@ def planned(folder, setup=lambda n, rng: (rng.random(n),)):
     ],
 )
 def test_sizes_keep_to_max_size_and_to_the_largest_input(tmp_path, measure, rung, n):
-    assert planned(tmp_path)[measure, rung]["n"] == n
+    assert planned(tmp_path)[measure, rung].n == n
     assert (tmp_path / f"toy-{n}.pickle").exists()
 
 
 def test_the_version_follows_the_input_and_not_the_source(tmp_path):
     def version(setup):
-        return planned(tmp_path, setup)["time", "loops"]["workload"]
+        return planned(tmp_path, setup)["time", "loops"].fingerprint
 
     original = version(lambda n, rng: (rng.random(n),))
     assert version(lambda size, generator: (generator.uniform(0, 1, size),)) == original

@@ -1,0 +1,135 @@
+"""Generated git repositories, and vecladder installed from its wheel to run in them."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+import textwrap
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from vecladder.git import outside_hook
+
+ROOT = Path(__file__).resolve().parents[3]
+PYPROJECT = '[project]\nname = "toy"\nversion = "1"\n\n[tool.vecladder]\nladders = ["ladders"]\n'
+CORE = """\
+import time
+
+
+def double(x):
+    time.sleep({seconds})
+    return {result}
+"""
+LADDER = """\
+import numpy as np
+
+from toy.core import double
+
+__all__ = ["loop", "fast"]
+SIZES = (1000,)
+
+
+def setup(n, rng):
+    return (rng.random(n),)
+
+
+def loop(x):
+    return np.array([2 * value for value in x])
+
+
+def fast(x):
+    return double(x)
+"""
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    """The folder that installing our wheel fills."""
+    from hatchling.builders.wheel import WheelBuilder
+
+    folder = tmp_path_factory.mktemp("wheel")
+    (file,) = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
+    with zipfile.ZipFile(file) as archive:
+        archive.extractall(folder / "site-packages")
+    return folder / "site-packages"
+
+
+class Repository:
+    """With an environment of its own, inside it, that holds our wheel and borrows the rest."""
+
+    def __init__(self, root, wheel):
+        self.root = root
+        venv.create(root / ".venv", symlinks=os.name != "nt")
+        paths = sysconfig.get_paths("venv", {"base": root / ".venv", "platbase": root / ".venv"})
+        self.packages = Path(paths["purelib"])
+        self.python = Path(paths["scripts"], Path(sys.executable).name)
+        (self.packages / "borrowed.pth").write_text(f"{wheel}\n{sysconfig.get_path('purelib')}\n")
+        self.variables = outside_hook() | {"HOME": str(root.parent), "PYTHONUTF8": "1"}
+        for name in ("PYTHONPATH", "PYTEST_ADDOPTS", "PYTHONDONTWRITEBYTECODE"):
+            self.variables.pop(name, None)
+        self.git("init", "-q", "-b", "main")
+        self.write(".gitignore", ".venv/\n.asv/\n")
+
+    def git(self, *arguments):
+        who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        command = ["git", *who, *arguments]
+        return subprocess.check_output(
+            command, cwd=self.root, env=self.variables, encoding="utf-8"
+        ).strip()
+
+    def commit(self, subject="Change"):
+        self.git("add", "--all")
+        self.git("commit", "-q", "--allow-empty", "-m", subject)
+        return self.git("rev-parse", "HEAD")
+
+    def write(self, name, text):
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / name).write_text(textwrap.dedent(text), encoding="utf-8")
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text(encoding="utf-8")
+        assert old in text
+        self.write(name, text.replace(old, new))
+
+    def core(self, seconds=0, result="2 * x", folder="toy"):
+        self.write(f"{folder}/__init__.py", "")
+        self.write(f"{folder}/core.py", CORE.format(seconds=seconds, result=result))
+
+    def adopt(self, folder="toy"):
+        """A package, a ladder that calls it, and the two lines."""
+        self.write("pyproject.toml", PYPROJECT)
+        self.write("ladders/double.py", LADDER)
+        self.core(folder=folder)
+
+    def run(self, module, *arguments, cwd="."):
+        """(the exit status, all that it printed)."""
+        done = subprocess.run(
+            [self.python, "-P", "-m", module, *map(str, arguments)],
+            cwd=self.root / cwd,
+            env=self.variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        return done.returncode, done.stdout.strip()
+
+    def state(self):
+        """Every file of the working tree and of .git."""
+        files = (file for file in self.root.rglob("*") if ".venv" not in file.parts)
+        return {file: file.read_bytes() for file in files if file.is_file()}
+
+
+@pytest.fixture
+def repository(tmp_path, wheel):
+    return Repository(tmp_path / "my project", wheel)
+
+
+@pytest.fixture
+def project(repository):
+    repository.adopt()
+    repository.commit("Start")
+    return repository
