@@ -19,8 +19,12 @@ _LONGEST_OPTION = 8
 """A string or tuple up to this length is taken for a setting, and a longer one for data."""
 
 
+def new_seed() -> int:
+    return _entropy.getrandbits(32)
+
+
 def new_inputs(setup: Function, n: int) -> Inputs:
-    return Inputs(setup, n, _entropy.getrandbits(32))
+    return Inputs(setup, n, new_seed())
 
 
 def varies(setup: Function, n: int) -> bool:
@@ -46,60 +50,65 @@ def _raw(array: np.ndarray) -> memoryview:
     return np.ravel(np.asarray(array), order="K").view(np.uint8).data
 
 
-def new_amount() -> float:
-    return _entropy.random()
-
-
-def variant(arguments: Arguments, amount: float) -> Arguments:
-    """Other contents, by the gentlest change that applies. `amount` is from 0 to 1.
+def variant(arguments: Arguments, seed: int) -> Arguments:
+    """Other contents, by the gentlest change that applies.
 
     Signs, order, range and symmetry stay as far as they can, so that the rungs still accept it.
     """
-    for change in (_floats_scaled, _items_shifted, _numbers_lowered):
-        changed = tuple(change(argument, amount) for argument in arguments)
+    for change in (_floats_scaled, _items_redrawn, _numbers_lowered):
+        changed = tuple(change(argument, seed) for argument in arguments)
         if any(new is not old for new, old in zip(changed, arguments, strict=True)):
             return changed
     return arguments
 
 
-def _factor(amount: float) -> float:
-    return 0.99 - 0.02 * amount
+def _factor(seed: int) -> float:
+    return random.Random(seed).uniform(0.97, 0.99)
 
 
-def _steps(count: int, amount: float) -> int:
-    return 1 + int(amount * count / 4)
+def _lowered(count: int, seed: int) -> int:
+    return count - random.Random(seed).randint(1, max(1, count // 4))
 
 
-def _floats_scaled(value: Any, amount: float) -> Any:
+def _positions(count: int, seed: int) -> np.ndarray:
+    """Rising, and none ahead of its place: an index that pointed back still does."""
+    drawn = np.random.default_rng(seed).integers(_lowered(count, seed), size=count)
+    return np.minimum(np.sort(drawn), np.arange(count))
+
+
+def _floats_scaled(value: Any, seed: int) -> Any:
     def scaled(array: np.ndarray) -> np.ndarray:
         holds_floats = array.ndim and array.dtype.kind in "fc" and array.any()
-        return array * _factor(amount) if holds_floats else array
+        return array * _factor(seed) if holds_floats else array
 
     return mapped(value, scaled)
 
 
-def _items_shifted(value: Any, amount: float) -> Any:
-    def shifted(array: np.ndarray) -> np.ndarray:
+def _items_redrawn(value: Any, seed: int) -> Any:
+    def redrawn(array: np.ndarray) -> np.ndarray:
         if not array.ndim or len(array) < 2:
             return array
-        steps = _steps(len(array), amount)
-        moved = np.roll(array, steps, axis=0)
-        if not _is_a_permutation(array):  # with a repeat in it, following its cycles never ends
-            moved[:steps] = array[:1]
-        return moved
+        if _is_a_shuffle(array):  # with a repeat in it, following its cycles would never end
+            return np.random.default_rng(seed).permutation(array)
+        return array[_positions(len(array), seed)]
 
-    changed = mapped(value, shifted)
+    changed = mapped(value, redrawn)
     if changed is value and type(value) in (str, bytes, tuple, list):
-        steps = _steps(len(value), amount)
-        return value[:1] * steps + value[:-steps] if len(value) > _LONGEST_OPTION else value
+        if len(value) <= _LONGEST_OPTION:
+            return value
+        items = [value[position] for position in _positions(len(value), seed)]
+        return "".join(items) if isinstance(value, str) else type(value)(items)
     return changed
 
 
-def _is_a_permutation(array: np.ndarray) -> bool:
-    return array.dtype.kind in "iu" and np.array_equal(np.sort(array), np.arange(len(array)))
+def _is_a_shuffle(array: np.ndarray) -> bool:
+    if array.dtype.kind not in "iu":
+        return False
+    in_order = np.arange(len(array))
+    return np.array_equal(np.sort(array), in_order) and not np.array_equal(array, in_order)
 
 
-def _numbers_lowered(value: Any, amount: float) -> Any:
+def _numbers_lowered(value: Any, seed: int) -> Any:
     if type(value) is int and value > _LONGEST_OPTION:
-        return value - _steps(value, amount)
-    return mapped(value, lambda number: number * _factor(amount))
+        return _lowered(value, seed)
+    return mapped(value, lambda number: number * _factor(seed))

@@ -13,7 +13,7 @@ from vecladder.load.ladder import Arguments, Rung
 from vecladder.measure.calls import SETUP
 from vecladder.measure.line_up import ready
 from vecladder.measure.remembering import Sighting, Sights, first_against_repeat
-from vecladder.measure.unseen import digest, new_amount, new_inputs, variant
+from vecladder.measure.unseen import digest, new_inputs, new_seed, variant
 from vecladder.worker.bench import Bench
 
 Remembers = Literal["", "inputs", "objects", "answers"]
@@ -63,8 +63,8 @@ class _Examination:
 
     def on_variants(self) -> Recall:
         def source() -> Sights:
-            inputs, amount = self._inputs(), new_amount()
-            return lambda: self._variant(inputs, amount)
+            inputs, seed = self._inputs(), new_seed()
+            return lambda: self._variant(inputs, seed)
 
         seen = self._sighting(source)
         if self._gives_a_stored_answer() or (
@@ -85,26 +85,26 @@ class _Examination:
 
     def _gives_a_stored_answer(self) -> bool:
         """Timing cannot show this where the answer is filed under the size alone."""
-        inputs, amount = self._inputs(), new_amount()
+        inputs, seed = self._inputs(), new_seed()
         if all(isinstance(argument, int | float | str) for argument in inputs.original):
             one, other = (self._result(self._rung, inputs.fresh) for _ in range(2))
             return one is other and _is_newly_made(one, inputs.original)
         reference = next(iter(self._bench.ladder.rungs.values()))
         if reference is self._rung:
             return False
-        sights = [inputs.fresh, lambda: self._variant(inputs, amount)]
+        sights = [inputs.fresh, lambda: self._variant(inputs, seed)]
         if len({digest(_floats(self._result(self._rung, make))) for make in sights} - _NONE) != 1:
             return False
-        copies = [inputs.fresh, lambda: variant(inputs.fresh(), amount)]
+        copies = [inputs.fresh, lambda: variant(inputs.fresh(), seed)]
         return _clearly_differ(*(self._result(reference, make) for make in copies))
 
-    def _variant(self, inputs: Inputs, amount: float) -> Arguments:
+    def _variant(self, inputs: Inputs, seed: int) -> Arguments:
         """Every argument is a new object, and a large array is not copied twice."""
         if self._needs_a_copy:
-            return variant(inputs.fresh(), amount)
+            return variant(inputs.fresh(), seed)
         return tuple(
             Inputs.given((old,), self._n, 0).fresh()[0] if new is old else new
-            for old, new in zip(inputs.original, variant(inputs.original, amount), strict=True)
+            for old, new in zip(inputs.original, variant(inputs.original, seed), strict=True)
         )
 
     def _inputs(self) -> Inputs:

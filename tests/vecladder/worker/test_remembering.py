@@ -1,0 +1,166 @@
+"""Rungs that remember. Their work is a sleep, so that no load can hide it."""
+
+import functools
+import time
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from vecladder.load.ladder import ladder_of
+from vecladder.measure.environment import new_results
+from vecladder.measure.unseen import variant
+from vecladder.plan.check_and_time import check_and_time
+from vecladder.settings import Settings
+from vecladder.worker.bench import Bench
+from vecladder.worker.remembering_steps import examine
+from vecladder.worker.timing_steps import input_varies
+
+WORK = 0.004
+
+
+def total(x):
+    time.sleep(WORK)
+    return np.sum(x) * 1.5
+
+
+def cached(key, function=total):
+    seen = {}
+
+    def rung(x):
+        if key(x) not in seen:
+            seen[key(x)] = function(x), x
+        return seen[key(x)][0]
+
+    return rung
+
+
+def last_only():
+    last = [None, None]
+
+    def rung(x):
+        if last[0] is not x:
+            last[:] = x, total(x)
+        return last[1]
+
+    return rung
+
+
+def with_a_table():
+    table = functools.cache(lambda n: time.sleep(WORK) or np.full(n, 1.5))
+    return lambda x: table(len(x)) @ x
+
+
+class Holder:
+    def __init__(self, x):
+        self.x = x
+
+    @functools.cached_property
+    def total(self):
+        return total(self.x)
+
+
+def drawn(n, rng):
+    return rng.random(n)
+
+
+def fixed(n):
+    return np.linspace(0, 1, n)
+
+
+def content(x):
+    return np.asarray(x).tobytes()
+
+
+@functools.cache
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+CASES = {
+    "honest": (drawn, lambda: total, ""),
+    "honest, one input": (fixed, lambda: total, ""),
+    "table": (drawn, with_a_table, ""),
+    "table, one input": (fixed, with_a_table, ""),
+    "content": (drawn, lambda: cached(content), "inputs"),
+    "content, one input": (fixed, lambda: cached(content), "answers"),
+    "whole numbers, one input": (lambda n: np.arange(n), lambda: cached(content), "answers"),
+    "size alone, one input": (fixed, lambda: cached(len), "answers"),
+    "id": (drawn, lambda: cached(id), "inputs"),
+    "id, one input": (fixed, lambda: cached(id), "objects"),
+    "the last input only": (drawn, last_only, "inputs"),
+    "lru_cache": (lambda n, rng: (tuple(rng.random(n)),), lambda: functools.cache(total), "inputs"),
+    "lru_cache, one tuple": (
+        lambda n: (tuple(range(n)),),
+        lambda: functools.cache(total),
+        "answers",
+    ),
+    "one text": (lambda n: "ab" * n, lambda: cached(str, lambda s: total(len(s))), "answers"),
+    "recursion on n": (lambda n: n, lambda: fibonacci(200) and fibonacci, "answers"),
+    "n, honestly": (lambda n: n, lambda: total, ""),
+    "in an argument": (lambda n, rng: Holder(drawn(n, rng)), lambda: lambda h: h.total, "inputs"),
+    "in the one argument": (lambda n: Holder(fixed(n)), lambda: lambda h: h.total, "objects"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_what_a_rung_remembers(case):
+    setup, make, expected = CASES[case]
+    bench = Bench(ladder_of({"loop": total, "rung": make()}, setup), Settings())
+    assert examine(bench, "rung", 100, False, input_varies(bench, 100)).remembers == expected
+
+
+def test_a_cache_that_two_rungs_share_is_found_in_both():
+    shared = cached(content)
+    bench = Bench(ladder_of({"a": shared, "b": shared}, drawn), Settings())
+    assert [examine(bench, name, 100, False, True).remembers for name in "ab"] == ["inputs"] * 2
+
+
+def test_a_rung_that_refuses_variants_is_examined_on_copies():
+    def strict(x):
+        assert x[-1] == 1
+        return remembering(x)
+
+    remembering = cached(id)
+    bench = Bench(ladder_of([total, strict], fixed), Settings())
+    assert examine(bench, "strict", 100, False, False).remembers == "objects"
+
+
+def test_a_variant_keeps_order_range_and_permutations():
+    (ordered,) = variant((np.arange(5, 105),), 0)
+    assert (np.diff(ordered) >= 0).all() and ordered[0] == 5 and ordered[-1] < 104
+    (order,) = variant((np.random.default_rng(0).permutation(50),), 0)
+    assert sorted(order) == list(range(50))
+    frame = pd.DataFrame({"key": [1, 2, 1], "value": [1.0, 0.0, 3.0]})
+    changed, mode, scale = variant((frame, "mean", 2.0), 0)
+    assert changed["key"].equals(frame["key"]) and (mode, scale) == ("mean", 2.0)
+    assert changed["value"].tolist() == pytest.approx([0.98, 0, 2.94], rel=0.011)
+
+
+def timed(ladder, tmp_path):
+    settings = Settings(sizes=(100,), budget=0.05, quick=True)
+    environment = new_results(settings, tmp_path).environment
+    bench = Bench(ladder, settings)
+    return check_and_time([bench], ladder.outline(), settings, environment, lambda failure: "")
+
+
+def test_every_sample_of_a_remembering_rung_does_the_work(tmp_path):
+    result = timed(ladder_of({"loop": total, "rung": cached(content)}, drawn), tmp_path)
+    assert min(result.rungs[1].points[0].samples[0]) >= WORK
+    assert any(note.startswith("rung is quicker on an input") for note in result.notes)
+
+
+def test_with_no_unseen_input_there_is_no_time_but_a_reason(tmp_path):
+    x = fixed(100)
+    rungs = {"loop": total, "rung": cached(content), "table": with_a_table()}
+    ladder = replace(ladder_of(rungs, lambda n: x), single_input=True)
+    _, rung, table = timed(ladder, tmp_path).rungs
+    assert rung.verdict == "agree" and not rung.points and "remembers its answer" in rung.stopped
+    assert table.points[0].speedup and not table.exponent
+
+
+def test_a_slow_reference_that_remembers_is_found_by_its_samples(tmp_path):
+    slow = cached(content, lambda x: time.sleep(0.025 * (len(x) == 100)) or total(x))
+    result = timed(ladder_of({"loop": slow, "rung": total}, drawn), tmp_path)
+    assert min(result.rungs[0].points[0].samples[0]) >= 0.025
