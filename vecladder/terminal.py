@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from types import TracebackType
 
+from rich.cells import cell_len
 from rich.console import Console, JustifyMethod, RenderableType
 from rich.padding import Padding
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -17,6 +18,7 @@ from vecladder.report.answer import answer
 from vecladder.report.verdicts import rung_label, rung_verdict, what_was_checked
 from vecladder.results.model import LadderResult
 
+_GAP = 2
 _STYLES = {"": "green", "good": "green", "warn": "yellow", "bad": "bold red"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -87,8 +89,10 @@ def as_text(ladders: list[LadderResult]) -> str:
 
 def print_ladder(console: Console, ladder: LadderResult) -> None:
     for part in _parts(ladder):
-        # The lines of an explanation are left whole, so that its command or input can be copied.
-        console.print(part, soft_wrap=isinstance(part, Text))
+        if isinstance(part, tables.TextTable):
+            print_table(console, part)
+        else:  # the lines of an explanation are left whole, so that they can be copied
+            console.print(part, soft_wrap=isinstance(part, Text))
     console.print()
 
 
@@ -99,26 +103,35 @@ def print_grids(console: Console, ladders: list[LadderResult]) -> None:
         if len(combinations) > 1 and any(map(ranking.timed, combinations)):
             for title, table in grid.overviews(combinations).items():
                 console.print(plain(f"{name}: {title.lower()}", "bold"))
-                console.print(_indented(rich_table(table)))
-                console.print(_indented(plain(table.caption, "dim")))
+                print_table(console, table)
                 console.print()
 
 
-def rich_table(table: tables.TextTable) -> Table:
-    """In a narrow terminal, words wrap and numbers stay whole."""
-    shown = Table(box=None, header_style="dim", pad_edge=False)
-    for column, heading in enumerate(table.header):
-        numbers = table.holds_numbers(column) or heading == "n"
-        justify: JustifyMethod = "right" if numbers else "left"
-        shown.add_column(plain(heading), justify=justify, overflow="fold", no_wrap=numbers)
-    above = ""
+def print_table(console: Console, table: tables.TextTable) -> None:
+    """In a narrow terminal, words wrap. Numbers never do: a long line is the lesser harm."""
+    shown = Table(box=None, header_style="dim", padding=(0, 0, 0, _GAP))
+    least = table.least_widths()
+    spare = console.width - sum(least) - _GAP * len(least)
+    for column, cells in enumerate(zip(table.header, *table.rows, strict=True)):
+        extra = max(0, min(spare, max(map(cell_len, cells)) - least[column]))
+        spare -= extra
+        justify: JustifyMethod = (
+            "right" if table.holds_numbers(column) or cells[0] == "n" else "left"
+        )
+        shown.add_column(
+            plain(cells[0]), justify=justify, overflow="fold", width=least[column] + extra
+        )
+    shown.width = console.width - spare
+    above = None
     for first, *rest in table.rows:
         shown.add_row(plain("" if first == above else first), *map(plain, rest))
         above = first
-    return shown
+    console.print(shown, crop=False)
+    if table.caption:
+        console.print(_indented(plain(table.caption, "dim")))
 
 
-def _parts(ladder: LadderResult) -> Iterator[RenderableType]:
+def _parts(ladder: LadderResult) -> Iterator[RenderableType | tables.TextTable]:
     title = grid.ladder_title(ladder)
     if ladder.problem:
         yield plain(f"{title} could not be run: {ladder.problem}", "red")
@@ -133,7 +146,7 @@ def _parts(ladder: LadderResult) -> Iterator[RenderableType]:
             lines[:0] = [*rung.failure.lines(), *rung.failure.traceback.splitlines()]
         yield from (plain(f"      {line}") for line in lines)
     if timed := ranking.timed(ladder):
-        yield _indented(rich_table(tables.measurements(ladder)))
+        yield tables.measurements(ladder)
     for note in _notes(ladder):
         yield _indented(plain(note, "yellow" if note.startswith("warning") else "dim"))
     if timed:
@@ -141,7 +154,7 @@ def _parts(ladder: LadderResult) -> Iterator[RenderableType]:
 
 
 def _indented(part: RenderableType) -> Padding:
-    return Padding(part, (0, 0, 0, 2), expand=False)
+    return Padding(part, (0, 0, 0, _GAP), expand=False)
 
 
 def _notes(ladder: LadderResult) -> Iterator[str]:

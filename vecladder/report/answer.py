@@ -99,7 +99,7 @@ def _evidence(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -
 def _agreement(ladder: LadderResult, rung: RungResult) -> str:
     subject = f"Otherwise {rung.name}" if rung.differs_on else "It"
     worst = facts.largest_error(rung)
-    error = f" (largest error {facts.error_text(worst.error)})" if worst else ""
+    error = f"; its largest error is {facts.error_text(worst.error)}" if worst else ""
     return f"{subject} agrees with {ladder.rungs[0].name} {tolerance(ladder)}{error}."
 
 

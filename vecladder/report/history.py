@@ -25,8 +25,9 @@ class Step:
     after: float
 
     def __str__(self) -> str:
+        slower = " (slower)" * (self.after > self.before)
         change = f"{duration(self.before)} → {duration(self.after)}"
-        return f"{self.label}: {change}, {times(self.before / self.after)} as fast"
+        return f"{self.label}: {change}, {times(self.before / self.after)} as fast" + slower
 
 
 @dataclass(frozen=True)

@@ -7,28 +7,15 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
 from vecladder import units
-from vecladder.report.tables import TextTable
 
 _PACKAGE = Path(__file__).parents[1]
 # In letters. A table takes the first that holds it, and where it has less room, stacks its cells.
 _TABLE_WIDTHS = (20, 28, 36, 44, 52, 64, 80, 100, 120, 140, 100_000)
-_LONGEST_WHOLE_WORD = 20
 
 
 def render(template_name: str, **context: Any) -> str:
     """Whatever an HTML template prints is escaped."""
     return _environment().get_template(template_name).render(**context)
-
-
-def _column_widths(table: TextTable) -> list[int]:
-    """The letters that each column needs for no number, and no usual word, to be broken."""
-    widths = []
-    for column, (heading, *cells) in enumerate(zip(table.header, *table.rows, strict=True)):
-        words = [word for text in (heading, *cells) for word in text.split()]
-        whole = [min(len(word), _LONGEST_WHOLE_WORD) for word in words]
-        whole += map(len, cells if table.holds_numbers(column) else ())
-        widths.append(max(whole, default=0))
-    return widths
 
 
 @cache
@@ -42,11 +29,8 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        duration=units.duration,
         counted=units.counted,
-        grouped="{:,}".format,
         sentence=lambda text: f"{text[:1].upper()}{text[1:]}.",
-        column_widths=_column_widths,
     )
     environment.globals["table_widths"] = _TABLE_WIDTHS
     return environment

@@ -57,19 +57,16 @@ def which_was_faster(outline: Outline, kernels: list[Kernel]) -> Iterator[str]:
     found = [change for kernel in kernels for change in changes(kernel, first)]
     for run in later:
         mine = [change for change in found if change.run is run]
-        clauses = []
+        clauses, timings = [], counted(len(mine), "timing")
         for outcome, extreme in (("faster", max), ("slower", min)):
             if alike := [change for change in mine if change.outcome == outcome]:
                 stable = [change for change in alike if not change.unstable]
                 most = extreme(stable, key=lambda change: change.speedup.value, default=None)
                 example = _example(most, len(kernels) > 1) if most else "unstable"
-                clauses.append(f"{outcome} in {len(alike)} ({example})")
+                clauses.append(f"{outcome} in {len(alike)} of {timings} ({example})")
         if mine:
-            yield (
-                f"Of {counted(len(mine), 'timing')} that “{run.label}” shares with "
-                f"“{first.label}”, “{run.label}” is "
-                f"{listed(clauses or ['clearly faster or slower in none'])}."
-            )
+            found_out = listed(clauses or [f"clearly faster or slower in none of {timings}"])
+            yield f"Against “{first.label}”, “{run.label}” is {found_out}."
         else:
             yield f"“{run.label}” and “{first.label}” timed no rung on the same input."
 

@@ -8,6 +8,8 @@ from vecladder.report.verdicts import rung_label, rung_verdict
 from vecladder.results.model import LadderResult, Point, RungResult
 from vecladder.units import duration, memory, three_digits, times
 
+_LONGEST_WHOLE_WORD = 20
+
 
 @dataclass(frozen=True)
 class TextTable:
@@ -20,6 +22,16 @@ class TextTable:
 
     def holds_numbers(self, column: int) -> bool:
         return column > 0 and self.header[column] not in self.words
+
+    def least_widths(self) -> list[int]:
+        """The letters that each column needs for no number, and no usual word, to be broken."""
+        widths = []
+        for column, (heading, *cells) in enumerate(zip(self.header, *self.rows, strict=True)):
+            words = [word for text in (heading, *cells) for word in text.split()]
+            whole = [min(len(word), _LONGEST_WHOLE_WORD) for word in words]
+            whole += map(len, cells if self.holds_numbers(column) else ())
+            widths.append(max(whole, default=0))
+        return widths
 
 
 def table_of(

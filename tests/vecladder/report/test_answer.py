@@ -13,7 +13,7 @@ from vecladder.results.model import LadderResult, Tolerance
 def test_names_the_rung_its_size_its_memory_and_its_compiling():
     assert sentences(ladder()) == [
         "Use numba_jit from n=1,000; at n=100, full_numpy is faster.",
-        "It agrees with python_loops within rounding (largest error 3.0e-16).",
+        "It agrees with python_loops within rounding; its largest error is 3.0e-16.",
         "It is 769× as fast as python_loops at n=10,000: "
         "130 µs and 320 kB against 100 ms and 80 kB.",
         "Its closest rival, full_numpy, takes 1.01 ms and 240 kB.",
@@ -74,7 +74,7 @@ def test_compiling_is_said_even_if_it_is_never_repaid():
 def test_a_loose_tolerance_follows_the_advice():
     made = pair(tolerance=Tolerance(rtol=1))
     made.rungs[1].points[0].error = 0.87
-    assert sentences(made)[1] == "It agrees with loop within rtol=1, atol=0 (largest error 87%)."
+    assert sentences(made)[1].endswith("within rtol=1, atol=0; its largest error is 87%.")
 
 
 def test_a_difference_on_other_inputs_is_part_of_the_advice():

@@ -2,12 +2,14 @@
 
 import copy
 import html
+import io
 import re
 from xml.etree import ElementTree
 
 import matplotlib
 import pytest
 from markdown_it import MarkdownIt
+from rich.console import Console
 
 from tests.vecladder.report import made_up
 from tests.vecladder.report.made_up import HOSTILE, ladder, match, pair, results
@@ -16,8 +18,10 @@ from vecladder.report import chart_files, notebook_html
 from vecladder.report.code import paragraphs
 from vecladder.report.outline import Outline
 from vecladder.report.styles import rung_styles
+from vecladder.report.tables import measurements
 from vecladder.results.model import Tolerance
 from vecladder.results.store import read_results
+from vecladder.terminal import print_table
 
 
 def labels_in(svg):
@@ -96,7 +100,7 @@ def test_several_runs_say_what_differs_and_which_was_faster():
     new.rungs[1].source += "# faster\n"
     page, summary = written(results(old), results(new, numpy="2.1.0"), labels=["old", "new"])
     for text in (text_of(page), summary):
-        assert "“new” is faster in 1 (rewrite at n=100, 2× as fast: 5 µs against 10 µs)." in text
+        assert "“new” is faster in 1 of 2 timings (rewrite at n=100, 2× as fast: 5 µs" in text
         assert re.search(r"numpy\W+2.3.0\W+2.1.0", text)
         assert re.search(r"code of rewrite\W+version 1\W+version 2", text)
         assert "kernel: sizes" in text and "kernel: tolerance" in text
@@ -199,3 +203,14 @@ def test_the_notebook_fragment_styles_only_itself():
     fragment = notebook_html(made_up.hostile())
     assert "<img" in fragment and "<table" in fragment
     assert not any(tag in fragment for tag in ("<style", "<script", "<link", " id="))
+
+
+@pytest.mark.parametrize("width", [40, 80])
+def test_a_narrow_terminal_cuts_no_name_or_number(width):
+    console = Console(width=width, record=True, file=io.StringIO())
+    print_table(console, measurements(made_up.e_step()))
+    lines = console.export_text().splitlines()
+    assert re.match(
+        r" +10,000 +python_loops +100 ms +80 kB", next(t for t in lines if "10,000" in t)
+    )
+    assert width < 80 or max(map(len, lines)) <= width
