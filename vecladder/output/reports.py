@@ -1,6 +1,5 @@
 """The folders of `report` and of `run`: what is written, and what becomes of the last one."""
 
-import tempfile
 import time
 from pathlib import Path
 from typing import Literal
@@ -32,16 +31,10 @@ class ReportFolder(OutputFolder):
         charts: Literal["svg", "png"] | None = None,
     ) -> Path:
         """Returns the page's path. Charts that were saved for another page move to `earlier/`."""
-        from vecladder.report import save_charts, write_report
+        from vecladder.report import chart_files, report_files
 
-        with tempfile.TemporaryDirectory() as scratch:
-            write_report(runs, Path(scratch), labels)
-            if charts:
-                save_charts(runs, Path(scratch, "charts"), charts)
-            files = {
-                file.relative_to(scratch).as_posix(): file.read_bytes()
-                for file in Path(scratch).rglob("*.*")
-            }
+        drawn = chart_files(runs, charts, labels) if charts else {}
+        files = report_files(runs, labels) | {f"charts/{name}": drawn[name] for name in drawn}
         same_page = self.holds("index.html", files["index.html"])
         stale = [] if same_page else [name for name in self._charts() if name not in files]
         self.write(files, set_aside=stale)

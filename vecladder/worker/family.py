@@ -11,6 +11,7 @@ import psutil
 class Family:
     def __init__(self, pid: int) -> None:
         self._worker = psutil.Process(pid)
+        self._born = self._worker.create_time()
         self._descendants: list[psutil.Process] = []
 
     def look_for_children(self) -> None:
@@ -32,9 +33,18 @@ class Family:
         for process in (self._worker, *self._descendants):
             with suppress(psutil.Error):
                 process.kill()
-        if sys.platform != "win32":  # here an orphan forgets its parent, and keeps only its group
+        self._kill_orphans()
+
+    def _kill_orphans(self) -> None:
+        """Those that were started just before their parent died."""
+        if sys.platform != "win32":  # there an orphan forgets its parent, and keeps its group
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._worker.pid, signal.SIGKILL)
+            return
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.create_time() >= self._born and process.ppid() == self._worker.pid:
+                    Family(process.pid).kill()
 
 
 def _resident_bytes(process: psutil.Process) -> int:

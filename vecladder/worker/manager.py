@@ -6,7 +6,7 @@ from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
-from vecladder.errors import RungFailed, UsageError, users_frames
+from vecladder.errors import RungFailed, UsageError, encodable, users_frames
 from vecladder.measure.calls import SETUP
 from vecladder.measure.machine import usable_memory
 from vecladder.measure.threads import THREADS_FOR_A_RACE, default_threads, thread_environment
@@ -167,7 +167,7 @@ class Worker:
         self.close()
         theirs = list(compress(frames, users_frames([line.partition('"')[2] for line in frames])))
         traceback = "\n".join(["Traceback (most recent call last):", *theirs]) if theirs else ""
-        raise RungFailed(name, summary, traceback, crashed) from None
+        raise RungFailed(name, summary, encodable(traceback), crashed) from None
 
 
 def _with_threads(settings: Settings) -> Settings:

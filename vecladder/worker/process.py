@@ -17,7 +17,7 @@ from vecladder.worker.family import Family
 from vecladder.worker.heartbeat import Heartbeat
 from vecladder.worker.protocol import Locate, Location, Reply, Request
 
-_SECONDS_TO_LOCATE = 0.15
+_SECONDS_TO_LOCATE = 0.25
 _WINDOWS_CRASHES = {0xC0000005: "access violation", 0xC00000FD: "stack overflow"}
 
 

@@ -139,9 +139,11 @@ class _Line:
         assert main
         for message in protocol.received(self._in):
             if message == locate:
-                stack = traceback.extract_stack(sys._current_frames()[main])
-                frames = [f'  File "{at.filename}", line {at.lineno} in {at.name}' for at in stack]
-                self.send(protocol.packed(Location(frames)))
+                frames = [
+                    f'  File "{frame.f_code.co_filename}", line {line} in {frame.f_code.co_name}'
+                    for frame, line in traceback.walk_stack(sys._current_frames()[main])
+                ]
+                self.send(protocol.packed(Location(frames[::-1])))
             else:
                 self.requests.put(message)
         self.requests.put(None)

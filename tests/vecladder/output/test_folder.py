@@ -72,7 +72,7 @@ def test_a_page_is_replaced_by_its_own_kind_alone_and_never_once_edited(tmp_path
 
 
 def test_what_the_released_version_wrote_is_ours_and_moves_with_its_charts(tmp_path):
-    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(RELEASED, tmp_path, copy_function=shutil.copy, dirs_exist_ok=True)
     (tmp_path / "charts/mine-time.png").write_bytes(contents(RELEASED)["charts/twice-time.png"])
     with pytest.raises(UsageError, match="belongs to a report"):
         write_study(tmp_path)
@@ -111,7 +111,7 @@ def test_a_second_command_is_refused_while_the_first_holds_the_folder(tmp_path):
 
 @pytest.mark.parametrize("files_that_fit", [0, 2, 3, 7])
 def test_a_full_disk_is_named_and_leaves_the_last_report(tmp_path, monkeypatch, files_that_fit):
-    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(RELEASED, tmp_path, copy_function=shutil.copy, dirs_exist_ok=True)
     fill_the_disk(monkeypatch, after=files_that_fit)
     with pytest.raises(UsageError, match="No space left"), RunFolder(tmp_path) as folder:
         folder.save_progress(results_of("new"))

@@ -22,7 +22,7 @@ FAULTS = {
     "exits": ("raise SystemExit(0)", "SystemExit"),
     "hangs": ("while True: pass", "did not return within 1 s"),
     "crashes": ("import os; os.abort()", "crashed the interpreter"),
-    "latin1": (r"raise ValueError('gr\udcf6\udcdfe θ')", r"gr\udcf6\udcdfe θ"),
+    "latin1": (r"raise ValueError('gr\udcf6\udcdfe \u00e9')", r"gr\udcf6\udcdfe é"),
     "swells": ("return [np.ones(10**7) for _ in range(10**3)]", "more than 400 MB"),
 }
 
@@ -151,7 +151,7 @@ def test_printing_and_reading_do_not_reach_the_manager(tmp_path):
     talks = """
         import os, sys
         def talks(x):
-            print("θ \\udcf6" * 100_000)
+            print("\\u03b8 \\udcf6" * 100_000)
             os.write(1, b"raw")
             return sys.stdin.read()
     """
