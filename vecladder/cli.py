@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from vecladder.errors import UsageError
-from vecladder.plan.grid import Axes
 from vecladder.history.command import history, init
+from vecladder.plan.grid import Axes
 from vecladder.settings import Settings, checked_sizes, checked_tolerance
 from vecladder.study.command import study
 

@@ -75,7 +75,7 @@ def run_files(files: list[Path], settings: Settings, axes: Axes, out: Path) -> i
             results.complete = True
         finally:
             if has_content(results) and not isinstance(sys.exception(), CannotWrite):
-                results.history, peers = _earlier_work(out, files)
+                results.history, peers = earlier_work(out, files)
                 page = folder.finish(results, *peers)
                 if not results.complete:
                     click.echo(f"Stopped early. What was finished is in {out / 'results.json'}")
@@ -112,7 +112,7 @@ def exit_status(ladders: list[LadderResult]) -> int:
     return 1 if verdicts & {"disagree", "error"} else 3 if "inconclusive" in verdicts else 0
 
 
-def _earlier_work(out: Path, files: list[Path]) -> tuple[History | None, list[Results]]:
+def earlier_work(out: Path, files: list[Path]) -> tuple[History | None, list[Results]]:
     """What the folder holds on these very ladders: their history, and the run against peers."""
     from vecladder.results.history import read_history
 
@@ -122,7 +122,7 @@ def _earlier_work(out: Path, files: list[Path]) -> tuple[History | None, list[Re
     recorded = built_in if is_ours else {file.stem for file in files}
     history, peers = None, []
     with _left_out_if_damaged():
-        if (out / "history").is_dir():
+        if (out / "history").is_dir() and (built_in or not is_ours):
             history = read_history(out / "history")
             # A series without a size is from the user's own asv suite.
             history.series = [s for s in history.series if s.kernel in recorded or not s.n]

@@ -20,6 +20,10 @@ EARLIER = "earlier"
 _MANIFEST, _LOCK = ".vecladder.json", ".vecladder.lock"
 
 
+class NotOurs(CannotWrite):
+    """A file is in the way."""
+
+
 @dataclass
 class _Written:
     kind: str
@@ -37,6 +41,7 @@ class OutputFolder:
     def __init__(self, path: Path, kind: str, names: Iterable[str] = ("index.html",)) -> None:
         self.path, self._kind, self._names = path, kind, list(names)
         self._first_digests: dict[str, list[str]] = {}
+        self._written: set[str] = set()
         self.earlier: Path | None = None
         """Where files were last set aside."""
 
@@ -56,6 +61,9 @@ class OutputFolder:
                 ) from None
             self._manifest = self._read_manifest()
             self._refuse_unless_free(self._names)
+            for file in (self.path / name for name in self._names if self.owns(name)):
+                with _explaining(f"cannot replace {file}"):
+                    file.rename(file)  # Windows refuses while a spreadsheet has it open
             self._held = held.pop_all()
         return self
 
@@ -86,6 +94,7 @@ class OutputFolder:
                 with _explaining(f"cannot write {self.path / name}"):
                     part.replace(self.path / name)
                 self._manifest = manifest
+                self._written |= {name} & files.keys()
 
     def owns(self, name: str) -> bool:
         """Whether that file exists, as vecladder wrote it for this kind of output."""
@@ -94,12 +103,12 @@ class OutputFolder:
     def holds(self, name: str, content: bytes) -> bool:
         return self._digest_of(name) == [_digest(content)]
 
-    def swap_with_earlier(self, names: Iterable[str]) -> None:
-        """Bring back what was set aside, and put `names` there instead. It takes no new space."""
+    def swap_with_earlier(self) -> None:
+        """Bring back what was set aside, and put the new files there. It takes no more space."""
         assert self.earlier
         back = [file for file in self.earlier.rglob("*") if file.is_file()]
         with _explaining(f"cannot move the earlier files back from {self.earlier}"):
-            away = {self.earlier / f".{name}": name for name in names if self.owns(name)}
+            away = {self.earlier / f".{name}": name for name in filter(self.owns, self._written)}
             for hidden, name in away.items():
                 (self.path / name).rename(hidden)
             for file in back:
@@ -119,7 +128,7 @@ class OutputFolder:
                 why = "has been changed since vecladder wrote it"
             else:
                 why = "was not written by vecladder"
-            raise UsageError(f"{file} {why}: move it away, or choose another folder")
+            raise NotOurs(f"{file} {why}: move it away, or choose another folder")
 
     def _kind_of(self, name: str) -> str | None:
         file = self.path / name

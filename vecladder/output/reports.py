@@ -56,8 +56,8 @@ class RunFolder(ReportFolder):
 
     def __exit__(self, *raised: object) -> None:
         try:
-            if isinstance(error := raised[1], CannotWrite) and self.earlier:
-                self.swap_with_earlier(_RESULTS + _PAGES)
+            if type(error := raised[1]) is CannotWrite and self.earlier:
+                self.swap_with_earlier()
                 raise CannotWrite(
                     f"{error}. The last report is back in its place, and what this run had saved "
                     f"is in {self.earlier}"

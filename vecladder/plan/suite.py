@@ -1,5 +1,6 @@
 """Many ladder files, each in worker processes of its own."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -119,8 +120,8 @@ class _Suite:
 
 
 def _distinct_names(files: list[Path]) -> list[str]:
-    stems = [file.stem for file in files]
+    stems = Counter(file.stem for file in files)
     return [
-        file.stem if stems.count(file.stem) == 1 or is_built_in(file) else file.as_posix()
+        file.stem if stems[file.stem] == 1 or is_built_in(file) else file.as_posix()
         for file in files
     ]

@@ -1,10 +1,11 @@
-"""The worker's side: load one ladder, then do what the manager asks until it hangs up."""
+"""The worker's side: load one ladder, then do what the manager asks until it has gone."""
 
 import faulthandler
 import os
 import pickle
 import sys
 import threading
+import time
 import traceback
 from contextlib import ExitStack
 from pathlib import Path
@@ -29,6 +30,8 @@ from vecladder.worker.protocol import (
 
 if TYPE_CHECKING:  # NumPy is not imported until the ladder is
     from vecladder.load.ladder import Ladder
+
+_SECONDS_FOR_THE_GUARD = 10
 
 
 class _Service:
@@ -163,6 +166,7 @@ def serve(folder: Path) -> None:
         service = _Service(Heartbeat(folder / protocol.HEARTBEAT_FILE))
         for message in iter(line.requests.get, None):
             line.send(service.reply_to(message))
+    time.sleep(_SECONDS_FOR_THE_GUARD)  # it finds the rungs' processes through this one
 
 
 if __name__ == "__main__":

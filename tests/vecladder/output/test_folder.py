@@ -10,12 +10,15 @@ import pytest
 
 from tests.command_line import FAST, HEADER, LOOP, write_ladder
 from tests.vecladder.results.test_store import results_of
+from vecladder import commands
 from vecladder.commands import report_files, run_files
 from vecladder.errors import UsageError
+from vecladder.load.targets import ladder_files
 from vecladder.measure.environment import new_results
 from vecladder.output.folder import OutputFolder
 from vecladder.output.reports import RunFolder
 from vecladder.plan.grid import Axes
+from vecladder.results.model import Estimate, History, MatchResult, Series
 from vecladder.results.store import read_results
 from vecladder.settings import Settings
 
@@ -128,6 +131,37 @@ def test_a_full_disk_is_not_blamed_on_the_ladder(tmp_path, monkeypatch, capsys):
     with pytest.raises(UsageError, match=r"cannot write.*No space left"):
         run_files([write_ladder(tmp_path, HEADER, LOOP, FAST)], QUICK, Axes(), tmp_path / "out")
     assert "could not be run" not in capsys.readouterr().out
+
+
+def test_a_file_that_appears_during_the_run_is_kept_and_so_are_the_results(tmp_path):
+    with pytest.raises(UsageError, match=r"summary\.md was not"), RunFolder(tmp_path) as folder:
+        (tmp_path / "summary.md").write_text("mine")
+        folder.finish(results := results_of("new"))
+    assert read_results(tmp_path / "results.json") == results
+    assert contents(tmp_path)["summary.md"] == b"mine"
+
+
+def test_a_users_ladder_gets_no_history_or_peers_of_a_built_in_with_its_name(tmp_path, monkeypatch):
+    out = tmp_path.resolve() / "reports"
+    (out / "history").mkdir(parents=True)
+    series = [Series(name, "highest", 10, "here", [1.0]) for name in ("cost", "fit")]
+    monkeypatch.setattr("vecladder.results.history.read_history", lambda _: History([], series))
+    peers = results_of("peers")
+    peers.matches = [MatchResult(name, "", [], Estimate(1.0), []) for name in ("cost", "fit")]
+    with RunFolder(out / "peers") as folder:
+        folder.save_progress(peers)
+
+    def attached(file):
+        history, runs = commands.earlier_work(out, [file])
+        matches = [match for run in runs for match in run.matches]
+        return [
+            [one.kernel for one in found] for found in (history.series if history else [], matches)
+        ]
+
+    assert attached(tmp_path / "cost.py") == [["cost"], []]  # a history of the user's own
+    monkeypatch.setattr(commands, "BUILT_IN", tmp_path.resolve() / "impls")  # now it is a clone
+    assert attached(tmp_path / "cost.py") == [[], []]
+    assert attached(*ladder_files(["cost"])) == [["cost"], ["cost"]]
 
 
 def test_saving_takes_a_bounded_share_of_a_long_run(tmp_path, monkeypatch):

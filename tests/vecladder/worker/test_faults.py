@@ -20,17 +20,17 @@ from vecladder.worker.manager import Worker
 FAULTS = {
     "raises": ("raise KeyError('oops')", "KeyError"),
     "exits": ("raise SystemExit(0)", "SystemExit"),
-    "hangs": ("while True: pass", "did not return within 1 s"),
+    "hangs": ("while True: pass", "did not return within 2 s"),
     "crashes": ("import os; os.abort()", "crashed the interpreter"),
     "latin1": (r"raise ValueError('gr\udcf6\udcdfe \u00e9')", r"gr\udcf6\udcdfe é"),
-    "swells": ("return [np.ones(10**7) for _ in range(10**3)]", "more than 400 MB"),
+    "swells": ("return [np.ones(10**7) for _ in range(10**3)]", "more than 100 MB"),
 }
 
 
 def test_each_fault_is_its_own_rungs_with_the_users_traceback(tmp_path):
     faulty = [f"def {name}(x):\n    {body}" for name, (body, _) in FAULTS.items()]
     file = write_ladder(tmp_path, HEADER, LOOP, *faulty, FAST)
-    status, ladder = check(file, "--timeout", 1, "--memory", 0.4, "--sizes", "3,50")
+    status, ladder = check(file, "--timeout", 2, "--memory", 0.1, "--sizes", "3,50")
     assert status == 1
     assert ladder["verdicts"] == {"loop": "agree", "fast": "agree"} | dict.fromkeys(FAULTS, "error")
     for name, (_, summary) in FAULTS.items():
