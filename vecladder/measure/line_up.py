@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+import numpy as np
 import psutil
 
 from vecladder.load.inputs import Inputs
@@ -21,6 +22,8 @@ Supply = Literal["one input", "copies", "new inputs"]
 LARGE_INPUT = 100_000_000
 """From here on, only one process holds the input, and only once."""
 _SAMPLING_FOR_EACH_REBUILD = 3
+_SPACERS = 12
+_LOG2_LARGEST_SPACER = 21
 _MOST_REMEMBERED = 300_000_000
 
 
@@ -29,7 +32,7 @@ class Entry:
     name: str
     changes_arguments: bool
     seconds: float
-    """Infinite for a rung that is to be warmed up first."""
+    warm: bool = True
 
 
 class LineUp:
@@ -48,6 +51,7 @@ class LineUp:
         self._sharing = [
             e.name for e in entries if supply == "one input" and not e.changes_arguments
         ]
+        self._random = np.random.default_rng()
         self._build()
         self.input_bytes = self._inputs.bytes
         self._resident = psutil.Process().memory_info().rss
@@ -58,6 +62,7 @@ class LineUp:
                 partial(self.arguments, entry.name),
                 copy_bytes=None if entry.name in self._sharing else self.input_bytes,
                 seconds=entry.seconds,
+                warm=entry.warm,
             )
             for entry in entries
         ]
@@ -79,7 +84,10 @@ class LineUp:
         return ready(rung, arguments)
 
     def sample(self, names: Collection[str], rounds: int) -> dict[str, Turns]:
-        # Where an input lies in memory can be worth a tenth of a call, so it is moved now and then.
+        # Where arrays lie in memory can be worth a fifth of a call, and would stay so for the life
+        # of the process. Blocks of random sizes move the temporaries, and a rebuild the input.
+        sizes = 2 ** self._random.uniform(6, _LOG2_LARGEST_SPACER, _SPACERS)
+        self._spacers = [np.empty(int(size), np.uint8) for size in sizes]
         affordable = self._sampled > _SAMPLING_FOR_EACH_REBUILD * self._building
         if affordable and self.input_bytes < LARGE_INPUT:
             self._build()

@@ -17,6 +17,7 @@ from vecladder.measure.idle import busy_threads, wait_for_rest
 
 Clock = Callable[[], float]
 
+WORTH_NO_SPARE_CALL = 0.02
 _SAMPLE_SECONDS = 0.001  # far above the clock's step, and below the scheduler's time slice
 _FEELS_A_COLD_START = 0.005
 _LARGEST_REUSED_BLOCK = 2**25 - 2**16
@@ -36,21 +37,22 @@ class Entrant:
     copy_bytes: int | None = None
     """Set where every call needs `arguments()` of its own: their size."""
     seconds: float = math.inf
-    """The quickest call so far. Given for a rung that is warm and too slow for a spare call."""
+    """The quickest call so far, or at first a guess at it."""
+    warm: bool = False
     lazy: bool = True
     own_threads: set[str] = field(default_factory=set)
     _copying: float = 0.0
 
     def warm_up(self, clock: Clock) -> None:
-        if self.seconds < math.inf:
+        """Slow calls are dear, so a rung known to be slow gets one only if it is cold."""
+        slow = WORTH_NO_SPARE_CALL < self.seconds < math.inf
+        if slow and self.warm:
             return
-        start = clock()
         result = self.call(*self.arguments())
         self.lazy = is_lazy(result)
         finished(result)
         del result
-        self.seconds = clock() - start
-        if self.seconds < _FEELS_A_COLD_START:
+        if not slow:
             self._seconds_per_call(1, clock)
 
     def sample(self, clock: Clock) -> float:

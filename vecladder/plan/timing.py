@@ -8,6 +8,7 @@ from vecladder.check.trial import Outcome, Trial
 from vecladder.errors import RungFailed
 from vecladder.measure.derive import derive, set_limit_share
 from vecladder.measure.line_up import LARGE_INPUT, Entry, Supply
+from vecladder.measure.sampling import WORTH_NO_SPARE_CALL
 from vecladder.measure.schedule import Schedule, Visit
 from vecladder.measure.statistics import Measurement, measurements
 from vecladder.plan.checking import Checking
@@ -70,7 +71,7 @@ class Timing:
         spared = {
             name: outcome
             for name, outcome in outcomes.items()
-            if name in self._predictable and outcome.seconds > steps.WORTH_NO_SPARE_CALL
+            if name in self._predictable and outcome.seconds > WORTH_NO_SPARE_CALL
         }
         recalls = self._examine(n, {k: o for k, o in outcomes.items() if k not in spared})
         times, runners = self._sample(n, outcomes, recalls, sizes_left)

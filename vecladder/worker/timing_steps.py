@@ -1,6 +1,5 @@
 """The steps of timing that run a ladder's code. `plan/timing.py` decides on their order."""
 
-import math
 import statistics
 import time
 from collections.abc import Collection
@@ -15,7 +14,6 @@ from vecladder.measure.memory import peak_bytes, with_untraced_memory
 from vecladder.measure.sampling import Turns
 from vecladder.worker.bench import Bench
 
-WORTH_NO_SPARE_CALL = 0.02
 SLOWED_BY_TRACING = 2
 """From this factor on, a rung spends its time in the interpreter."""
 _TOO_SHORT_TO_GROW = 2e-4
@@ -47,8 +45,7 @@ def line_up(
 ) -> int:
     """Make the input for size n and warm the rungs on it. Returns its bytes."""
     bench.line_up = None
-    warm = {e.name for e in entries if e.seconds > WORTH_NO_SPARE_CALL} & bench.warm - {*cold}
-    entries = [e if e.name in warm else replace(e, seconds=math.inf) for e in entries]
+    entries = [replace(entry, warm=entry.name in bench.warm - {*cold}) for entry in entries]
     with bench.blaming():
         bench.line_up = LineUp(
             bench.ladder, n, bench.settings.seed, entries, supply, bench.announce
