@@ -26,8 +26,24 @@ _PROBLEMS = """() => {
     ...all("img").filter((img) => !img.alt).map(() => "image with no text alternative"),
   ];
 }"""
+# Each chart is set inline for a moment, where its labels can be measured.
+_CLASHING_LABELS = """() => [...document.querySelectorAll("figure img")].flatMap((image) => {
+  const holder = document.body.appendChild(document.createElement("div"));
+  const bytes = Uint8Array.from(atob(image.src.split(",")[1]), (letter) => letter.charCodeAt());
+  holder.innerHTML = new TextDecoder().decode(bytes);
+  const frame = holder.querySelector("svg").getBoundingClientRect();
+  const labels = [...holder.querySelectorAll("text")]
+    .map((text) => [text.textContent, text.getBoundingClientRect()]);
+  holder.remove();
+  const meet = (a, b) =>
+    a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
+  return labels
+    .filter(([, box], at) => box.left < frame.left || box.right > frame.right
+      || labels.slice(0, at).some(([, other]) => meet(box, other)))
+    .map(([text]) => `label covered or cut in ${image.closest("figure").dataset.name}: ${text}`);
+})"""
 # The page itself, or any box in it, whose content is wider than it is.
-_TOO_WIDE = """() => [...document.querySelectorAll("html, body *:not(svg *, .zone, .scroll)")]
+_TOO_WIDE = """() => [...document.querySelectorAll("html, body *:not(svg *, .zone)")]
   .filter((box) => box.clientWidth && box.scrollWidth > box.clientWidth + 1)
   .map((box) => `<${box.localName}> ${box.textContent.trim().slice(0, 40)}`).slice(-1)"""
 
@@ -69,7 +85,7 @@ def page_problems(browser, path):
         page.on("console", on_console)
         page.on("pageerror", lambda error: problems.append(f"script error: {error.message}"))
         page.goto(address, timeout=_PATIENCE_MS)
-        problems += page.evaluate(_PROBLEMS)
+        problems += page.evaluate(_PROBLEMS) + page.evaluate(_CLASHING_LABELS)
         page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
         for width in WIDTHS:
             page.set_viewport_size({"width": width, "height": 800})

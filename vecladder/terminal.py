@@ -57,9 +57,9 @@ class Live:
         self._progress.refresh()
 
     def finished(self, ladder: LadderResult) -> None:
-        self._progress.advance(self._task)
-        self._hide_progress()
         self._finished.append(ladder)
+        self._progress.update(self._task, completed=len({each.name for each in self._finished}))
+        self._hide_progress()
         if self._console:
             print_ladder(self._console, ladder)
 

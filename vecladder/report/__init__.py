@@ -36,11 +36,6 @@ def write_report(runs: list[Results], folder: Path, labels: list[str] | None = N
     return folder / "index.html"
 
 
-def save_charts(runs: list[Results], folder: Path, kind: Literal["svg", "png"]) -> None:
-    for name, content in chart_files(runs, kind).items():
-        write_atomically(folder / name, content)
-
-
 def notebook_html(results: Results) -> str:
     """Verdicts, table and chart as a fragment with inline styles only."""
     from vecladder.report.html import notebook_fragment

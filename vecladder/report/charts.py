@@ -14,7 +14,7 @@ import math
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,10 +22,12 @@ from itertools import pairwise
 from typing import Any, Literal
 
 import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, NullLocator
 from matplotlib.transforms import Bbox
@@ -47,6 +49,8 @@ IN_THE_DARK = {
 # In inches. At this width, 10 pt text is still 10 px high on a phone.
 WIDTH, HEIGHT = 4.7, 3.0
 _LEFT, _RIGHT, _BOTTOM, _TOP = 0.78, 0.24, 0.5, 0.1
+_MOST_READOUTS = 50
+_PAD = 0.04
 _LETTERS_IN_A_LINE = 48
 
 _THEME: dict[Any, Any] = {
@@ -69,6 +73,7 @@ _THEME: dict[Any, Any] = {
     "ytick.color": MUTED,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
+    "xtick.major.pad": 6,  # clear of the lowest label on the other axis
     "lines.linewidth": 1.8,
     "lines.markersize": 4.5,
     "legend.frameon": False,
@@ -98,14 +103,11 @@ def themed_figure(width: float = WIDTH, height: float = HEIGHT) -> Iterator[Figu
 
 @contextmanager
 def canvas(xlabel: str = "", ylabel: str = "", height: float = HEIGHT) -> Iterator[Axes]:
-    """One pair of axes with fixed margins, since a layout pass would double a chart's cost."""
+    """One pair of axes. A label that passes the margins widens the picture."""
     with themed_figure(WIDTH, height) as figure:
         inner = (WIDTH - _LEFT - _RIGHT) / WIDTH, (height - _BOTTOM - _TOP) / height
         axes = figure.add_axes((_LEFT / WIDTH, _BOTTOM / height, *inner))
-        axes.set_xlabel(shortened(xlabel, 56))
-        axes.set_ylabel(shortened(ylabel, 36))
-        axes.xaxis.set_label_coords(0.5, -0.27 / (inner[1] * height))
-        axes.yaxis.set_label_coords(-0.6 / (inner[0] * WIDTH), 0.5)
+        axes.set(xlabel=wrapped(xlabel), ylabel=wrapped(ylabel, 32))
         yield axes
 
 
@@ -156,6 +158,22 @@ class Readout:
     """(colour, name, value)"""
 
 
+def readouts_along(
+    lines: Mapping[str, Line2D], places: Sequence[float] | np.ndarray, name: str, digits: int = 10
+) -> list[Readout]:
+    """The height of each line at the rising `places`, of which a few dozen are taken."""
+    found = []
+    for x in places[:: math.ceil(len(places) / _MOST_READOUTS)]:
+        values = []
+        for label, line in lines.items():
+            xs, ys = np.transpose(line.get_xydata())
+            if np.isfinite(y := np.interp(x, xs, ys, left=np.nan, right=np.nan)):
+                values.append((str(line.get_color()), label, f"{y:,.6g}"))
+        if values:
+            found.append(Readout(x, f"{name} {x:,.{digits}g}", values))
+    return found
+
+
 @dataclass(frozen=True)
 class Chart:
     """What the `figure` macro of `macros.html` shows."""
@@ -164,8 +182,8 @@ class Chart:
     """The stem of its file when it is saved."""
     alt: str
     drawing: Figure | Axes
-    title: str = ""
-    caption: str = ""
+    title: str
+    caption: str
     readouts: Sequence[Readout] = ()
 
     def content(self, kind: Kind) -> bytes:
@@ -205,13 +223,12 @@ class Chart:
         """Sets the title above the drawing and its legend, and gives the inches around all."""
         figure = _figure_of(self.drawing)
         with _theme():
-            boxes = [figure.bbox, *(each.get_window_extent() for each in figure.legends)]
-            top = Bbox.union(boxes).y1 / figure.bbox.height
-            title = figure.text(
-                0.012, top, wrapped(self.title), va="bottom", size=11, weight="bold"
-            )
-            boxes.append(title.get_window_extent().padded(4))
-        return Bbox.union(boxes).transformed(figure.dpi_scale_trans.inverted())
+            drawn = figure.get_tightbbox()
+            width, height = figure.get_size_inches()
+            corner = drawn.x0 / width, (drawn.y1 + _PAD) / height
+            title = figure.text(*corner, wrapped(self.title), size=11, weight="bold", va="bottom")
+            above = title.get_window_extent().transformed(figure.dpi_scale_trans.inverted())
+        return Bbox.union([figure.bbox_inches, Bbox.union([drawn, above]).padded(_PAD)])
 
 
 def _figure_of(drawing: Figure | Axes) -> Figure:

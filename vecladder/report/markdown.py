@@ -25,16 +25,16 @@ def summary(outline: Outline) -> str:
 
 
 def _blocks(outline: Outline) -> Iterator[str]:
-    yield f"## vecladder: {_text(outline.tally())}"
+    yield f"## vecladder: {escaped(outline.tally())}"
     for run in outline.runs:
         machine = run.results.environment
-        yield _text(
+        yield escaped(
             (f"Run {run.number}, {run.label}: measured" if len(outline.runs) > 1 else "Measured")
             + f" on {machine.cpu}, threads: {machine.threads}, {run.results.created}."
             + ("" if run.results.complete else " Interrupted: only what was finished is shown.")
         )
     if outline.side_by_side:
-        yield from map(_text, runs.which_was_faster(outline, outline.laddered))
+        yield from map(escaped, runs.which_was_faster(outline, outline.laddered))
         yield from _table(runs.differences(outline))
     for kernel in outline.laddered:
         yield from _kernel(outline, kernel)
@@ -45,9 +45,9 @@ def _blocks(outline: Outline) -> Iterator[str]:
             yield from _table(peers.sweep(outline, kernel, only_behind=True))
     if not outline.laddered:  # beside a run's findings, the history would bury them
         for timeline in timelines(outline, rung_styles(outline)):
-            yield f"### {_text(timeline.chart.title)}"
+            yield f"### {escaped(timeline.chart.title)}"
             steps = [
-                f"- {_text(f'{commit.hash[:7]} {commit.subject}: {step}')}"
+                f"- {escaped(f'{commit.hash[:7]} {commit.subject}: {step}')}"
                 for _, commit, steps in timeline.steps
                 for step in steps
             ]
@@ -56,10 +56,10 @@ def _blocks(outline: Outline) -> Iterator[str]:
 
 def _kernel(outline: Outline, kernel: Kernel) -> Iterator[str]:
     def heading(title: str, run: Run) -> str:
-        return f"### {_text(title + f' ({run.label})' * outline.side_by_side)}"
+        return f"### {escaped(title + f' ({run.label})' * outline.side_by_side)}"
 
     if outline.side_by_side and (changes := runs.changes_table(outline, kernel)).rows:
-        yield f"### {_text(kernel.name)}: between the runs"
+        yield f"### {escaped(kernel.name)}: between the runs"
         yield from _table(changes)
     for run, ladders in kernel.grids():
         for title, table in grid.overviews(ladders).items():
@@ -71,14 +71,14 @@ def _kernel(outline: Outline, kernel: Kernel) -> Iterator[str]:
 
 
 def _ladder(ladder: LadderResult) -> Iterator[str]:
-    yield _text(answer(ladder))
+    yield escaped(answer(ladder))
     yield from _table(one_row_a_rung(ladder))
     notes = [what_was_checked(ladder)] * bool(ladder.rungs) + ladder.notes
-    yield from (f"Note: {_text(note)}" for note in notes)
+    yield from (f"Note: {escaped(note)}" for note in notes)
     for explanation in explanations(ladder):
-        yield _text(explanation.heading)
+        yield escaped(explanation.heading)
         if explanation.lines:
-            yield "\n".join(f"- {_text(line)}" for line in explanation.lines)
+            yield "\n".join(f"- {escaped(line)}" for line in explanation.lines)
         if explanation.code:
             fence = "``" + max(re.findall("`+", explanation.code), key=len, default="`")
             yield f"{fence}\n{explanation.code}\n{fence}"
@@ -87,14 +87,14 @@ def _ladder(ladder: LadderResult) -> Iterator[str]:
 def _table(table: TextTable) -> Iterator[str]:
     """Nothing, if it has no rows."""
     if table.rows:
-        lines = [[_text(cell) for cell in row] for row in (table.header, *table.rows)]
+        lines = [[escaped(cell) for cell in row] for row in (table.header, *table.rows)]
         lines.insert(1, ["---"] * len(table.header))
         yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
         if table.caption:
-            yield _text(table.caption)
+            yield escaped(table.caption)
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     """One line that Markdown shows as it is."""
     escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
     return html.escape(_LINKED.sub(rf"\g<0>{_WORD_JOINER}", escaped), quote=False)

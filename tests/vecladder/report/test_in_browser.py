@@ -6,7 +6,7 @@ from PIL import Image, ImageStat
 from tests.browser import chromium, page_problems
 from tests.vecladder.report import made_up
 from tests.vecladder.report.made_up import HOSTILE, e_step, ladder, match, results
-from vecladder.report import chart_files, report_files
+from vecladder.report import report_files
 
 RUNS = {
     "usual": lambda: [
@@ -14,22 +14,16 @@ RUNS = {
         results(matches=[match(), match("only_peers", ratio=0.5, sweep=True)]),
     ],
     "awkward": lambda: [made_up.awkward()],
+    "wide labels": lambda: [
+        results(
+            ladder("wide", {f"WWW_MMM_WWW_MMM_{place}": (0, 1e-6) for place in range(4)}),
+            history=made_up.history(length=120),
+        )
+    ],
     "hostile": lambda: [made_up.hostile()],
     "side by side": lambda: [made_up.hostile(), results(e_step()), results(ladder("e_step"))],
     "empty": lambda: [results(complete=False)],
 }
-
-_CLASHING_LABELS = """() => {
-  const frame = document.documentElement.getBoundingClientRect();
-  const labels = [...document.querySelectorAll("text")]
-    .map((text) => [text.textContent, text.getBoundingClientRect()]);
-  const meet = (a, b) =>
-    a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
-  return labels
-    .filter(([, box], at) => box.left < frame.left || box.right > frame.right
-      || labels.slice(0, at).some(([, other]) => meet(box, other)))
-    .map(([text]) => text);
-}"""
 
 
 def page_of(folder, *runs):
@@ -119,15 +113,3 @@ def test_the_buttons_save_a_chart(browser, tmp_path):
                 page.locator(f"button[value={kind}]").first.click()
             assert download.value.suggested_filename == f"e_step-time.{kind}"
             assert download.value.path().read_bytes().startswith(start)
-
-
-def test_no_label_of_a_chart_is_covered_or_cut(browser, tmp_path):
-    run = made_up.awkward()
-    shouting = {f"WWW_MMM_WWW_MMM_{place}": (0, 1e-6) for place in range(4)}
-    run.ladders[3:] = [e_step(), ladder("wide", shouting)]
-    run.history = made_up.history(length=120)
-    with browser.new_page() as page:
-        for name, svg in chart_files([run], "svg").items():
-            (path := tmp_path / name).write_bytes(svg)
-            page.goto(path.as_uri())
-            assert page.evaluate(_CLASHING_LABELS) == [], path.name

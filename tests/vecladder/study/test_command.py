@@ -10,6 +10,8 @@ from vecladder.errors import UsageError
 from vecladder.study.command import study
 
 MARKUP = "[/b]<i id=top>$x^$:smile:"
+NAMES = [f"has_symptom_{letter}_been_reported" for letter in "abcdefghijklmnop"]
+STAMPED = [(1_700_000_000 + 60 * at, 1234.567 * at + at % 3) for at in range(20)]
 
 
 def run(*words):
@@ -25,7 +27,13 @@ def studies(tmp_path_factory):
     (folder / "X").write_text(f"{MARKUP},b\n1,0\n2,0\n3,1\n4,1\n")
     (folder / "y").write_text("2\n1\n4\n7\n")
     (folder / "bits").write_text(f"{MARKUP},b,label\n" + f"1,0,{MARKUP}\n0,1,other\n" * 3)
+    (folder / "named.csv").write_text(
+        ",".join(NAMES) + "\n" + "1,0," * 7 + "1,0\n" + "0,1," * 7 + "0,1\n"
+    )
+    (folder / "stamps.csv").write_text("time,level\n" + "".join(f"{x},{y}\n" for x, y in STAMPED))
     commands = {
+        "named": ["mixture", "--data", folder / "named.csv", "-k", 2],
+        "stamps": ["regression", "--data", folder / "stamps.csv", "--iterations", 10],
         "regression": ["regression"],
         "diverging": ["regression", "--data", folder / "X", folder / "y", "--rate", 3],
         "mixture": ["mixture", "--restarts", 3],
@@ -61,6 +69,18 @@ def test_mixture_sets_clusters_against_labels_in_both_places(studies):
     assert float(answer) > 80
     assert f"{answer}% of rows" in page.read_text()
     assert re.findall(r'data-name="(\w+)"', page.read_text()) == ["means", "likelihood", "labels"]
+
+
+def test_many_named_columns_are_listed_whole_with_their_means(studies):
+    printed, _ = studies["named"]
+    for name in NAMES:
+        assert re.search(rf"{name} +(0.000 +1.000|1.000 +0.000)", printed)
+
+
+def test_the_printed_line_is_right_far_from_the_origin(studies):
+    line = re.search(r"level = (\S+) \+ (\S+) × time", studies["stamps"][0])
+    for x, y in STAMPED:
+        assert float(line[1]) + float(line[2]) * x == pytest.approx(y, abs=3)
 
 
 def test_two_pure_halves_have_the_likelihood_of_a_coin(studies):

@@ -25,7 +25,7 @@ function asPng(image) {
   return canvas.toDataURL("image/png");
 }
 
-// Tab reaches a chart once; the arrow keys then move along it.
+// Tab reaches a chart once; the arrow keys then move along it, until the mouse takes over.
 for (const plot of all(".plot")) {
   const zones = all(".zone", plot);
   for (const zone of zones.slice(1)) zone.tabIndex = -1;
@@ -33,6 +33,9 @@ for (const plot of all(".plot")) {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     zones[zones.indexOf(event.target) + step]?.focus();
     if (event.key === "Escape") event.target.blur();
+  });
+  plot.addEventListener("pointermove", (event) => {
+    if (event.pointerType === "mouse") plot.querySelector(":focus")?.blur();
   });
 }
 

@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from impls._arrays import Array
+from vecladder.report.tables import TextTable
 from vecladder.study.mixture import figures
 from vecladder.study.mixture.data import Labels, Sample
 from vecladder.study.mixture.em import TOLERANCE, Outcome
-from vecladder.study.read.table import counted
-from vecladder.study.write_up import Numbers, Section, WriteUp
-from vecladder.units import duration
+from vecladder.study.write_up import Section, WriteUp
+from vecladder.units import counted, duration
 
-_MOST_MEANS_LISTED = 12
+_MOST_MEANS_ACROSS = 12
+_MOST_MEANS_LISTED = 10_000
 _SAME_PEAK = 1e-6
 
 
@@ -47,8 +48,8 @@ def write_up(sample: Sample, outcome: Outcome) -> WriteUp:
 def _clusters(sample: Sample, outcome: Outcome) -> Section:
     best, shape = outcome.best, sample.image_shape
     sizes = np.bincount(outcome.clusters, minlength=len(best.weights))
-    names = sample.column_names if sample.X.shape[1] <= _MOST_MEANS_LISTED else []
-    table = Numbers(
+    names = sample.column_names if sample.X.shape[1] <= _MOST_MEANS_ACROSS else []
+    table = TextTable(
         ["cluster", "weight", "rows", *names],
         [
             [str(k + 1), f"{weight:.4f}", f"{size:,}", *(f"{p:.3f}" for p in mean[: len(names)])]
@@ -59,11 +60,27 @@ def _clusters(sample: Sample, outcome: Outcome) -> Section:
         "A row is counted in the cluster where it is most likely."
         + " Under each column is its chance of being 1." * bool(names),
     )
+    tables = [table] if names or shape else [table, _means(sample, outcome)]
     return Section(
         "The learned means",
         "A cluster has a weight, its share of the rows, and a mean, its chance of each 1.",
         [figures.mean_images(best, shape) if shape else figures.mean_rows(best, sample)],
-        [table],
+        tables,
+    )
+
+
+def _means(sample: Sample, outcome: Outcome) -> TextTable:
+    """A row for each column, where they are too many to stand side by side."""
+    K, D = outcome.best.means.shape
+    shown = min(D, _MOST_MEANS_LISTED // K)
+    return TextTable(
+        ["column", *(f"cluster {k + 1}" for k in range(K))],
+        [
+            [name, *(f"{p:.3f}" for p in means)]
+            for name, means in zip(sample.column_names[:shown], outcome.best.means.T, strict=False)
+        ],
+        "The chance that a column is 1 in each cluster."
+        + f" These are the first {shown:,} of {D:,} columns." * (shown < D),
     )
 
 
@@ -73,7 +90,7 @@ def _likelihood(sample: Sample, outcome: Outcome) -> Section:
     at_the_peak = np.isclose(ends, best.log_likelihood, rtol=_SAME_PEAK).sum()
     iterations = sum(len(curve) - 1 for curve in outcome.curves)
     free_parameters = len(best.weights) * (D + 1) - 1
-    table = Numbers(
+    table = TextTable(
         ["the best start", ""],
         [
             ["log-likelihood", f"{best.log_likelihood:z.4f}"],
@@ -97,7 +114,7 @@ def _likelihood(sample: Sample, outcome: Outcome) -> Section:
 def _against_labels(labels: Labels, outcome: Outcome, counts: Array) -> Section:
     from sklearn.metrics import adjusted_rand_score
 
-    table = Numbers(
+    table = TextTable(
         ["cluster \\ label", *labels.names],
         [[str(k + 1), *(f"{count:,}" for count in row)] for k, row in enumerate(counts)],
         "The number of rows in each cluster with each label.",

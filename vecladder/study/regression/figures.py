@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +11,16 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from impls._arrays import Array, Floats
-from vecladder.report.charts import INK, MUTED, PALETTE, Chart, canvas, legend
+from vecladder.report.charts import (
+    INK,
+    MUTED,
+    PALETTE,
+    Chart,
+    Readout,
+    canvas,
+    legend,
+    readouts_along,
+)
 from vecladder.study.regression.data import Points
 from vecladder.study.regression.experiments import (
     BATCH_LIMIT,
@@ -21,14 +31,13 @@ from vecladder.study.regression.experiments import (
     Descent,
     Outcome,
 )
-from vecladder.study.write_up import Figure
 
 MOST_DOTS = 1000
 _COLOURS = {"batch": PALETTE[0], "stochastic": PALETTE[1], "normal equation": INK}
 _DASHES = {"batch": "-", "stochastic": "--", "normal equation": ":"}
 
 
-def moving_line(points: Points, outcome: Outcome, name: str, descent: Descent) -> Figure:
+def moving_line(points: Points, outcome: Outcome, name: str, descent: Descent) -> Chart:
     last = len(descent.thetas) - 1
     shown = sorted({0, *np.geomspace(1, last, 12).round().astype(int)})
     with _scatter(points) as axes:
@@ -37,15 +46,18 @@ def moving_line(points: Points, outcome: Outcome, name: str, descent: Descent) -
             line.set(linestyle="-", alpha=0.4, linewidth=1)
         legend(axes, [lines[0], lines[-1]], ["on the way", f"after {last:,}"])
     alt = f"The data, and the line of {name} descent at {len(shown)} stages, flat at first."
-    return Figure(
-        Chart(f"{name}-line", alt, axes),
+    return Chart(
+        f"{name}-line",
+        alt,
+        axes,
         f"{name.capitalize()} descent",
         f"The thin lines are those after {', '.join(map(str, shown[:-1]))} iterations."
         + " It diverges: lines far off the chart are left out." * descent.diverges,
+        _at_the_rows(points, {f"line after {last:,}": lines[-1]}),
     )
 
 
-def cost_curves(outcome: Outcome) -> Figure:
+def cost_curves(outcome: Outcome) -> Chart:
     descents = {"batch": outcome.batch, "stochastic": outcome.stochastic}
     with canvas("iteration", "cost") as axes:
         lines = [
@@ -57,43 +69,54 @@ def cost_curves(outcome: Outcome) -> Figure:
             axes.set(yscale="log", ylim=(0.01, BLOWN_UP))
             _label_decades(axes.yaxis)
         legend(axes, lines, [*descents, "optimum"])
-    return Figure(
-        Chart("cost", "Cost against iteration for batch and stochastic descent.", axes),
+    return Chart(
+        "cost",
+        "Cost against iteration for batch and stochastic descent.",
+        axes,
         "Cost against iteration",
         "An iteration reads every row once. Batch descent then takes one step; stochastic descent "
         "has taken one for each row.",
+        readouts_along(
+            dict(zip(descents, lines, strict=False)), range(len(outcome.batch.costs)), "iteration"
+        ),
     )
 
 
-def final_lines(points: Points, outcome: Outcome) -> Figure:
+def final_lines(points: Points, outcome: Outcome) -> Chart:
     fits = {name: fit for name, fit in outcome.ours.items() if not fit.diverges}
     with _scatter(points) as axes:
         lines = [_draw_line(axes, outcome, fit.theta, name) for name, fit in fits.items()]
         legend(axes, lines, [f"{name}: {fit.cost:.6g}" for name, fit in fits.items()])
-    return Figure(
-        Chart("final-lines", f"The data with the final lines of: {', '.join(fits)}.", axes),
+    return Chart(
+        "final-lines",
+        f"The data with the final lines of: {', '.join(fits)}.",
+        axes,
         "Final lines and their costs",
         "The normal equation gives the best line. A descent that has arrived lies under it.",
+        _at_the_rows(points, dict(zip(fits, lines, strict=True))),
     )
 
 
-def rate_curve(outcome: Outcome) -> Figure:
+def rate_curve(outcome: Outcome) -> Chart:
     with canvas("learning rate α", f"cost after {SWEEP_UPDATES} updates") as axes:
         line = _plot(axes, RATES, outcome.sweep_costs, "batch")
         unstable = axes.axvspan(BATCH_LIMIT, RATES[-1], color=PALETTE[1], alpha=0.15, linewidth=0)
-        axes.set(xscale="log", xlim=RATES[[0, -1]], ylim=(0, 1))
+        axes.set(xscale="log", xlim=RATES[[0, -1]], ylim=(-0.05, 1))
         _label_decades(axes.xaxis)
         legend(axes, [line, unstable], ["batch", "diverges"])
     alt = f"Cost against learning rate: lowest near 1, and off the chart above {BATCH_LIMIT:g}."
-    return Figure(
-        Chart("rates", alt, axes),
+    return Chart(
+        "rates",
+        alt,
+        axes,
         "Cost against learning rate",
         "The cost starts at 0.5. A small rate has barely moved; a large one overshoots the optimum "
         "by more at every update.",
+        readouts_along({"cost": line}, RATES, "α", digits=3),
     )
 
 
-def contours(outcome: Outcome) -> Figure:
+def contours(outcome: Outcome) -> Chart:
     theta0s, theta1s, costs = outcome.surface
     with canvas("θ₀ (intercept)", "θ₁ (slope)", height=3.4) as axes:
         levels = outcome.optimum.cost + np.linspace(0.1, 1.3, 9) ** 2 / 2  # evenly spaced rings
@@ -110,8 +133,10 @@ def contours(outcome: Outcome) -> Figure:
         lines += axes.plot(*outcome.optimum.theta, "+", color=INK, markersize=10)
         labels = [f"{name}, α={path.rate:g}" for name, path in outcome.paths.items()]
         legend(axes, lines, [*labels, "optimum"])
-    return Figure(
-        Chart("contours", "Rings of equal cost, and the paths of both descents from 0.", axes),
+    return Chart(
+        "contours",
+        "Rings of equal cost, and the paths of both descents from 0.",
+        axes,
         f"Paths over {PATH_ITERATIONS:,} iterations",
         "Each ring joins points of equal cost, in standardized units. Dots mark the first 40 "
         "iterations.",
@@ -121,16 +146,29 @@ def contours(outcome: Outcome) -> Figure:
 @contextmanager
 def _scatter(points: Points) -> Iterator[Axes]:
     """Axes fixed to the range of all the data, with at most MOST_DOTS of the rows drawn."""
-    xy = points.xy
-    shown = np.random.default_rng(0).choice(len(xy), min(len(xy), MOST_DOTS), replace=False)
+    xy, shown = points.xy, _dots(points)
     with canvas(points.x_name, points.y_name) as axes:
         size = 4.5 if len(shown) < 200 else 2.5
-        axes.plot(*xy[shown].T, "o", color=MUTED, alpha=0.55, markersize=size, markeredgewidth=0)
+        axes.plot(*shown.T, "o", color=MUTED, alpha=0.55, markersize=size, markeredgewidth=0)
         axes.update_datalim([xy.min(axis=0), xy.max(axis=0)])
         axes.autoscale_view()
         axes.autoscale(False)
         axes.locator_params(nbins=5)
         yield axes
+
+
+def _dots(points: Points) -> Floats:
+    count = len(points.xy)
+    return points.xy[np.random.default_rng(0).choice(count, min(count, MOST_DOTS), replace=False)]
+
+
+def _at_the_rows(points: Points, lines: dict[str, Line2D]) -> list[Readout]:
+    """The lines' heights, each time with a dot that is drawn there."""
+    dots = dict(_dots(points).tolist())
+    return [
+        replace(each, values=[(MUTED, points.y_name, f"{dots[each.x]:,.10g}"), *each.values])
+        for each in readouts_along(lines, sorted(dots), points.x_name)
+    ]
 
 
 def _draw_line(axes: Axes, outcome: Outcome, theta: Floats, name: str) -> Line2D:

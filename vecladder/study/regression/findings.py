@@ -3,6 +3,7 @@
 import math
 
 from impls._arrays import Floats
+from vecladder.report.tables import TextTable
 from vecladder.study.regression import figures
 from vecladder.study.regression.data import Points
 from vecladder.study.regression.experiments import (
@@ -15,22 +16,22 @@ from vecladder.study.regression.experiments import (
     Fit,
     Outcome,
 )
-from vecladder.study.write_up import Numbers, Section, WriteUp
+from vecladder.study.write_up import Section, WriteUp
 from vecladder.units import duration
 
 _CLOSE = f"within {CLOSE_ENOUGH:.1%} of the optimal cost"
 
 
 def write_up(points: Points, outcome: Outcome) -> WriteUp:
-    intercept, slope = outcome.line(outcome.optimum.theta)
+    intercept, slope = _line(outcome, outcome.optimum.theta)
+    term = f"- {slope[1:]}" if slope.startswith("-") else f"+ {slope}"
     descents = {"batch": outcome.batch, "stochastic": outcome.stochastic}
     return WriteUp(
         title="Least squares, three ways",
         subtitle=f"{points.y_name} against {points.x_name}: {len(points.xy):,} rows of "
         f"{points.source}.",
-        answer=f"The best line is {points.y_name} = {_six(intercept)} {'-' if slope < 0 else '+'} "
-        f"{_six(abs(slope))} × {points.x_name}. It explains "
-        f"{1 - 2 * outcome.optimum.cost:z.1%} of the variance.",
+        answer=f"The best line is {points.y_name} = {intercept} {term} × {points.x_name}. "
+        f"It explains {1 - 2 * outcome.optimum.cost:z.1%} of the variance.",
         warnings=[
             f"The {_divergence(outcome, name, descent)}"
             for name, descent in descents.items()
@@ -69,7 +70,7 @@ def _costs(outcome: Outcome, descents: dict[str, Descent]) -> Section:
 
     finding = " ".join(f"{n.capitalize()} descent {progress(outcome.ours[n])}." for n in descents)
     last = len(outcome.batch.costs) - 1
-    table = Numbers(
+    table = TextTable(
         ["iteration", *descents],
         [
             [f"{at:,}", *(_cost(descent.costs[at]) for descent in descents.values())]
@@ -83,7 +84,7 @@ def _costs(outcome: Outcome, descents: dict[str, Descent]) -> Section:
 def _final_lines(points: Points, outcome: Outcome) -> Section:
     return Section(
         "3. Three final lines",
-        f"No line costs less than the normal equation's {_six(outcome.optimum.cost)}.",
+        f"No line costs less than the normal equation's {_rounded(outcome.optimum.cost)}.",
         [figures.final_lines(points, outcome)],
         [_coefficients(outcome, outcome.ours)],
     )
@@ -92,7 +93,7 @@ def _final_lines(points: Points, outcome: Outcome) -> Section:
 def _rates(outcome: Outcome) -> Section:
     first_unstable = int(RATES.searchsorted(BATCH_LIMIT))
     shown = {*range(0, len(RATES), 33), outcome.sweep_costs.argmin()}
-    table = Numbers(
+    table = TextTable(
         ["α", "cost", ""],
         [
             [
@@ -116,7 +117,7 @@ def _rates(outcome: Outcome) -> Section:
 
 
 def _surface(outcome: Outcome) -> Section:
-    table = Numbers(
+    table = TextTable(
         ["descent", "α", "θ₀", "θ₁", "cost"],
         [
             [
@@ -138,7 +139,7 @@ def _surface(outcome: Outcome) -> Section:
 
 
 def _scikit_learn(outcome: Outcome) -> Section:
-    race = Numbers(
+    race = TextTable(
         ["method", "iterations", f"time to {CLOSE_ENOUGH:.1%}"],
         [
             [name, f"{fit.steps:,}", duration(fit.seconds)]
@@ -148,7 +149,7 @@ def _scikit_learn(outcome: Outcome) -> Section:
         ],
         f"What it takes to come {_CLOSE}, before the method stops. "
         "Each time is the best of up to 25, on standardized data and without "
-        "compilation. Ours are the numba_jit rungs.",
+        "compilation. Ours are the hand-tuned numba_jit rungs.",
     )
     return Section(
         "6. Against scikit-learn",
@@ -161,11 +162,11 @@ def _scikit_learn(outcome: Outcome) -> Section:
     )
 
 
-def _coefficients(outcome: Outcome, fits: dict[str, Fit]) -> Numbers:
+def _coefficients(outcome: Outcome, fits: dict[str, Fit]) -> TextTable:
     def cells(fit: Fit) -> list[str]:
-        return [*map(_six, outcome.line(fit.theta)), *_end(fit.theta, fit.cost)]
+        return [*_line(outcome, fit.theta), *_end(fit.theta, fit.cost)]
 
-    return Numbers(
+    return TextTable(
         ["method", "intercept", "slope", "θ₀", "θ₁", "cost"],
         [[name, *(_diverges(5) if fit.diverges else cells(fit))] for name, fit in fits.items()],
         "Intercept and slope are in the original units; θ and cost are in standardized ones.",
@@ -185,7 +186,7 @@ def _divergence(outcome: Outcome, name: str, descent: Descent) -> str:
 
 
 def _cost(cost: float) -> str:
-    return _six(cost) if math.isfinite(cost) else "overflow"
+    return _rounded(cost) if math.isfinite(cost) else "overflow"
 
 
 def _stable(outcome: Outcome, name: str) -> str:
@@ -194,5 +195,13 @@ def _stable(outcome: Outcome, name: str) -> str:
     return f"The largest stable rate of those tried is α={rate:.3g}."
 
 
-def _six(value: float) -> str:
-    return f"{value:z#.6g}".removesuffix(".")
+def _line(outcome: Outcome, theta: Floats) -> list[str]:
+    """Intercept and slope. Far from x=0 their terms cancel, so they get more digits."""
+    intercept, slope = outcome.line(theta)
+    cancelling = max(abs(intercept), abs(slope * outcome.mean[0])) / outcome.std[1]
+    digits = min(5 + math.ceil(math.log10(max(cancelling, 10))), 17)
+    return [_rounded(intercept, digits), _rounded(slope, digits)]
+
+
+def _rounded(value: float, digits: int = 6) -> str:
+    return f"{value:z#.{digits}g}".removesuffix(".")
