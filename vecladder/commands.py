@@ -124,8 +124,12 @@ def earlier_work(out: Path, files: list[Path]) -> tuple[History | None, list[Res
     with _left_out_if_damaged():
         if (out / "history").is_dir() and (built_in or not is_ours):
             history = read_history(out / "history")
-            # A series without a size is from the user's own asv suite.
-            history.series = [s for s in history.series if s.kernel in recorded or not s.n]
+            history.series = [
+                series
+                for series in history.series
+                # One without a size is from the user's own asv suite. Parameters follow a "[".
+                if not series.n or Path(series.kernel.partition("[")[0]).name in recorded
+            ]
     with _left_out_if_damaged():
         if built_in and (out / "peers/results.json").is_file():
             peers = [read_results(out / "peers/results.json")]

@@ -51,6 +51,28 @@ def with_free_cores(settings: Settings) -> tuple[Settings, str]:
     """
     if settings.threads or (wanted := default_threads()) == 1:
         return settings, ""
+    busy, cores = _busy_cores(wanted), len(own_cores())
+    if cores - busy >= wanted:
+        return settings, ""
+    free = max(1, cores - busy)
+    why = f"other programs keep {busy} of {cores} cores busy, so rungs get {free} thread(s)"
+    return replace(settings, threads=free), why
+
+
+def crowding_notes(threads: int) -> list[str]:
+    """A warning if that many threads would have to share cores now."""
+    if threads == 1:
+        return []
+    free = min(len(own_cores()) - _busy_cores(threads), usable_cores())
+    warning = (
+        f"warning: {threads} threads had {free} free core(s), "
+        "which can make a parallel rung look many times slower than it is"
+    )
+    return [warning] if free < threads else []
+
+
+def _busy_cores(wanted: int) -> int:
+    """It stops looking once `wanted` cores are free."""
     cores = own_cores()
     busy = len(cores)
     for seconds in _GLANCES:  # a passing burst does not count
@@ -58,10 +80,8 @@ def with_free_cores(settings: Settings) -> tuple[Settings, str]:
         load = sum(percent for core, percent in enumerate(loads) if core in cores) / 100
         busy = min(busy, int(load + 1 - _MOSTLY_BUSY))
         if len(cores) - busy >= wanted:
-            return settings, ""
-    free = max(1, len(cores) - busy)
-    why = f"other programs keep {busy} of {len(cores)} cores busy, so rungs get {free} thread(s)"
-    return replace(settings, threads=free), why
+            break
+    return busy
 
 
 class ThreadLimit:

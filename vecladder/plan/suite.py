@@ -10,6 +10,7 @@ from typing import Protocol
 
 from vecladder.errors import CannotWrite, RungFailed, UsageError
 from vecladder.load.targets import is_built_in
+from vecladder.measure.threads import crowding_notes
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.plan.grid import Axes, carry_compilation, combinations, narrowed
 from vecladder.plan.repeat import repeat_command
@@ -84,6 +85,8 @@ class _Suite:
         outline, *_ = [worker.run(Bench.outline) for worker in workers]
         outline.result.name, outline.result.params = name, dict(settings.params)
         environment = self.results.environment
+        if settings.timing:
+            outline.result.notes += crowding_notes(settings.threads or environment.threads)
         if settings.timing and outline.declares_work:
             environment = self._with_limits(settings.threads, step)
         repeat = partial(repeat_command, file, settings)

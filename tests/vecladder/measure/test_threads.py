@@ -42,6 +42,8 @@ def test_busy_cores_get_no_thread(monkeypatch, loads, chosen):
     monkeypatch.setattr(psutil, "cpu_percent", lambda **_: loads)
     assert threads.with_free_cores(Settings())[0].threads == chosen
     assert threads.with_free_cores(Settings(threads=3))[0].threads == 3
+    monkeypatch.setattr(threads, "usable_cores", lambda: 4)
+    assert [len(threads.crowding_notes(count)) for count in (2, 3, 5)] == [0, bool(chosen), 1]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="containers are followed on Linux")

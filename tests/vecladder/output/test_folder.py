@@ -144,7 +144,7 @@ def test_a_file_that_appears_during_the_run_is_kept_and_so_are_the_results(tmp_p
 def test_a_users_ladder_gets_no_history_or_peers_of_a_built_in_with_its_name(tmp_path, monkeypatch):
     out = tmp_path.resolve() / "reports"
     (out / "history").mkdir(parents=True)
-    series = [Series(name, "highest", 10, "here", [1.0]) for name in ("cost", "fit")]
+    series = [Series(name, "highest", 10, "here", [1.0]) for name in ("cost[d=2]", "fit")]
     monkeypatch.setattr("vecladder.results.history.read_history", lambda _: History([], series))
     peers = results_of("peers")
     peers.matches = [MatchResult(name, "", [], Estimate(1.0), []) for name in ("cost", "fit")]
@@ -158,10 +158,10 @@ def test_a_users_ladder_gets_no_history_or_peers_of_a_built_in_with_its_name(tmp
             [one.kernel for one in found] for found in (history.series if history else [], matches)
         ]
 
-    assert attached(tmp_path / "cost.py") == [["cost"], []]  # a history of the user's own
+    assert attached(tmp_path / "cost.py") == [["cost[d=2]"], []]  # a history of the user's own
     monkeypatch.setattr(commands, "BUILT_IN", tmp_path.resolve() / "impls")  # now it is a clone
     assert attached(tmp_path / "cost.py") == [[], []]
-    assert attached(*ladder_files(["cost"])) == [["cost"], ["cost"]]
+    assert attached(*ladder_files(["cost"])) == [["cost[d=2]"], ["cost"]]
 
 
 def test_saving_takes_a_bounded_share_of_a_long_run(tmp_path, monkeypatch):
