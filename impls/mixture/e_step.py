@@ -13,10 +13,10 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats, frozen
 from impls._compiled.cache import CACHE
-from impls.mixture._bits import packable
+from impls._compiled.matrix import readable
 from impls.mixture._digits import CLUSTERS, PIXELS, article_problem
 from impls.mixture._model import check_shapes, linear_form, prepared
-from impls.mixture._sweep import Sweep
+from impls.mixture._tuned.sweep import Sweep
 
 __all__ = [
     "python_loops",
@@ -138,7 +138,7 @@ def numba_jit(X: Array, means: Array, weights: Array) -> Floats:
     Each block of rows is packed into bits. Four bits at a time look up the sum of their log-odds
     in a table, four clusters to a vector register. exp and log work on vectors too.
     """
-    X, means, weights = packable(X), floats(means), floats(weights)
+    X, means, weights = readable(X), floats(means), floats(weights)
     check_shapes(X, means, weights)
     responsibilities = np.empty((len(X), len(means)))
     Sweep(X, len(means)).expect(means, weights, out=responsibilities)

@@ -13,8 +13,8 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats, frozen, whole_number
 from impls._compiled.cache import CACHE
+from impls._compiled.matrix import readable
 from impls.mixture import m_step
-from impls.mixture._bits import packable
 from impls.mixture._digits import digits
 from impls.mixture._model import (
     check_shapes,
@@ -24,7 +24,7 @@ from impls.mixture._model import (
     prepared,
     shifted_odds,
 )
-from impls.mixture._sweep import Sweep
+from impls.mixture._tuned.sweep import Sweep
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -140,7 +140,7 @@ def numba_jit(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
     A block's responsibilities go into the M-step's sums while they are still in cache, so the
     N×K matrix never exists.
     """
-    X = packable(X)
+    X = readable(X)
     means, weights, log_likelihoods = _start(X, means, weights, iterations)
     sweep = Sweep(X, len(means), keep_bits=True)
     return _iterate(sweep.expect_and_maximize, means, weights, log_likelihoods)

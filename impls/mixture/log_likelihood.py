@@ -11,10 +11,10 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats, frozen
 from impls._compiled.cache import CACHE
-from impls.mixture._bits import packable
+from impls._compiled.matrix import readable
 from impls.mixture._digits import PIXELS, article_problem
 from impls.mixture._model import check_shapes, linear_form, log_joint, prepared, shifted_odds
-from impls.mixture._sweep import Sweep
+from impls.mixture._tuned.sweep import Sweep
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -91,6 +91,6 @@ def _total(X: Floats, log_odds: Floats, unlit: Floats) -> float:
 
 def numba_jit(X: Array, means: Array, weights: Array) -> float:
     """The compiled E-step, which finds the log-likelihood on its way, with no N×K result kept."""
-    X, means, weights = packable(X), floats(means), floats(weights)
+    X, means, weights = readable(X), floats(means), floats(weights)
     check_shapes(X, means, weights)
     return Sweep(X, len(means)).expect(means, weights)

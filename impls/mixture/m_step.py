@@ -12,10 +12,10 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats, frozen
 from impls._compiled.cache import CACHE
-from impls.mixture._bits import packable
+from impls._compiled.matrix import readable
 from impls.mixture._digits import CLUSTERS, PIXELS, digits
 from impls.mixture._model import EMPTY_MEAN, check_responsibilities, parameters
-from impls.mixture._sweep import Sweep
+from impls.mixture._tuned.sweep import Sweep
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -99,7 +99,7 @@ def numba_jit(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
 
     A pixel's bits in four rows look up the sum of those rows' responsibilities.
     """
-    X, responsibilities = packable(X), floats(responsibilities)
+    X, responsibilities = readable(X), floats(responsibilities)
     check_responsibilities(X, responsibilities)
     return Sweep(X, responsibilities.shape[1]).maximize(responsibilities)
 

@@ -17,12 +17,14 @@ def extreme(values: Floats) -> Array:
     return ((sizes > 0) & (sizes < TINY)) | ((sizes > HUGE) & (sizes < np.inf))
 
 
-@np.errstate(invalid="ignore")
 def mend_distances(distances: Floats, X: Floats, Y: Floats) -> Floats:
-    if _ordinary(distances):
-        return distances
+    return distances if _ordinary(distances) else remeasure(distances, X, Y)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def remeasure(distances: Floats, X: Floats, Y: Floats) -> Floats:
     for points, others, rows in ((X, Y, distances), (Y, X, distances.T)):
-        for n in np.flatnonzero(extreme(points).any(axis=1)):
+        for n in np.unique(extreme(points).ravel().nonzero()[0] // points.shape[1]):
             doubtful = (rows[n] < TINY) | (rows[n] == np.inf)
             rows[n, doubtful] = np.hypot.reduce(others[doubtful] - points[n], axis=1, initial=0)
     return distances

@@ -17,7 +17,7 @@ import numpy as np
 
 from impls._arrays import Array, frozen, unmasked, whole_number
 from impls._compiled.cache import CACHE
-from impls.patterns._orbits import escape_counts
+from impls.patterns._tuned.orbits import escape_counts
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -101,9 +101,9 @@ def _counts(points: Array, limit: int) -> Array:
 
 
 def numba_jit(points: Array, limit: int) -> Array:
-    """Both ideas: drop the points that leave early, then mask twelve at a time in registers."""
+    """Both ideas: drop the points that leave early, then mask a strip of them in registers."""
     points, limit = _prepared(points, limit)
-    return escape_counts(frozen(points.ravel()), limit).reshape(points.shape)
+    return escape_counts(points.ravel(), limit).reshape(points.shape)
 
 
 def _prepared(points: Array, limit: int) -> tuple[Array, int]:

@@ -17,7 +17,8 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats, frozen
 from impls._compiled.cache import CACHE
-from impls.patterns._whitening import responsibilities
+from impls._compiled.matrix import readable
+from impls.patterns._tuned.whitening import responsibilities
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -110,9 +111,9 @@ def _responsibilities(X: Floats, means: Floats, factors: Floats, log_peaks: Floa
 
 
 def numba_jit(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
-    """Substitution and softmax in one pass, 16 points at a time. LAPACK does the factors."""
+    """Substitution and softmax in one pass, on vectors of points. LAPACK does the factors."""
     X, means, factors, log_peaks = _factored(X, means, covariances, weights)
-    return responsibilities(frozen(X), frozen(means), frozen(factors), log_peaks)
+    return responsibilities(readable(X), means, factors, log_peaks)
 
 
 def _factored(

@@ -13,8 +13,8 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats, frozen, whole_number
 from impls._compiled.cache import CACHE
-from impls._jit import jit, parts_for, span, threaded
 from impls.patterns._inputs import check_labels, integer_labels
+from impls.patterns._tuned.scatter import group_means
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -83,14 +83,10 @@ def _means(values: Floats, labels: Array, groups: int) -> Floats:
 
 
 def numba_jit(values: Array, labels: Array, groups: int) -> Floats:
-    """The plain loop, compiled: check, sum and count in one pass, with a table for each thread."""
+    """Check, sum and count in one pass, with a table for each thread."""
     values, labels, groups = _prepared(values, labels, groups)
-    parts = parts_for(len(values), 20_000 + groups)  # each part has a table to clear and add up
-    tables, means = np.zeros((parts, groups + _GAP), np.complex128), np.empty(groups)
-    if _scatter_parts(parts, frozen(values), frozen(labels), groups, tables):
-        check_labels(labels, groups)
-    _divide(tables, means)
-    return _checked(means, values, labels)
+    means, infinite = group_means(values, labels, groups)
+    return _checked(means, values, labels) if infinite else means
 
 
 def _prepared(values: Array, labels: Array, groups: int) -> tuple[Floats, Array, int]:
@@ -108,35 +104,3 @@ def _checked(means: Floats, values: Floats, labels: Array) -> Floats:
         if infinite.any():
             raise ValueError(f"the values of group {infinite.argmax()} are too large to add up")
     return means
-
-
-_GAP = 16  # keeps two threads' tables off the same cache line
-
-
-@threaded
-def _scatter_parts(parts: int, values: Floats, labels: Array, groups: int, tables: Array) -> int:
-    strays = 0
-    for part in numba.prange(parts):
-        start, stop = span(len(values), part, parts)
-        strays += _scatter(values[start:stop], labels[start:stop], groups, tables[part])
-    return strays
-
-
-@jit
-def _scatter(values: Floats, labels: Array, groups: int, table: Array) -> bool:
-    """Add to `table`, or stop with True at a label out of range."""
-    for n in range(len(values)):
-        label = numba.uint64(labels[n])  # a negative label becomes a huge one
-        if label >= numba.uint64(groups):
-            return True
-        table[label] += complex(values[n], 1.0)  # sum and count, side by side in memory
-    return False
-
-
-@jit
-def _divide(tables: Array, means: Floats) -> None:
-    for group in range(len(means)):
-        total = tables[0, group]
-        for part in range(1, len(tables)):
-            total += tables[part, group]
-        means[group] = total.real / total.imag

@@ -14,8 +14,9 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats, frozen
 from impls._compiled.cache import CACHE
+from impls._compiled.matrix import readable
 from impls.patterns._extremes import TINY
-from impls.patterns._nearest import lloyd_step
+from impls.patterns._tuned.nearest import lloyd_step
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -113,13 +114,13 @@ def _assign(X: Floats, centres: Floats) -> tuple[Array, Floats, Floats, Floats]:
 
 
 def numba_jit(X: Array, centres: Array) -> tuple[Floats, Array]:
-    """One pass over X: 32 points find their centres and join the sums while still in cache.
+    """One pass over X: a few points find their centres and join the sums while still in cache.
 
     A float32 estimate settles the points whose nearest centre is clear beyond its rounding error.
     The rest are measured as in the other rungs, so the labels are the same.
     """
     X, centres = _prepared(X, centres)
-    moved, labels, finite = lloyd_step(frozen(X), frozen(centres))
+    moved, labels, finite = lloyd_step(readable(X), centres)
     _require_finite(finite)
     return moved, labels
 

@@ -14,8 +14,9 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats, frozen
 from impls._compiled.cache import CACHE
-from impls.patterns._distances import all_distances
-from impls.patterns._extremes import mend_distances
+from impls._compiled.matrix import readable
+from impls.patterns._extremes import mend_distances, remeasure
+from impls.patterns._tuned.distances import all_distances
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -79,9 +80,10 @@ def _distances(X: Floats, Y: Floats) -> Floats:
 
 
 def numba_jit(X: Array, Y: Array) -> Floats:
-    """The same differences, for 2×16 pairs at a time. They never leave the registers."""
+    """The same differences, for two rows of X and a strip of Y at a time, all in registers."""
     X, Y = _prepared(X, Y)
-    return mend_distances(all_distances(X, Y), X, Y)
+    distances, doubtful = all_distances(readable(X), readable(Y))
+    return remeasure(distances, X, Y) if doubtful else distances
 
 
 def _prepared(X: Array, Y: Array) -> tuple[Floats, Floats]:

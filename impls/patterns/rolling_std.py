@@ -18,7 +18,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from impls._arrays import Array, Floats, floats, frozen, whole_number
 from impls._compiled.cache import CACHE
 from impls.patterns._extremes import mend_deviations
-from impls.patterns._windows import deviations
+from impls.patterns._tuned.windows import deviations
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -100,7 +100,8 @@ def numba_jit(x: Array, window: int) -> Floats:
     seam between the two, so none holds a value from outside its window.
     """
     x, window, _ = _prepared(x, window)
-    return mend_deviations(deviations(frozen(x), window), x, window)
+    result, doubtful = deviations(x, window)
+    return mend_deviations(result, x, window) if doubtful else result
 
 
 def _prepared(x: Array, window: int) -> tuple[Floats, int, int]:

@@ -16,8 +16,8 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats, frozen
 from impls._compiled.cache import CACHE
-from impls.patterns._cross_entropy import loss_and_gradient
 from impls.patterns._inputs import check_labels, integer_labels
+from impls.patterns._tuned.cross_entropy import loss_and_gradient
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -114,7 +114,7 @@ def _loss_and_gradient(logits: Floats, labels: Array) -> tuple[float, Floats]:
 def numba_jit(logits: Array, labels: Array) -> tuple[float, Floats]:
     """All five passes on a few rows in cache, with a vector exp: one read and one write of N×C."""
     logits, labels = _prepared(logits, labels)
-    return loss_and_gradient(frozen(logits), frozen(labels))
+    return loss_and_gradient(logits, labels)
 
 
 def _prepared(logits: Array, labels: Array) -> tuple[Floats, Array]:

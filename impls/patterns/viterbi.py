@@ -14,7 +14,7 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats, frozen
 from impls._compiled.cache import CACHE
-from impls.patterns._trellis import decode
+from impls.patterns._tuned.trellis import decode
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -138,9 +138,7 @@ def numba_jit(
     log_start: Array, log_transitions: Array, log_emissions: Array
 ) -> tuple[Array, Floats]:
     """Vectors across states and threads across sequences, with one sequence's scores in cache."""
-    paths, totals, valid = decode(
-        *map(frozen, _prepared(log_start, log_transitions, log_emissions))
-    )
+    paths, totals, valid = decode(*_prepared(log_start, log_transitions, log_emissions))
     if not valid:
         raise ValueError(_NOT_A_LOG)
     return paths, totals

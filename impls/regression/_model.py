@@ -3,18 +3,17 @@
 import numpy as np
 
 from impls._arrays import Array, Floats, floats
-
-
-def check_table(X: Array) -> None:
-    if X.ndim != 2 or not X.size:
-        raise ValueError(f"X must be m×n with at least one row and one column, not shape {X.shape}")
+from impls._compiled.matrix import readable
 
 
 def table(X: Array) -> Floats:
     """X in float64, with its shape checked."""
-    X = floats(X)
-    check_table(X)
-    return X
+    return _two_dimensional(floats(X))
+
+
+def as_stored(X: Array) -> Array:
+    """X in the type and order that it came in, with its shape checked."""
+    return _two_dimensional(readable(X))
 
 
 def coefficients(theta: Array, X: Array) -> Floats:
@@ -60,6 +59,12 @@ def rescaled(alphas: Floats, X: Floats) -> tuple[Floats, Floats]:
     _, exponent = np.frexp(largest)  # a power of two changes no digit
     with np.errstate(over="ignore"):
         return np.ldexp(alphas, 2 * exponent), np.ldexp(X, -exponent)
+
+
+def _two_dimensional(X: Array) -> Array:
+    if X.ndim != 2 or not X.size:
+        raise ValueError(f"X must be m×n with at least one row and one column, not shape {X.shape}")
+    return X
 
 
 def _one_for_each(name: str, values: Array, line: str, count: int) -> Floats:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from impls._arrays import Array, Floats, floats
-from impls._jit import jit
 from impls.regression._model import check_finite
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -69,29 +68,3 @@ def _in_terms_of_a_basis(R: Floats, sizes: Floats, noise: float) -> tuple[list[i
         R -= np.outer(R[:, pivot], recipes[k])
         recipes[:k] -= np.outer(recipes[:k, pivot], recipes[k])
     return basis, recipes[: len(basis)]
-
-
-@jit
-def back_substitute(R: Floats, theta: Floats) -> float:
-    """Solve for θ, and return a bound on the condition number of the columns at unit length.
-
-    The bound is the same substitution with every sign at its worst, which no row sum of the
-    inverse can exceed. It costs n² steps where singular values cost n³.
-    """
-    n = len(theta)
-    bound = 0.0
-    for k in range(n - 1, -1, -1):
-        worst = 1.0
-        for j in range(k + 1, n):
-            worst += abs(R[k, j]) * theta[j]
-        theta[k] = worst / abs(R[k, k])
-        size = 0.0
-        for i in range(k + 1):
-            size += abs(R[i, k])
-        bound += size * theta[k]
-    for k in range(n - 1, -1, -1):
-        rest = R[k, n]
-        for j in range(k + 1, n):
-            rest -= R[k, j] * theta[j]
-        theta[k] = rest / R[k, k]
-    return n * bound

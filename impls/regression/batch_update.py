@@ -6,10 +6,9 @@ import numpy as np
 from impls._arrays import Array, Floats, frozen
 from impls._compiled.cache import CACHE
 from impls.regression import predict
-from impls.regression._model import coefficients, prepared, rate, targets
-from impls.regression._passes import descend
+from impls.regression._model import as_stored, coefficients, prepared, rate, targets
 from impls.regression._problem import FEATURES, noisy_plane
-from impls.regression._tiles import as_stored
+from impls.regression._tuned.passes import descend
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 

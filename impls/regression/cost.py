@@ -5,10 +5,9 @@ import numba
 from impls._arrays import Array, Floats, frozen
 from impls._compiled.cache import CACHE
 from impls.regression import predict
-from impls.regression._model import coefficients, prepared, targets
-from impls.regression._passes import squared_error
+from impls.regression._model import as_stored, coefficients, prepared, targets
 from impls.regression._problem import FEATURES, noisy_plane
-from impls.regression._tiles import as_stored
+from impls.regression._tuned.passes import squared_error
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 

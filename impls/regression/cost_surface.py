@@ -9,11 +9,10 @@ import numpy as np
 from impls._arrays import Array, Floats, floats, frozen
 from impls._compiled.cache import CACHE
 from impls.regression import cost
-from impls.regression._model import check_finite, table, targets, vector
+from impls.regression._model import as_stored, check_finite, table, targets, vector
 from impls.regression._problem import noisy_plane
-from impls.regression._reduced import grid_of_costs
-from impls.regression._tiles import as_stored
-from impls.regression._triangle import triangle
+from impls.regression._tuned.reduced import grid_of_costs
+from impls.regression._tuned.triangle import triangle
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 

@@ -13,11 +13,10 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats
 from impls._compiled.cache import CACHE
-from impls.regression._model import table, targets
+from impls.regression._model import as_stored, table, targets
 from impls.regression._problem import FEATURES, noisy_plane
-from impls.regression._rank import back_substitute, has_full_rank, largest_condition, least_norm
-from impls.regression._tiles import as_stored
-from impls.regression._triangle import triangle
+from impls.regression._rank import has_full_rank, largest_condition, least_norm
+from impls.regression._tuned.triangle import back_substitute, triangle
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -122,6 +121,6 @@ def numba_jit(X: Array, y: Array) -> Floats:
     y = targets(y, X)
     if m >= n:
         R, theta = triangle(X, y), np.empty(n)
-        if back_substitute(R, theta) < largest_condition(m) or has_full_rank(R[:n], m):
+        if back_substitute(R, n, theta) < largest_condition(m) or has_full_rank(R[:n], m):
             return theta
     return least_norm(X, y)

@@ -10,10 +10,9 @@ import numpy as np
 from impls._arrays import Array, Floats, floats, frozen, whole_number
 from impls._compiled.cache import CACHE
 from impls.regression import batch_update, cost
-from impls.regression._model import check_finite, rescaled, table, targets, vector
+from impls.regression._model import as_stored, check_finite, rescaled, table, targets, vector
 from impls.regression._problem import FEATURES, noisy_plane
-from impls.regression._reduced import costs_after_descent
-from impls.regression._tiles import as_stored
+from impls.regression._tuned.reduced import costs_after_descent
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 

@@ -13,10 +13,9 @@ import numpy as np
 
 from impls._arrays import Array, Floats, frozen
 from impls._compiled.cache import CACHE
-from impls.regression._model import table
-from impls.regression._moments import standardized
+from impls.regression._model import as_stored, table
 from impls.regression._problem import FEATURES
-from impls.regression._tiles import as_stored
+from impls.regression._tuned.moments import standardized
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 

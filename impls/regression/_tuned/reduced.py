@@ -5,37 +5,41 @@ import math
 import numpy as np
 
 from impls._arrays import Array, Floats, floats
-from impls._jit import jit
-from impls._simd import LANES, fma, load, load_first, splat, store, store_first
-from impls.regression._memory import at, frozen
+from impls._compiled.jit import serial
+from impls._compiled.pointers import Doubles
+from impls._compiled.scratch import room_of, scratch
+from impls._compiled.vectors import LANES, fma, load, load_first, splat, store, store_first
 from impls.regression._model import check_finite, rescaled
-from impls.regression._passes import descend, predictions
-from impls.regression._triangle import triangle
+from impls.regression._tuned.passes import descend, predictions
+from impls.regression._tuned.triangle import triangle
 
 _WIDEST_COMPILED = 40  # coordinates; BLAS multiplies larger matrices faster
 
 
 def grid_of_costs(theta0s: Floats, theta1s: Floats, R: Floats, m: int) -> Floats:
     surface = np.empty((len(theta0s), len(theta1s)))
-    if not _fill_grid(frozen(theta0s), frozen(theta1s), R, 1 / (2 * m), surface):
+    if _fill_grid(theta0s.ravel(), theta1s.ravel(), *surface.shape, R, 1 / (2 * m), surface):
         check_finite(theta0s=theta0s, theta1s=theta1s)
     return surface
 
 
-@jit
-def _fill_grid(theta0s: Floats, theta1s: Floats, R: Floats, scale: float, surface: Floats) -> bool:
-    """Fill in the costs, and return whether both axes are finite."""
-    across, slope, middle, floor = R[0, 1], R[1, 1], R[1, 2], R[2, 2] ** 2
-    for i in range(len(theta0s)):
-        start = R[0, 0] * theta0s[i] - R[0, 2]
-        for j in range(len(theta1s)):
-            first, second = start + across * theta1s[j], slope * theta1s[j] - middle
-            surface[i, j] = (first * first + second * second + floor) * scale
-    finite = True
-    for axis in (theta0s, theta1s):
-        for i in range(len(axis)):
-            finite &= np.isfinite(axis[i])
-    return finite
+@serial
+def _fill_grid(
+    theta0s: Doubles, theta1s: Doubles, A: int, B: int, R: Doubles, scale: float, surface: Doubles
+) -> float:
+    """Fill in the costs from the 3×3 R. The result is 0 if both axes are finite, and else NaN."""
+    poison = 0.0
+    for b in range(B):
+        poison += 0 * theta1s[b]
+    for a in range(A):
+        poison += 0 * theta0s[a]
+        start = R[0] * theta0s[a] - R[2]
+        for b in range(0, B, LANES):
+            slopes = load_first(theta1s, b, B - b)
+            first, second = fma(slopes, R[1], start), fma(slopes, R[4], -R[5])
+            squares = fma(first, first, fma(second, second, R[8] * R[8]))
+            store_first(surface, a * B + b, squares * scale, B - b)
+    return poison
 
 
 def costs_after_descent(alphas: Floats, X: Array, y: Floats, iterations: int) -> Floats:
@@ -85,30 +89,37 @@ def _squares_after(iterations: int, steps: Floats, coupling: Floats, start: Floa
         for _ in range(iterations):
             residuals -= steps[:, None] * (residuals @ coupling.T)
         return np.einsum("ai,ai->a", residuals, residuals)
-    squares = np.empty(len(steps))
-    _descend(iterations, steps, coupling, start, np.empty((2, len(start), LANES)), squares)
+    squares, space = np.empty(len(steps)), scratch(1, 2 * len(start) * LANES)
+    _descend(iterations, steps, len(steps), coupling.ravel(), start, len(start), space, squares)
     return squares
 
 
-@jit
+@serial
 def _descend(
-    iterations: int, steps: Floats, coupling: Floats, start: Floats, room: Floats, squares: Floats
-) -> None:
-    """Four rates at a time, one to a lane."""
-    size = len(start)
-    old, new = at(room, 0), at(room, LANES * size)
-    for a in range(0, len(steps), LANES):
-        step = load_first(steps, a, len(steps) - a)
+    iterations: int,
+    steps: Doubles,
+    rates: int,
+    coupling: Doubles,
+    start: Doubles,
+    size: int,
+    space: Doubles,
+    squares: Doubles,
+) -> float:
+    """One rate to a lane."""
+    old, new = room_of(space, 0), room_of(space, 0) + LANES * size
+    for a in range(0, rates, LANES):
+        step = load_first(steps, a, rates - a)
         for i in range(size):
             store(old, LANES * i, start[i])
         for _ in range(iterations):
             for i in range(size):
                 pull = splat(0.0)
                 for k in range(size):
-                    pull = fma(coupling[i, k], load(old, LANES * k), pull)
+                    pull = fma(coupling[i * size + k], load(old, LANES * k), pull)
                 store(new, LANES * i, fma(pull, -step, load(old, LANES * i)))
             old, new = new, old
         total = splat(0.0)
         for i in range(size):
             total = fma(load(old, LANES * i), load(old, LANES * i), total)
-        store_first(squares, a, total, len(steps) - a)
+        store_first(squares, a, total, rates - a)
+    return 0.0

@@ -1,0 +1,181 @@
+"""How a matrix of any type and memory order reaches compiled code: a tile of rows at a time.
+
+A matrix is a stack of *lines*: its rows or its columns, whichever lie closer together in memory.
+Lines of float64 are read where they are. Others are widened into a small buffer, by a routine that
+is compiled for their type when it first comes up. So the matrix is never copied whole.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from impls._arrays import Array, floats, unmasked
+from impls._compiled.jit import inline, routine
+from impls._compiled.pointers import INDEX, Doubles, Pointer, call, operation, pointer_to
+from impls._compiled.vectors import (
+    LANES,
+    STRIP,
+    Vector,
+    load_first,
+    masked_load,
+    shuffle,
+    splat,
+    store,
+)
+
+_FLOAT64 = np.dtype(np.float64)
+_READABLE = {np.dtype(code) for code in "?bBhHiIlLqQfd"}
+
+
+class Matrix(NamedTuple):
+    address: int
+    reader: int
+    """The routine for its type, or 0 if none is needed."""
+    m: int
+    n: int
+    by_columns: int
+    stride: int
+    """Elements from one line to the next."""
+    step: int
+    """Elements from one value of a line to the next."""
+    itemsize: int
+
+
+def readable(X: Any) -> Array:
+    """X as an array. Only a rare type, such as float16, or misaligned data is copied."""
+    X = unmasked(X)
+    return X if X.dtype in _READABLE and X.flags.aligned else np.array(floats(X))
+
+
+def describe(
+    X: Array, reader: Callable[..., float] | None = None, gaps: bool = True
+) -> tuple[int, ...]:
+    """The fields of a `Matrix`, for a `readable` X that the caller keeps alive.
+
+    The first parameter of `reader` is a pointer to X's type. The default one serves `fetch`, whose
+    rows start where the last one ends unless `gaps` are welcome.
+    """
+    (m, n), size = X.shape, X.itemsize
+    down, across = X.strides[0] // size, X.strides[1] // size
+    by_columns = m > 1 and (n == 1 or abs(down) < abs(across))
+    stride, step = (across, down) if by_columns else (down, across)
+    in_place = reader is None and step == 1 and X.dtype == _FLOAT64
+    in_place = in_place and (gaps or by_columns or stride == n)
+    address = 0 if in_place else _compiled_for(X.dtype, reader or _widen)
+    return X.ctypes.data, address, m, n, int(by_columns), stride, step, size
+
+
+@cache
+def _compiled_for(dtype: np.dtype[Any], reader: Callable[..., float]) -> int:
+    return routine(reader, Pointer(numba.from_dtype(dtype)))
+
+
+def _widen(source: Doubles, X: Matrix, lines: int, length: int, target: Doubles) -> float:
+    if X.stride == length * X.step:
+        lines, length = 1, lines * length
+    for line in range(lines):
+        for i in range(length):  # LLVM gives a step of 1 a loop of its own, with vectors
+            target[line * length + i] = source[line * X.stride + i * X.step]
+    return 0.0
+
+
+@inline
+def row_at(X: Matrix, row: int) -> Doubles:
+    """Where that row starts. It points to float64 only if X has no reader."""
+    return pointer_to(
+        X.address + row * (X.step if X.by_columns else X.stride) * X.itemsize, np.float64
+    )
+
+
+@inline
+def fetch(X: Matrix, start: int, rows: int, buffer: Doubles) -> tuple[Doubles, int]:
+    """That many rows from `start` on, as lines of float64, and the stride of those lines.
+
+    `buffer` has room for rows × n numbers.
+    """
+    if not X.reader:
+        return row_at(X, start), X.stride
+    lines, length = (X.n, rows) if X.by_columns else (rows, X.n)
+    call(X.reader, row_at(X, start), X, lines, length, buffer)
+    return buffer, length
+
+
+@inline
+def fetch_rows(X: Matrix, start: int, rows: int, buffer: Doubles) -> tuple[Doubles, int]:
+    """Like `fetch`, but the lines are always rows. `buffer` has twice the room."""
+    tile, stride = fetch(X, start, rows, buffer + rows * X.n)
+    if not X.by_columns:
+        return tile, stride
+    transpose(tile, stride, X.n, rows, buffer, X.n)
+    return buffer, X.n
+
+
+@inline
+def copy_columns(X: Matrix, start: int, rows: int, columns: Doubles, pitch: int) -> None:
+    """Copy those rows as columns `pitch` apart, padded with zeros to whole strips.
+
+    `columns` has room for 2 × n × pitch numbers.
+    """
+    tile, stride = fetch(X, start, rows, columns + X.n * pitch)
+    if rows % STRIP:
+        for j in range(X.n):
+            store(columns, j * pitch + (rows & -STRIP), splat(0.0, STRIP))
+    if not X.by_columns:
+        transpose(tile, stride, rows, X.n, columns, pitch)
+        return
+    for j in range(X.n):
+        for i in range(0, rows, LANES):
+            store(columns, j * pitch + i, load_first(tile, j * stride + i, rows - i))
+
+
+@inline
+def transpose(
+    source: Doubles, stride: int, lines: int, length: int, target: Doubles, pitch: int
+) -> None:
+    """target[i * pitch + line] = source[line * stride + i]"""
+    whole = lines & -LANES
+    for line in range(0, whole, LANES):
+        for i in range(0, length, 4):
+            a, b, c, d = _four_columns(source + (line * stride + i), stride, length - i)
+            corner = target + (i * pitch + line)
+            store(corner, 0, a)
+            if i + 1 < length:
+                store(corner, pitch, b)
+            if i + 2 < length:
+                store(corner, 2 * pitch, c)
+            if i + 3 < length:
+                store(corner, 3 * pitch, d)
+    for line in range(whole, lines):
+        for i in range(length):
+            target[i * pitch + line] = source[line * stride + i]
+
+
+@operation
+def _four_columns(pointer: Any, stride: Any, count: Any) -> Any:
+    """The first four columns of LANES lines. Only `count` of them are read."""
+
+    def emit(builder: Any, p: Any, apart: Any, n: Any) -> Any:
+        zeros = ir.VectorType(ir.DoubleType(), 4)(None)
+        starts = (builder.mul(apart, apart.type(line)) for line in range(LANES))
+        rows = [masked_load(builder, p, at, n, zeros) for at in starts]
+        if LANES == 8:  # each half of a register is then turned on its own
+            rows = [shuffle(builder, rows[i], rows[i + 4], range(8)) for i in range(4)]
+
+        def mix(x: Any, y: Any, pick: tuple[int, ...]) -> Any:
+            lanes = [half + i % 4 + i // 4 * LANES for half in range(0, LANES, 4) for i in pick]
+            return shuffle(builder, x, y, lanes)
+
+        columns = [
+            mix(mix(rows[0], rows[1], pairs), mix(rows[2], rows[3], pairs), halves)
+            for halves in ((0, 1, 4, 5), (2, 3, 6, 7))
+            for pairs in ((0, 4, 2, 6), (1, 5, 3, 7))
+        ]
+        return cgutils.pack_array(builder, columns)
+
+    return types.UniTuple(Vector(types.float64, LANES), 4)(pointer, INDEX, INDEX), emit

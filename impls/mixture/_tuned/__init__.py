@@ -1,0 +1,1 @@
+"""What stands behind `numba_jit` in the mixture. `sweep` is the place to start."""

@@ -1,0 +1,130 @@
+"""The compiled part of `viterbi`. It adds in the order of the other rungs, so ties fall alike."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from impls._arrays import Array, Floats
+from impls._compiled.jit import Compiled, inline, parts_for, span, threaded
+from impls._compiled.pointers import Doubles, Integers, address_of, pointer_to
+from impls._compiled.scratch import room_of, scratch
+from impls._compiled.vectors import bits, load, load_first, maximum, select, splat, store
+
+_FEW = 4
+_WHOLE = 2.0**52  # a state added to this is the float's low bits: quicker to read than to convert
+
+
+def decode(start: Floats, transitions: Floats, emissions: Floats) -> tuple[Array, Floats, bool]:
+    """(paths, totals, whether the emissions were free of NaN and +inf)"""
+    B, T, S = emissions.shape
+    parts = min(max(B, 1), parts_for(B * ((T - 1) * S + T * 16) * max(S, _FEW), 60_000))
+    paths, totals, space = np.empty((B, T), np.int64), np.empty(B), scratch(parts, T * max(S, _FEW))
+    run = _few_states if S <= _FEW else _many_states(32 if S >= 32 else 8 if S >= 8 else 4)
+    moves = transitions if T > 1 or S <= _FEW else start  # one step needs none, so none are copied
+    logs = start.ravel(), moves.ravel(), emissions.ravel()
+    return paths, totals, not run(parts, *logs, B, T, S, space, paths, totals)
+
+
+@threaded
+def _few_states(
+    part: int,
+    parts: int,
+    start: Doubles,
+    transitions: Doubles,
+    emissions: Doubles,
+    B: int,
+    T: int,
+    S: int,
+    space: Doubles,
+    paths: Integers,
+    totals: Doubles,
+) -> float:
+    """The scores fit one register and stay there, as each step can only wait for the last."""
+    came_from, never, invalid = room_of(space, part), splat(-np.inf, _FEW), 0
+    leaving = (
+        load_first(transitions, 0, S, never),
+        load_first(transitions, S, S * (S > 1), never),
+        load_first(transitions, 2 * S, S * (S > 2), never),
+        load_first(transitions, 3 * S, S * (S > 3), never),
+    )
+    first, last = span(B, part, parts)
+    for b in range(first, last):
+        emitted = load_first(emissions, b * T * S, S, never)
+        invalid |= _not_logs(emitted)
+        best = load_first(start, 0, S, never) + emitted
+        for t in range(1, T):
+            p, q = best[0] + leaving[0], best[1] + leaving[1]
+            r, s = best[2] + leaving[2], best[3] + leaving[3]
+            low, high = maximum(q, p), maximum(s, r)
+            origins = select(q > p, _WHOLE + 1, _WHOLE), select(s > r, _WHOLE + 3, _WHOLE + 2)
+            store(came_from, t * _FEW, select(high > low, origins[1], origins[0]))
+            emitted = load_first(emissions, (b * T + t) * S, S, never)
+            invalid |= _not_logs(emitted)
+            best = maximum(high, low) + emitted
+        store(came_from, 0, best)
+        state = _best_state(came_from, S, came_from, 0, False)
+        totals[b], paths[b * T + T - 1] = came_from[state], state
+        for t in range(T - 1, 0, -1):
+            state = pointer_to(address_of(came_from + t * _FEW), np.int8)[8 * state]
+            paths[b * T + t - 1] = state
+    return invalid != 0
+
+
+@cache
+def _many_states(width: int) -> Compiled:
+    """For `width` states or more."""
+
+    def many_states(
+        part: int,
+        parts: int,
+        start: Doubles,
+        transitions: Doubles,
+        emissions: Doubles,
+        B: int,
+        T: int,
+        S: int,
+        space: Doubles,
+        paths: Integers,
+        totals: Doubles,
+    ) -> float:
+        """Keep every step's scores, and find where a state came from only on the best path."""
+        best, invalid = room_of(space, part), 0
+        first, last = span(B, part, parts)
+        for b in range(first, last):
+            for t in range(T):
+                before = best + (t - 1) * S
+                for wanted in range(0, S, width):
+                    to = min(wanted, S - width)  # the last vector overlaps the one before it
+                    even = odd = splat(-np.inf, width) if t else load(start, to, width)
+                    for s in range(0, S if t else 0, 2):  # two chains wait half as long
+                        other = min(s + 1, S - 1)
+                        even = maximum(even, before[s] + load(transitions, s * S + to, width))
+                        odd = maximum(odd, before[other] + load(transitions, other * S + to, width))
+                    emitted = load(emissions, (b * T + t) * S + to, width)
+                    invalid |= _not_logs(emitted)
+                    store(best, t * S + to, maximum(even, odd) + emitted)
+            state = _best_state(best + (T - 1) * S, S, best, 0, False)
+            totals[b], paths[b * T + T - 1] = best[(T - 1) * S + state], state
+            for t in range(T - 2, -1, -1):
+                state = _best_state(best + t * S, S, transitions + state, S, True)
+                paths[b * T + t] = state
+        return invalid != 0
+
+    return threaded(many_states)
+
+
+@inline
+def _not_logs(emitted: Any) -> int:
+    return bits((emitted == np.inf) | (emitted != emitted))
+
+
+@inline
+def _best_state(scores: Doubles, S: int, moves: Doubles, stride: int, moving: bool) -> int:
+    """The first state with the highest score, counting its move if there is one."""
+    state, highest = 0, -np.inf
+    for s in range(S):
+        route = scores[s] + moves[s * stride] if moving else scores[s]
+        if route > highest:
+            state, highest = s, route
+    return state

@@ -1,0 +1,41 @@
+"""The products that every pass is made of, on four lines of a tile at a time."""
+
+from typing import Any
+
+from impls._compiled.jit import inline
+from impls._compiled.pointers import Doubles
+from impls._compiled.vectors import LANES, fma, four_sums, load, load_first, splat, store
+
+Lines = tuple[Doubles, Doubles, Doubles, Doubles]
+
+
+@inline
+def four_lines(first: Doubles, stride: int, left: int, spare: Doubles) -> Lines:
+    """Four lines in a row. Where fewer are left, `spare` stands in."""
+    second = first + stride if left > 1 else spare
+    third = first + 2 * stride if left > 2 else spare
+    return first, second, third, first + 3 * stride if left > 3 else spare
+
+
+@inline
+def dots(lines: Lines, length: int, other: Doubles) -> Any:
+    """A vector of four: each line dotted with `other`."""
+    a, b, c, d = lines
+    p = q = r = s = splat(0.0)
+    for i in range(0, length, LANES):
+        left = length - i
+        x = load_first(other, i, left)
+        p, q = fma(load_first(a, i, left), x, p), fma(load_first(b, i, left), x, q)
+        r, s = fma(load_first(c, i, left), x, r), fma(load_first(d, i, left), x, s)
+    return four_sums(p, q, r, s)
+
+
+@inline
+def add_lines(lines: Lines, length: int, weights: Any, total: Doubles) -> None:
+    """Add each line, times its weight, to `total`, which is padded to whole vectors."""
+    a, b, c, d = lines
+    for i in range(0, length, LANES):
+        left = length - i
+        x = fma(load_first(b, i, left), weights[1], load_first(a, i, left) * weights[0])
+        x = fma(load_first(d, i, left), weights[3], fma(load_first(c, i, left), weights[2], x))
+        store(total, i, load(total, i) + x)

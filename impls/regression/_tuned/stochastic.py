@@ -1,0 +1,76 @@
+"""The compiled stochastic pass.
+
+Row by row, the processor would spend its time waiting: each dot product needs the θ of the row
+before. Four rows dotted with the same θ, and with each other, do not wait, and three short
+corrections then give each the residual that it would have seen.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from impls._arrays import Array, Floats
+from impls._compiled.jit import inline, serial
+from impls._compiled.matrix import Matrix, describe, fetch_rows
+from impls._compiled.pointers import Doubles, prefetch
+from impls._compiled.scratch import clear, padded, room_of, scratch
+from impls._compiled.vectors import LANES, fma, four_sums, load, load_first, splat, store
+from impls.regression._tuned.lines import Lines, add_lines, four_lines
+
+_AHEAD = 512  # elements between the row in use and the one being fetched
+
+
+def one_pass(theta: Floats, X: Array, y: Floats, alpha: float) -> Floats:
+    matrix, (m, n) = describe(X), X.shape
+    rows = min(m, max(4 if X.flags.c_contiguous else 128, 2048 // n & -4))
+    theta, space = theta.copy(), scratch(1, 2 * (n + LANES) + 2 * n * rows)
+    _pass(theta, matrix, y.ravel(), alpha, rows, space)
+    return theta
+
+
+@serial
+def _pass(
+    result: Doubles, X: Matrix, y: Doubles, alpha: float, tile_rows: int, space: Doubles
+) -> float:
+    n, theta, width = X.n, room_of(space, 0), padded(X.n, LANES)
+    zeros, buffer = theta + width, theta + 2 * width  # a row of zeros changes nothing
+    clear(zeros, n)
+    for j in range(0, n, LANES):
+        store(theta, j, load_first(result, j, n - j))
+    for first in range(0, X.m, tile_rows):
+        rows = min(tile_rows, X.m - first)
+        tile, stride = fetch_rows(X, first, rows, buffer)
+        for i in range(0, rows, 4):
+            lines = four_lines(tile + i * stride, stride, rows - i, zeros)
+            targets = load_first(y, first + i, rows - i, splat(0.0, 4))
+            add_lines(lines, n, _steps(lines, n, targets, alpha, theta), theta)
+    finite = True
+    for j in range(n):
+        finite &= math.isfinite(theta[j])
+    for j in range(n):
+        result[j] = theta[j] if finite else np.nan
+    return 0.0
+
+
+@inline
+def _steps(lines: Lines, n: int, targets: Any, alpha: float, theta: Doubles) -> tuple[Any, ...]:
+    """α times the residual of each of the rows a, b, c and d. `ab` is a·b, and `a_theta` is a·θ."""
+    a_theta = b_theta = c_theta = d_theta = ab = ac = ad = bc = bd = cd = splat(0.0)
+    ahead = lines[0] + max(_AHEAD, 4 * n)
+    for j in range(0, n, LANES):
+        for line in range(0, 4 * LANES, 8):
+            prefetch(ahead + (4 * j + line))
+        a, b = load_first(lines[0], j, n - j), load_first(lines[1], j, n - j)
+        c, d = load_first(lines[2], j, n - j), load_first(lines[3], j, n - j)
+        t = load(theta, j)
+        a_theta, b_theta = fma(a, t, a_theta), fma(b, t, b_theta)
+        c_theta, d_theta = fma(c, t, c_theta), fma(d, t, d_theta)
+        ab, ac, ad = fma(a, b, ab), fma(a, c, ac), fma(a, d, ad)
+        bc, bd, cd = fma(b, c, bc), fma(b, d, bd), fma(c, d, cd)
+    early, late = -alpha * four_sums(ab, ac, ad, bc), -alpha * four_sums(bd, cd, bd, cd)
+    alone = fma(four_sums(a_theta, b_theta, c_theta, d_theta), -alpha, alpha * targets)
+    p = splat(alone[0])
+    q = fma(early[0], p, alone[1])
+    r = fma(early[3], q, fma(early[1], p, alone[2]))
+    return p, q, r, fma(late[1], r, fma(late[0], q, fma(early[2], p, alone[3])))
