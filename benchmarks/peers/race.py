@@ -32,8 +32,8 @@ def run_match(match: Match, budget: float) -> MatchResult:
         if not result.failure:
             entrants.append(_entrant(peer.name, peer.call, theirs))
     if match.bytes_read or match.bytes_written:
-        words = np.ones(match.bytes_read // 8, dtype=np.int64)
-        entrants.append(_entrant(_MOVING_BYTES, move_bytes, (words, match.bytes_written)))
+        words = np.ones(match.bytes_read // 8)
+        entrants.append(_entrant(_MOVING_BYTES, move_bytes, (words, match.bytes_written, 1)))
 
     samples = _timed(entrants, budget)
     ours = samples[_OURS]

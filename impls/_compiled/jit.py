@@ -33,7 +33,7 @@ from impls._compiled.launch import launcher
 
 Compiled = Callable[..., Any]
 
-_OWN_IMPORT = re.compile(r"^from (impls[\w.]*) import", re.MULTILINE)
+_OWN_IMPORT = re.compile(r"^from (impls[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _ROOT = Path(__file__).parents[2]
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 _NO_POOL = (0, 0)
@@ -132,7 +132,8 @@ def _named(function: Any, after: Any, variant: Any = ()) -> Compiled:
     """A copy with a name of its own. Numba's cache sees that, but not a callee in another file."""
     named = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     constants = [cell.cell_contents for cell in after.__closure__ or ()]
-    origin = f"{_fingerprint(Path(after.__code__.co_filename))} {constants} {variant}"
+    processor = numba.config.CPU_NAME, numba.config.CPU_FEATURES
+    origin = f"{_fingerprint(Path(after.__code__.co_filename))} {constants} {variant} {processor}"
     digest = hashlib.sha256(origin.encode()).hexdigest()[:10]
     named.__qualname__ = f"{after.__name__}_{function.__name__}_{digest}"
     return named
@@ -140,11 +141,15 @@ def _named(function: Any, after: Any, variant: Any = ()) -> Compiled:
 
 @cache
 def _fingerprint(file: Path) -> str:
-    """A digest of a file and of every `impls` module that it imports from, directly or not."""
+    """A digest of a file and of every `impls` module that it imports, directly or not."""
     source = file.read_text(encoding="utf-8")
-    modules = (_ROOT.joinpath(*name.split(".")) for name in _OWN_IMPORT.findall(source))
-    source += "".join(_fingerprint(module.with_suffix(".py")) for module in modules)
-    return hashlib.sha256(source.encode()).hexdigest()
+    digest = hashlib.sha256(source.encode())
+    for origin, names in _OWN_IMPORT.findall(source):
+        base = _ROOT.joinpath(*origin.split("."))
+        for module in (base, *(base / name for name in re.findall(r"\w+", names))):
+            if module.with_suffix(".py").is_file():
+                digest.update(_fingerprint(module.with_suffix(".py")).encode())
+    return digest.hexdigest()
 
 
 @cache

@@ -1,13 +1,11 @@
 """What holds for every built-in ladder. A new file under `impls` is tested with no edit here."""
 
-import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from benchmarks.built_in import ladders
 from vecladder import assert_agree
 from vecladder.check.outputs import argument_tree
 from vecladder.check.pairing import identical
@@ -75,21 +73,3 @@ def test_the_kernels_do_not_import_the_tool():
     modules = [f"impls.{file.parent.name}.{file.stem}" for file in built_in_files()]
     code = f"import sys, {', '.join(modules)}; sys.exit('vecladder' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=BUILT_IN.parent).returncode == 0
-
-
-def top_rungs_agree():
-    for module in ladders().values():
-        assert_agree([module.full_numpy, module.numba_jit], module.setup, sizes=[37])
-
-
-def test_the_top_rungs_are_right_on_a_processor_without_vector_extensions():
-    code = "from tests.impls.test_contract import top_rungs_agree; top_rungs_agree()"
-    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_NUM_THREADS": "1"}
-    done = subprocess.run(
-        [sys.executable, "-c", code],
-        cwd=BUILT_IN.parent,
-        env=generic,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr

@@ -1,54 +1,70 @@
+"""The cache, the threads and Numba's switches, each in a process of its own."""
+
+import os
 import shutil
 import subprocess
 import sys
 
+import pytest
+
 from vecladder.load.targets import BUILT_IN
 
 CALLER = """
-import numba
-from impls._jit import threaded
+from impls._compiled.jit import threaded
 from impls._callee import answer
 
 @threaded
-def fill(parts, out):
-    for part in numba.prange(parts):
-        out[part] = answer()
+def total(part: int, parts: int):
+    return (part + 1) * answer()
 """
-CALLEE = "from impls._jit import jit\n@jit\ndef answer():\n    return {}\n"
-FILL = "import numpy as np; from impls._caller import fill; out = np.zeros(2); fill(2, out)\n"
+CALLEE = "from impls._compiled.jit import inline\n@inline\ndef answer():\n    return {}\n"
+TOTAL = "from impls._caller import total\n"
 
 
-def package(folder, answer):
-    (folder / "impls").mkdir(exist_ok=True)
-    for name in ("__init__.py", "_jit.py"):
-        shutil.copy(BUILT_IN / name, folder / "impls")
-    if not (folder / "impls/_caller.py").exists():
-        (folder / "impls/_caller.py").write_text(CALLER)
-    (folder / "impls/_callee.py").write_text(CALLEE.format(answer))
+@pytest.fixture
+def project(tmp_path):
+    """A copy of the kernels with nothing compiled, and a threaded function of two files."""
+    shutil.copytree(BUILT_IN, tmp_path / "impls", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "impls/_caller.py").write_text(CALLER)
+    (tmp_path / "impls/_callee.py").write_text(CALLEE.format(1))
+    return tmp_path
 
 
-def output(folder, code):
-    return subprocess.check_output(
-        [sys.executable, "-B", "-c", code], cwd=folder, text=True
-    ).strip()
+def output(folder, code, **variables):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")} | variables
+    command = [sys.executable, "-B", "-c", code]
+    return subprocess.check_output(command, cwd=folder, env=environment, text=True).strip()
 
 
-def test_an_edit_to_a_callee_in_another_file_is_compiled(tmp_path):
-    for answer in (1, 2):
-        package(tmp_path, answer)
-        assert output(tmp_path, FILL + "print(out.sum())") == str(2.0 * answer)
+def test_an_edit_to_a_callee_in_another_file_is_compiled(project):
+    assert output(project, TOTAL + "print(total(2))") == "3.0"
+    assert list((project / "cache").rglob("*.nbc"))
+    (project / "impls/_callee.py").write_text(CALLEE.format(2))
+    assert output(project, TOTAL + "print(total(2))") == "6.0"
 
 
-def test_a_forked_child_and_concurrent_callers_survive(tmp_path):
-    package(tmp_path, 1)
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("layer", ["default", "workqueue"])
+def test_any_number_of_parts_concurrent_callers_and_a_forked_child(project, layer):
     code = """
 import os
 from concurrent.futures import ThreadPoolExecutor
 with ThreadPoolExecutor(4) as pool:
-    list(pool.map(lambda _: fill(2, out), range(2000)))
+    totals = list(pool.map(total, [1, 2, 3, 4, 9] * 20))
+assert totals == [1, 3, 6, 10, 45] * 20
 if not os.fork():
-    fill(2, out)
-    os._exit(7)
+    os._exit(int(total(3)))
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
-    assert output(tmp_path, FILL + code) == "7"
+    assert output(project, TOTAL + code, NUMBA_THREADING_LAYER=layer, NUMBA_NUM_THREADS="3") == "6"
+
+
+@pytest.mark.parametrize("switch", ["NUMBA_BOUNDSCHECK", "NUMBA_DISABLE_JIT"])
+def test_every_rung_runs_under_a_debugging_switch_and_leaves_no_code_behind(project, switch):
+    code = """
+from impls.regression import predict
+rungs = [getattr(predict, name) for name in predict.__all__]
+print({tuple(rung([1, 2], [[1, 0], [1, 1]]).tolist()) for rung in rungs})
+"""
+    assert output(project, code, **{switch: "1"}) == "{(1.0, 3.0)}"
+    assert not list(project.rglob("*.nbc"))

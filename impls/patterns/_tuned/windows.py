@@ -81,11 +81,13 @@ def _in_blocks(
         for size in range(1, window):
             value = _gather(seams + -size, block) - seam
             total, mean, squares = _add(value, total, mean, squares, reciprocals[size])
-            if (at := window - 1 - size) < block:
+            at = window - 1 - size
+            if at < block:
                 store(tails, 2 * LANES * at, mean)
                 store(tails, 2 * LANES * at + LANES, squares)
         if block == window:  # the last tail is the seam alone
-            store(tails, 2 * LANES * (window - 1), splat(0.0, 2 * LANES))
+            store(tails, 2 * LANES * (window - 1), 0.0)
+            store(tails, 2 * LANES * (window - 1) + LANES, 0.0)
         doubtful |= _finish(fma(seam, 0.0, squares) * share, out, block)
 
         total = mean = squares = splat(0.0)

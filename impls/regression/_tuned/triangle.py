@@ -53,7 +53,7 @@ def triangle(X: Array, y: Floats) -> Floats:
 
 
 def _triangles(parts: int, X: Array, y: Floats) -> tuple[Floats, bool]:
-    """(the triangles of that many shares of the rows, one under the other; whether to trust them)"""
+    """(the triangles of that many shares of the rows, one under the other; whether they hold)"""
     m, n = X.shape
     rows = min(max(128, 3500 // (n + 4) & -STRIP), padded(m, STRIP))
     R = np.zeros((parts * (n + 1), n + 1))

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from impls.mixture import _lanes, e_step, fit, log_likelihood, m_step
+from impls.mixture import e_step, fit, log_likelihood, m_step
 
 LADDERS = (e_step, m_step, log_likelihood, fit)
 EVERY_LADDER = pytest.mark.parametrize("ladder", LADDERS, ids=lambda ladder: ladder.__name__)
@@ -84,7 +84,6 @@ def test_every_argument_may_come_in_any_form(ladder, rung, convert):
     assert_same(rung(*given), ladder.python_loops(*plain))
     for before, after in zip(plain, given, strict=True):
         assert_array_equal(after, before)
-    assert len(_lanes.fill_log_odds.signatures) <= 1  # no form is compiled for separately
 
 
 @EVERY_RUNG

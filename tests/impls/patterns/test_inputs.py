@@ -45,3 +45,12 @@ def test_the_form_of_the_arguments_does_not_matter(name, form, rng):
         outputs = (result if isinstance(result, tuple) else (result,) for result in results)
         for actual, expected in zip(*outputs, strict=True):
             np.testing.assert_allclose(actual, expected, rtol=1e-13, strict=True)
+
+
+@pytest.mark.parametrize("name", ["kmeans_step", "pairwise_distances", "softmax_gradient"])
+def test_true_is_1_whatever_its_byte(name, rng):
+    ladder = import_module(f"impls.patterns.{name}")
+    bools = [array > 1 for array in ladder.setup(40, rng)]
+    as_pillow_gives = [(array * np.uint8(255)).view(bool) for array in bools]
+    for rung in (getattr(ladder, rung_name) for rung_name in ladder.__all__):
+        np.testing.assert_equal(rung(*as_pillow_gives), rung(*bools))

@@ -127,6 +127,18 @@ def test_types(rung, kernel, rng, dtype):
 
 
 @each_kernel
+@pytest.mark.parametrize("order", "CF")
+def test_true_is_1_whatever_its_byte(rung, kernel, rng, order):
+    """Pillow's 1-bit images are bool arrays whose True is the byte 255."""
+    arguments = problem(kernel, rng, 70, 5)
+    X = np.asarray(arguments["X"] > 0, order=order)
+    results = (
+        rung(ladder(kernel))(**arguments | {"X": x}) for x in (X, (X * np.uint8(255)).view(bool))
+    )
+    np.testing.assert_equal(*results)
+
+
+@each_kernel
 def test_lists_and_read_only_strided_arguments(rung, kernel, rng):
     arguments = problem(kernel, rng, 9, 3)
     arrays = {name: value for name, value in arguments.items() if np.ndim(value)}
@@ -165,8 +177,8 @@ def test_many_tiles_on_any_number_of_threads(kernel, rng, m, n):
 @each_kernel
 @pytest.mark.parametrize("parts", [3, 7])
 def test_more_parts_than_this_machine_has_cores(kernel, rng, monkeypatch, parts):
-    for module in ("_passes", "_moments", "_triangle"):
-        monkeypatch.setattr(f"impls.regression.{module}.parts_for", lambda *_: parts)
+    for module in ("passes", "moments", "triangle"):
+        monkeypatch.setattr(f"impls.regression._tuned.{module}.parts_for", lambda *_: parts)
     arguments = problem(kernel, rng, 301, 5)
     for layout in LAYOUTS[:2]:
         assert_right(ladder(kernel).numba_jit, kernel, arguments | {"X": layout(arguments["X"])})
