@@ -17,9 +17,8 @@ _INPUTS = 4
 """So many must all show it: a disturbance slows one first call, and a table is built only once."""
 _REPEATS = 3
 _MOST_LINES = 20_000
-_WORTH_A_WORD = 1.25
-# A first call also finds the processor's caches cold and the threads asleep. Where both calls
-# run the same Python lines, it takes a gap beyond what that explains.
+_WITH_A_SHORT_CUT = 1.1
+_WITHOUT_A_COUNT = 1.25
 _COLD_FACTOR = 10
 _COLD_SECONDS = 2e-4
 
@@ -48,9 +47,12 @@ def first_against_repeat(
         again = repeat.seconds
         if repeat.lines < first.lines:  # one disturbed repeat must not hide the short cut
             again = min(again, *(_cost(call, sights(), clock).seconds for _ in range(_REPEATS - 1)))
+            bar = _WITH_A_SHORT_CUT * again
+        elif first.lines == _MOST_LINES:
+            bar = _WITHOUT_A_COUNT * again
+        else:  # no short cut in Python, and a first call finds caches cold and threads asleep
+            bar = _COLD_FACTOR * again + _COLD_SECONDS
         del sights
-        same_lines = first.lines == repeat.lines < _MOST_LINES
-        bar = _COLD_FACTOR * again + _COLD_SECONDS if same_lines else _WORTH_A_WORD * again
         if first.seconds <= bar:
             return Sighting(False, min(first.seconds, again))
         firsts.append(first.seconds)

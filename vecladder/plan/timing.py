@@ -19,9 +19,11 @@ from vecladder.worker.bench import Runner
 from vecladder.worker.remembering_steps import Recall, examine
 
 _SUSPICIOUSLY_QUICKER = 1.5
+_COLD_START = 0.001
 _LONGEST_TRACE = 0.5
 _SHARES_IF_UNSTABLE = 3
 _BUDGET_OF_ONE_INPUT = 0.2
+_EACH_CALL = "each timed call got"
 
 
 class Timing:
@@ -42,6 +44,7 @@ class Timing:
         self._predictable = {result.rungs[0].name}
         """Rungs that take as long when repeated as they did in the check, for all we have seen."""
         self._untimed: set[str] = set()
+        self._remembering: dict[int, list[str]] = {}
 
     def run(self, checking: Checking, on_step: Callable[[str], None]) -> None:
         for done, (n, trial) in enumerate(checking.timed.items()):
@@ -95,7 +98,8 @@ class Timing:
             checking.recheck(runner, n, sampled)
 
         remembering = [name for name in points if name in recalls and recalls[name].remembers]
-        self._note(n, remembering, self._supply(recalls))
+        if remembering:
+            self._note(n, remembering)
         for name, point in points.items():
             self._rungs[name].points.append(point)
             self._predictable.discard(name)
@@ -173,20 +177,22 @@ class Timing:
         self._tracing_slows[name] = footprint.slowdown
         return footprint.peak_bytes
 
-    def _note(self, n: int, names: list[str], supply: Supply) -> None:
-        for name in names:
-            what = "a new input" if supply == "new inputs" else "new copies of the arguments"
-            start = f"{name} is quicker on an input that it has seen, so each timed call got {what}"
-            notes = self._result.notes
-            earlier = next((i for i, note in enumerate(notes) if note.startswith(start)), None)
-            if earlier is not None:
-                notes[earlier] += f", {n}"
-            else:
-                notes.append(start if self._result.single_input else f"{start} at n={n}")
+    def _note(self, n: int, names: list[str]) -> None:
+        """One line for the ladder, rewritten at each size that adds to it."""
+        self._remembering[n] = names
+        everyone = dict.fromkeys(name for names in self._remembering.values() for name in names)
+        sizes = ", ".join(map(str, self._remembering))
+        notes = [note for note in self._result.notes if not note.startswith(_EACH_CALL)]
+        self._result.notes[:] = [
+            *notes,
+            f"{_EACH_CALL} {'a new input' if self._input_varies else 'new copies of the arguments'}"
+            f"{'' if self._result.single_input else f' at n={sizes}'}, "
+            f"because a repeat on the same one is quicker for {', '.join(everyone)}",
+        ]
 
 
 def _is_quicker(timed: Measurement, checked: Outcome) -> bool:
-    return _SUSPICIOUSLY_QUICKER * timed.seconds.value < checked.seconds
+    return _SUSPICIOUSLY_QUICKER * timed.seconds.value + _COLD_START < checked.seconds
 
 
 def _visit(runner: Runner) -> Visit:

@@ -148,7 +148,7 @@ def timed(ladder, tmp_path):
 def test_every_sample_of_a_remembering_rung_does_the_work(tmp_path):
     result = timed(ladder_of({"loop": total, "rung": cached(content)}, drawn), tmp_path)
     assert min(result.rungs[1].points[0].samples[0]) >= WORK
-    assert any(note.startswith("rung is quicker on an input") for note in result.notes)
+    assert any("a new input at n=100" in note and note.endswith("rung") for note in result.notes)
 
 
 def test_with_no_unseen_input_there_is_no_time_but_a_reason(tmp_path):
