@@ -23,21 +23,25 @@ from vecladder.settings import Settings
 from vecladder.terminal import Live
 
 HERE = Path(__file__).parent
-CONDITIONS = list(product(("interpreter", "memory", "blas"), ("idle", "loaded")))
+WORKLOADS = ("interpreter", "memory", "blas")
 EFFECTS = list(UNITS)[1:]
 Tally = Counter[tuple[str, str]]
 """(tool, effect): the comparisons in which the tool called the rungs different."""
 
 
 @click.command()
-@click.option("--comparisons", default=100, help="For each effect, over all six conditions.")
+@click.option("--comparisons", default=100, help="For each effect, over all conditions.")
 @click.option("--budget", default=3.0, help="Seconds of sampling, shared by the four rungs.")
 @click.option("--threads", type=int, help="For vecladder, in place of one for each free core.")
 @click.option("--tool", type=click.Choice(["vecladder", "pytest-benchmark"]), help="Only this one.")
-def main(comparisons: int, budget: float, threads: int | None, tool: str | None) -> None:
+@click.option("--workload", "only", type=click.Choice(WORKLOADS), help="Only this one.")
+def main(
+    comparisons: int, budget: float, threads: int | None, tool: str | None, only: str | None
+) -> None:
+    conditions = list(product([only] if only else WORKLOADS, ("idle", "loaded")))
     total: Tally = Counter()
-    for i, (workload, load) in enumerate(CONDITIONS):
-        count, tally = len(range(i, comparisons, len(CONDITIONS))), Tally()
+    for i, (workload, load) in enumerate(conditions[:comparisons]):
+        count, tally = len(range(i, comparisons, len(conditions))), Tally()
         with _one_core(load):
             if tool != "pytest-benchmark":
                 tally.update(_vecladder(workload, count, budget, threads))
