@@ -26,7 +26,7 @@ def fast(x):
 def write_ladder(folder, *parts, name="mine.py"):
     file = folder / name
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text("\n".join(map(textwrap.dedent, parts)))
+    file.write_text("\n".join(map(textwrap.dedent, parts)), encoding="utf-8")
     return file
 
 
@@ -48,5 +48,5 @@ def check(*arguments):
 
 
 def csv_rows(folder):
-    with (folder / "results.csv").open(newline="") as file:
+    with (folder / "results.csv").open(newline="", encoding="utf-8") as file:
         return {(row["rung"], int(row["n"])): row for row in csv.DictReader(file)}

@@ -20,7 +20,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL
+    )
 
 
 def commands(page):
@@ -31,11 +33,11 @@ def commands(page):
     "page", [p for p in PAGES if blocks(p, "python") or commands(p)], ids=lambda page: page.stem
 )
 def test_the_examples_run(page, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", copy_function=shutil.copy)
     script = ""
     for block in blocks(page, "python"):
         if name := re.match(r"# file: (\S+)", block):
-            (tmp_path / name[1]).write_text(block)
+            (tmp_path / name[1]).write_text(block, encoding="utf-8")
         else:
             script += block
     done = subprocess.run(
@@ -50,9 +52,11 @@ def test_the_examples_run(page, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in re.findall(
+        r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

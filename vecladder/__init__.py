@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vecladder.api import Comparison, assert_agree, compare
+    from vecladder.api import Comparison, DiffersWarning, assert_agree, compare
 
-__all__ = ["Comparison", "assert_agree", "compare"]
+__all__ = ["Comparison", "DiffersWarning", "assert_agree", "compare"]
 
 
 def __getattr__(name: str) -> Any:

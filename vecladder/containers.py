@@ -101,7 +101,6 @@ def _pandas_series_source(series: Any, parts: dict[Any, str]) -> str:
     options = [
         *([] if numbered else [f"index={index}"]),
         *([] if isinstance(series.dtype, np.dtype) else [f"dtype={str(series.dtype)!r}"]),
-        *([] if series.name is None else [f"name={series.name!r}"]),
     ]
     return f"pd.Series({', '.join([parts[VALUES], *options])})"
 

@@ -11,6 +11,8 @@ from vecladder.results.model import Parameter, Tolerance
 
 LARGEST_SIZE = 10**10
 DEFAULT_SIZES = (10, 100, 1_000, 10_000, 100_000)
+TRIVIAL_SIZE = 2
+"""Up to here a mean is nearly a sum, and a first element a last: agreement proves little."""
 INPUT_KINDS = (
     *("ties", "zeros", "negatives", "nan", "integers"),
     *("offset", "asymmetry", "layout", "empty", "index"),

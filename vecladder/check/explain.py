@@ -1,29 +1,68 @@
-"""Putting a disagreement into words."""
+"""Putting a disagreement into words. A cause is named only where there is evidence for it."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from vecladder.check.attempt import Attempt, Finding
-from vecladder.check.causes import likely_cause
+from vecladder.check import causes, experiments
+from vecladder.check.agreement import Finding
+from vecladder.check.attempt import Attempt
 from vecladder.check.pairing import Mismatch, Pair, pairs, show
 from vecladder.results.model import Failure
-from vecladder.settings import Tolerance
+from vecladder.settings import ONCE_ONLY_SECONDS
 
 
 def explain(
-    finding: Finding, standard: Attempt, other: Attempt, tolerance: Tolerance | None
+    finding: Finding, standard: Attempt, other: Attempt, cause: str | None = None
 ) -> Failure:
+    """Without a `cause`, one is looked for."""
     if finding.mismatch:
         failure = _other_form(finding.mismatch)
-    elif finding.gap:
-        failure = _other_value(finding.gap.pair, finding.gap.worst(), finding.gap.open.size)
+    elif gap := finding.gap:
+        failure = _other_value(gap.pair, int(gap.at[gap.worst()]), int(gap.unexplained.sum()))
     else:
         failure = _changed_argument(finding.changed, other)
-    failure.cause = likely_cause(finding, standard, other, tolerance)
-    failure.against = standard.rung.name
+    if cause is None:
+        cause = next(filter(None, _causes(finding, standard, other)), "")
+    failure.cause, failure.against = cause, standard.rung.name
     return failure
+
+
+def _causes(finding: Finding, standard: Attempt, other: Attempt) -> Iterator[str]:
+    """The more particular first. A result that changes by itself would fool every experiment."""
+    gap, affordable = finding.gap, standard.cost + other.cost <= ONCE_ONLY_SECONDS / 4
+    if finding.changed:
+        yield f"a changed argument: this rung writes to {finding.changed}; work on a copy"
+    if gap and gap.pair.path.startswith(tuple(set(standard.changed) - set(other.changed))):
+        yield f"{standard.rung.name} changes this argument in place, and this rung does not"
+    if finding.mismatch:
+        yield causes.broadcast_shape(finding.mismatch)
+    if affordable:
+        if random := experiments.random_numbers(standard, other):
+            yield (gap and experiments.constant_factor(gap, standard, other)) or random
+        yield experiments.changing_results(standard, other)
+        yield experiments.lost_mask(standard, other)
+        yield experiments.fastmath(standard, other)
+    if gap:
+        yield causes.wrap_around(gap)
+        yield causes.rounded_integers(gap)
+        yield causes.truncation(gap)
+        yield causes.other_sign(gap)
+        yield causes.shift_by_one(gap)
+        yield causes.other_order(gap)
+        yield causes.narrow_float(gap)
+    if gap and affordable:
+        if not gap.exact:
+            yield experiments.out_of_range(gap, standard, other)
+            yield experiments.narrowed_argument(gap, standard, other)
+        yield experiments.constant_factor(gap, standard, other)
+        yield experiments.on_a_boundary(gap, standard, other)
+        if not gap.exact:
+            yield experiments.lost_digits(gap, standard, other)
+    if affordable:
+        yield from experiments.repairs(gap, standard, other)
 
 
 def _other_form(mismatch: Mismatch) -> Failure:

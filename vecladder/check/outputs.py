@@ -1,20 +1,20 @@
 """Whatever a function returns, as a tree with arrays for leaves."""
 
-import dataclasses
 import enum
 import numbers
-import sys
+import zlib
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from vecladder.containers import VALUES, container, finished
+
 _FEW = 16  # more items than this are data, to be packed into one array; fewer are a record
 _EXACT_IN_A_FLOAT = 2**53
 _NUMBER = (int, float, complex, np.number, np.bool_)
 _FLOATS_AND_LITERALS = ({int, float}, {int, np.float64})  # such as [0.25, 0.5, 1]
-_WITHOUT_FIELDS = (Iterator, type(sys), enum.Enum, numbers.Number)
 
 
 @dataclass
@@ -23,6 +23,8 @@ class Leaf:
     labels: list[Any] | None = None
     """A pandas index, or the keys of a dict of numbers."""
     any_order: bool = False
+    axes: dict[Any, np.ndarray | None] | None = None
+    """The names of its dimensions, each with its coordinates if it has any."""
 
     def place(self, flat_index: int) -> str:
         if self.labels is not None:
@@ -43,7 +45,7 @@ class Sparse(Leaf):
         return _subscript(self.positions[flat_index], self.shape)
 
 
-class Table(dict[Any, "Node"]):
+class Columns(dict[Any, "Node"]):
     """The columns of a DataFrame."""
 
 
@@ -75,6 +77,16 @@ def leaves(node: Node) -> Iterator[Leaf]:
             yield from leaves(child)
 
 
+def digest(node: Node) -> int:
+    """The same for the same bits, in any process."""
+    total = 0
+    for leaf in leaves(node):
+        plain = leaf.values.dtype.kind in "biufc"
+        content = leaf.values if plain else np.array(repr(leaf.values.tolist()))
+        total = zlib.crc32(np.ascontiguousarray(content).reshape(-1).view(np.uint8).data, total)
+    return total
+
+
 def sparse_leaf(matrix: Any) -> Sparse:
     entries = matrix.tocoo(copy=True)
     entries.sum_duplicates()
@@ -83,16 +95,6 @@ def sparse_leaf(matrix: Any) -> Sparse:
     order = np.argsort(positions)
     values = np.append(entries.data[order], entries.dtype.type(0))
     return Sparse(values, shape=entries.shape, positions=positions[order])
-
-
-def field_names(value: Any) -> list[str]:
-    """The attributes that hold the state of a dataclass or a plain object."""
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return [field.name for field in dataclasses.fields(value)]
-    is_a_value = type(value).__module__.startswith(("pandas.", "pathlib", "random"))
-    if is_a_value or callable(value) or isinstance(value, _WITHOUT_FIELDS):
-        return []
-    return [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
 
 
 class _Reader:
@@ -114,14 +116,8 @@ class _Reader:
             self._open.discard(id(value))
 
     def _container(self, value: Any) -> Node:
-        pandas = sys.modules.get("pandas")
         if isinstance(value, np.ndarray):
             return self._array(value)
-        if pandas and isinstance(value, pandas.DataFrame):
-            names = value.columns if value.columns.is_unique else enumerate(value.columns)
-            return Table({name: self._series(value.iloc[:, i]) for i, name in enumerate(names)})
-        if pandas and isinstance(value, pandas.Series):
-            return self._series(value)
         if hasattr(value, "tocoo"):
             return sparse_leaf(value)
         if isinstance(value, Mapping):
@@ -138,9 +134,7 @@ class _Reader:
             return _packed(value, few=0) or self._items(value)
         if isinstance(value, Sequence) or (self._is_result and isinstance(value, Iterator)):
             return self._items(list(value))
-        if hasattr(value, "__array__"):
-            return self._array(np.asarray(value))
-        return self._object(value)
+        return self._held(value)
 
     def _array(self, array: np.ndarray) -> Node:
         if array.dtype.names:
@@ -153,25 +147,33 @@ class _Reader:
             return self.read(array.tolist())
         return Leaf(np.array(array, copy=self._is_result or None))
 
-    def _series(self, series: Any) -> Node:
-        index = series.index.to_flat_index()
-        labels = (index.to_numpy(object, na_value=None) if index.hasnans else index).tolist()
-        values = series.to_numpy()
-        node = self._array(
-            series.to_numpy(object, na_value=None) if values.dtype == object else values
-        )
+    def _held(self, value: Any) -> Node:
+        """What `containers` knows, and any other array or object."""
+        held = container(value)
+        parts = held.parts(value)
+        if VALUES in parts:
+            node = self.read(parts[VALUES])
+            if held.axes and isinstance(node, Leaf):
+                node.axes = held.axes(value)
+            return self._labelled(node, held.labels(value)) if held.labels else node
+        if held.columns:
+            return Columns({name: self.read(column) for name, column in parts.items()})
+        if hasattr(value, "__array__") and not held.compute:
+            return self._array(np.asarray(value))
+        if parts:
+            return {name: self.read(part) for name, part in parts.items()}
+        if held.compute and not isinstance(value, Iterator):
+            return self.read(finished(value))
+        comparable = type(value).__eq__ is not object.__eq__ and not callable(value)
+        return _boxed(value if comparable else Opaque(type(value).__name__))
+
+    def _labelled(self, node: Node, labels: list[Any]) -> Node:
         if isinstance(node, Leaf) and node.values.ndim == 1:
             return Leaf(node.values, labels)
         return {"index": self._items(labels), "values": node}
 
     def _items(self, items: list[Any]) -> Node:
         return _packed(items) or [self.read(item) for item in items]
-
-    def _object(self, value: Any) -> Node:
-        if names := field_names(value):
-            return {name: self.read(getattr(value, name, None)) for name in names}
-        comparable = type(value).__eq__ is not object.__eq__ and not callable(value)
-        return _boxed(value if comparable else Opaque(type(value).__name__))
 
 
 def _packed(items: list[Any], few: int = _FEW) -> Leaf | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vecladder.check.outputs import Leaf, Node, Sparse, Table, sparse_leaf
+from vecladder.check.outputs import Columns, Leaf, Node, Sparse, argument_tree, sparse_leaf
 
 
 @dataclass
@@ -21,7 +21,9 @@ class Pair:
         """Where the two differ at all. NaN equals NaN, and no integer is rounded."""
         expected, got = self.expected.values, self.got
         if {expected.dtype.kind, got.dtype.kind} in ({"i", "f"}, {"u", "f"}):
-            expected, got = expected.astype(object), got.astype(object)
+            whole = got if expected.dtype.kind == "f" else expected
+            if whole.size and max(int(whole.max()), -int(whole.min())) > 2**53:
+                expected, got = expected.astype(object), got.astype(object)
         differs = np.asarray(expected != got)
         if differs.any():
             differs = differs & ~((expected != expected) & (got != got))
@@ -41,6 +43,9 @@ class Mismatch(Exception):
 
 def pairs(expected: Node, got: Node, path: str) -> Iterator[Pair]:
     if isinstance(expected, Leaf):
+        if expected.axes and isinstance(got, Leaf) and got.axes:
+            yield from _coordinates(expected.axes, got.axes, path)
+            got = Leaf(got.values.transpose([list(got.axes).index(dim) for dim in expected.axes]))
         yield Pair(path, expected, _like_leaf(expected, got, path))
     elif isinstance(expected, dict):
         fields = _as_dict(got, expected)
@@ -75,8 +80,14 @@ def show(value: Any) -> str:
     return f"{value!r:.80}"
 
 
+def _coordinates(expected: dict[Any, Any], got: dict[Any, Any], path: str) -> Iterator[Pair]:
+    _require_same_keys(list(expected), list(got), f"{path}.dims")
+    for dim, coordinates in expected.items():
+        yield from pairs(argument_tree(coordinates), argument_tree(got[dim]), f"{path}[{dim!r}]")
+
+
 def _like_leaf(expected: Leaf, got: Node, path: str) -> np.ndarray:
-    if isinstance(got, Table) and expected.values.ndim == 2:
+    if isinstance(got, Columns) and expected.values.ndim == 2:
         got = Leaf(_stacked(list(got.values()), expected, path).T)
     elif isinstance(got, dict) and expected.labels is not None:
         got = Leaf(_stacked(list(got.values()), expected, path), list(got), any_order=True)
@@ -136,7 +147,7 @@ def _as_dict(got: Node, expected: dict[Any, Node]) -> dict[Any, Node] | None:
     if isinstance(got, Leaf) and not got.values.size and not expected:
         return {}
     if (
-        isinstance(expected, Table)
+        isinstance(expected, Columns)
         and isinstance(got, Leaf)
         and _shape(got)[1:] == (len(expected),)
     ):

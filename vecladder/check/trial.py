@@ -2,31 +2,35 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from vecladder.check.attempt import (
-    VERY_CHEAP_SECONDS,
-    Attempt,
-    Case,
-    RungRaised,
-    judge,
-)
+from vecladder.check.agreement import Finding, gaps_between, judge
+from vecladder.check.attempt import VERY_CHEAP_SECONDS, Attempt, Case, RungRaised
+from vecladder.check.causes import other_sign
+from vecladder.check.experiments import DECLARE_RANDOM, draws_random_numbers
 from vecladder.check.explain import explain
-from vecladder.check.outputs import Opaque, leaves
-from vecladder.check.pairing import identical
-from vecladder.check.tolerance import Gap, Noise
+from vecladder.check.global_data import GlobalData
+from vecladder.check.memory_faults import UNWRITTEN, Guard, OutOfBounds
+from vecladder.check.outputs import digest
+from vecladder.check.pairing import Mismatch, identical
+from vecladder.check.remarks import emptiness, oddity
+from vecladder.check.reruns import rerun
 from vecladder.errors import one_line, user_traceback
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Ladder
+from vecladder.load.seeds import globals_restored
 from vecladder.measure.calls import SETUP, Announce, Call
 from vecladder.results.model import Failure, Verdict
-from vecladder.settings import ONCE_ONLY_SECONDS, Settings, Tolerance
+from vecladder.settings import ONCE_ONLY_SECONDS, TRIVIAL_SIZE, Settings
 
-_DIVERGED = 1e12
 _REPEATS_BEFORE_BLAME = 12
+_ILL_CONDITIONED = (
+    "the two differ, but so does the reference when it is rounded another way: the problem is "
+    "chaotic or ill-conditioned, or the reference is unstable"
+)
 
 
 @dataclass
@@ -39,6 +43,15 @@ class Outcome:
     """A call without compilation."""
     changes_arguments: bool = False
     error: float = 0.0
+    digest: int = 0
+    unreached: frozenset[int] | None = None
+    """The lines that no call has run so far; None if this one was not watched."""
+    only_in_distribution: bool = False
+    """Under `CHECK_RANDOM`: it gave other values, so its distribution has yet to be compared."""
+    note: str = ""
+
+    def blame(self, failure: Failure, verdict: Verdict = "disagree") -> None:
+        self.verdict, self.failure = verdict, failure
 
 
 @dataclass
@@ -47,154 +60,193 @@ class Trial:
     """The standard's comes first."""
     rejected: Failure | None = None
     """Why `setup` refused the size."""
-    unrepeatable: bool = False
+    unrepeatable: str = ""
+    """How the standard differs from itself."""
     proves_nothing: str = ""
     oddity: str = ""
     input_bytes: int = 0
     seconds: float = 0.0
     overhead_seconds: float = 0.0
     """Those not spent in the rungs: making, copying and comparing."""
+    surprising: bool = False
+    """Set by the planner, if something took far longer than it expected."""
 
 
 class Trials:
     def __init__(self, ladder: Ladder, settings: Settings, announce: Announce) -> None:
-        tolerance = settings.tolerance or ladder.tolerance
-        self._ladder, self._tolerance, self._announce = ladder, tolerance, announce
-        self._last_cheap: dict[str, Attempt] = {}
+        self.ladder, self._announce = ladder, announce
+        self._tolerance = settings.tolerance or ladder.tolerance
+        self._guards: dict[str, Guard] = {}
+        self._guarded_in_earnest: set[str] = set()
 
-    @np.errstate(all="ignore")
+    @contextmanager
+    def case(self, n: int, seed: int) -> Iterator[Case]:
+        """Raises `RungRaised` if `setup` refuses."""
+        with np.errstate(all="ignore"), globals_restored():
+            try:
+                self._announce(SETUP)
+                inputs = Inputs(self.ladder.setup, n, seed)
+                case = Case(self.ladder, inputs, self._announce, self._tolerance)
+            except (Exception, SystemExit) as error:
+                raise RungRaised from error
+            finally:
+                self._announce("")
+            yield case
+
+    def guard(self, name: str) -> Guard:
+        if name not in self._guards:
+            self._guards[name] = Guard(self.ladder.rungs[name])
+        return self._guards[name]
+
     def run(self, n: int, seed: int, names: list[str]) -> Trial:
-        start = time.perf_counter()
+        start, trial = time.perf_counter(), Trial()
         try:
-            self._announce(SETUP)
-            inputs = Inputs(self._ladder.setup, n, seed)
-        except (Exception, SystemExit) as error:
-            return Trial(rejected=_raised(error))
-        finally:
-            self._announce("")
-        reference = next(iter(self._ladder.rungs.values()))
-        case = Case(inputs, reference.argument_names(len(inputs.original)), self._announce)
-        trial = Trial(input_bytes=inputs.bytes, overhead_seconds=time.perf_counter() - start)
-        if standard := self._attempt(names[0], case, trial):
-            for name in names[1:]:
-                if other := self._attempt(name, case, trial):
-                    self._hold_against(standard, other, trial)
-            trial.proves_nothing, trial.oddity = _emptiness(standard), _oddity(standard, trial)
-            trial.unrepeatable = self._differs_from_itself(standard, trial)
-            earlier = self._last_cheap.get(names[0])
-            if standard.cheap and (not earlier or earlier.case.inputs.n < n):
-                self._last_cheap[names[0]] = standard
+            with self.case(n, seed) as case:
+                trial.input_bytes = case.inputs.bytes
+                trial.overhead_seconds = time.perf_counter() - start
+                if standard := self._attempt(names[0], case, trial):
+                    self._compare(standard, names[1:], trial)
+        except RungRaised as refusal:
+            return Trial(rejected=raised(refusal))
         trial.seconds = time.perf_counter() - start
         return trial
 
+    def _compare(self, standard: Attempt, names: list[str], trial: Trial) -> None:
+        if self._unwritten(standard, trial, insist=False):
+            trial.unrepeatable = "returns memory that it never wrote"
+        if trial.outcomes[standard.rung.name].failure:
+            return
+        data = GlobalData(standard.rung.call)
+        for name in names:
+            data.changed()
+            if other := self._attempt(name, standard.case, trial):
+                changed = data.changed()
+                self._hold_against(standard, other, trial)
+                standard = self._after(changed, standard, trial.outcomes[name])
+            del other  # its result may be large
+        agreeing = [o.first for o in trial.outcomes.values() if o.first and o.verdict == "agree"]
+        trial.oddity, trial.proves_nothing = oddity(standard, agreeing), emptiness(standard)
+        if trial.proves_nothing and _works_in_place(standard):
+            trial.proves_nothing = ""
+        trial.unrepeatable = trial.unrepeatable or self._differs_from_itself(standard, trial)
+
     def _attempt(self, name: str, case: Case, trial: Trial) -> Attempt | None:
-        rung, start = self._ladder.rungs[name], time.perf_counter()
+        rung, start = self.ladder.rungs[name], time.perf_counter()
         try:
             attempt = Attempt(rung, case)
-            first, changed = attempt.call, bool(attempt.changed)
+            first = attempt.call
             trial.overhead_seconds += time.perf_counter() - start - first.seconds
             if first.compile_seconds:
-                attempt.call = Attempt(rung, case).call
-        except RungRaised as raised:
-            trial.outcomes[name] = Outcome("error", _raised(raised.__cause__ or raised))
+                warm = Attempt(rung, case)
+                attempt.call, attempt.cost = warm.call, warm.cost
+        except RungRaised as error:
+            trial.outcomes[name] = Outcome("error", raised(error))
             return None
-        changed = changed or case.inputs.used_up_by_a_call
-        trial.outcomes[name] = Outcome("agree", None, first, attempt.call.seconds, changed)
+        trial.outcomes[name] = Outcome(
+            first=first,
+            seconds=attempt.call.seconds,
+            changes_arguments=bool(attempt.changed) or attempt.uses_up,
+            digest=digest(attempt.given),
+        )
         return attempt
 
     def _hold_against(self, standard: Attempt, other: Attempt, trial: Trial) -> None:
         outcome = trial.outcomes[other.rung.name]
-        earlier = self._last_cheap.get(standard.rung.name)
-        sensitivity = _scaled_up(earlier, standard.case.inputs.n) if earlier else None
-        finding = judge(standard, other, self._tolerance, sensitivity)
+        if self.ladder.check.random:
+            finding = _in_form_alone(standard, other, outcome)
+        else:
+            finding = judge(standard, other)
+        for guarded in self._unwritten(other, trial, insist=not finding.agrees):
+            if not (exposed := judge(standard, guarded)).agrees:
+                return outcome.blame(explain(exposed, standard, guarded, UNWRITTEN))
         outcome.error = finding.error
+        if outcome.failure:
+            return
+        if gap := finding.ill_conditioned:
+            gap.unexplained[:] = True
+            if not other_sign(gap):
+                return outcome.blame(Failure(_ILL_CONDITIONED), "inconclusive")
+            finding = Finding(gap=gap)
         if not finding.agrees:
-            outcome.verdict = "disagree"
-            outcome.failure = explain(finding, standard, other, self._tolerance)
-        elif finding.swamped:
-            outcome.verdict = "inconclusive"
-            outcome.failure = Failure(
-                "the two differ, but so does the reference when its inputs move in their last "
-                "bits: the problem is chaotic or ill-conditioned, or the reference is unstable"
-            )
+            outcome.blame(explain(finding, standard, other))
+        elif finding.lost_below:
+            outcome.note = "its smallest values have few right digits, or none: they are lost in "
+            outcome.note += "the rounding of the largest"
 
-    def _differs_from_itself(self, standard: Attempt, trial: Trial) -> bool:
+    def _unwritten(self, attempt: Attempt, trial: Trial, insist: bool) -> list[Attempt]:
+        """Guarded calls: whenever they are cheap, and once in any case for a rewrite."""
+        name, outcome = attempt.rung.name, trial.outcomes[attempt.rung.name]
+        is_standard = name == next(iter(trial.outcomes))
+        due = name not in self._guarded_in_earnest and not is_standard
+        if not (attempt.cost <= VERY_CHEAP_SECONDS or due or (insist and attempt.cheap)):
+            return []
+        if attempt.case.inputs.n > TRIVIAL_SIZE:
+            self._guarded_in_earnest.add(name)
+        guard = self.guard(name)
+        try:
+            return guard.unwritten(attempt)
+        except OutOfBounds:
+            outcome.blame(guard.out_of_bounds(), "error")
+            return []
+        finally:
+            outcome.unreached = frozenset(guard.coverage.unreached)
+
+    def _after(self, changed: list[str], standard: Attempt, outcome: Outcome) -> Attempt:
+        """The standard to go on with, after a rung has changed globals that it reads."""
+        now = standard.again() if changed and not self.ladder.check.random else None
+        if not now or _only_rounding_apart(standard, now):
+            return standard
+        again = now.again()
+        if again and again.same_bits_as(now):
+            name = standard.rung.name
+            cause = f"a changed global: this rung writes to {changed[0]}; work on a copy"
+            outcome.blame(Failure(f"after this rung, {name} gives another result", cause=cause))
+        return now
+
+    def _differs_from_itself(self, standard: Attempt, trial: Trial) -> str:
         """Asked once where that is cheap, and with more insistence before a rung is blamed."""
-        seconds = standard.call.seconds
+        seconds = standard.cost
         repeats = int(seconds <= VERY_CHEAP_SECONDS)
         if any(outcome.verdict == "disagree" for outcome in trial.outcomes.values()):
             repeats = _REPEATS_BEFORE_BLAME if repeats else int(seconds <= ONCE_ONLY_SECONDS)
-        for _ in range(repeats):
-            try:
-                again = Attempt(standard.rung, standard.case)
-            except RungRaised:
-                return True
-            paths = ("result", *standard.changed)
-            if not all(identical(standard.outputs[p], again.outputs[p]) for p in paths):
-                return not _only_rounding_apart(standard, again, self._tolerance)
-        return False
+        for _ in range(0 if self.ladder.check.random else repeats):
+            again = standard.again()
+            if not again or not _only_rounding_apart(standard, again):
+                how = "gives another result each time on the same input"
+                if draws_random_numbers(standard):
+                    return f"{how}: it draws random numbers, so {DECLARE_RANDOM}"
+                return how
+        return ""
 
 
-def _only_rounding_apart(first: Attempt, again: Attempt, tolerance: Tolerance | None) -> bool:
-    """Threads may add in another order each time. Nudges would mistake randomness for noise."""
-    with suppress(Exception):
-        gaps = [Gap(pair, first.case.scales, tolerance) for pair in first.pairs_with(again)]
-        for gap in gaps:
-            if gap.open.size and not gap.exact:
-                gap.allow_for_the_method(None)
-        return not any(gap.open.size for gap in gaps)
+def _in_form_alone(standard: Attempt, other: Attempt, outcome: Outcome) -> Finding:
+    """Other draws give other values, and may give other lengths."""
+    if changed := [path for path in other.changed if path not in standard.changed]:
+        return Finding(changed=changed[0])
+    try:
+        outcome.only_in_distribution = any(gap.at.size for gap in gaps_between(standard, other))
+    except Mismatch as mismatch:
+        outcome.only_in_distribution = True
+        if mismatch.what == "form":
+            return Finding(mismatch=mismatch)
+    return Finding()
+
+
+def _only_rounding_apart(first: Attempt, again: Attempt) -> bool:
+    """Threads may add in another order each time. Reruns would mistake randomness for noise."""
+    with suppress(Mismatch):
+        gaps = [gap for gap in gaps_between(first, again) if gap.at.size]
+        return not any(gap.exact or (gap.distance > gap.rung_limit).any() for gap in gaps)
     return False
 
 
-def _scaled_up(cheap: Attempt, n: int) -> Iterator[Noise]:
-    """The largest noise at a size that is cheap to nudge, grown in step with n."""
-    growth = max(1.0, n / cheap.case.inputs.n)
-    for noise in cheap.sensitivity():
-        yield {path: growth * float(np.max(moves, initial=0)) for path, moves in noise.items()}
+def _works_in_place(standard: Attempt) -> bool:
+    """At a fixed point it writes back the very same bits, unless it is rounded another way."""
+    before = standard.case.before
+    directed = filter(None, (rerun(standard, ("directed", direction)) for direction in (0, 1)))
+    return any(not identical(before[path], run[path]) for run in directed for path in before)
 
 
-def _output_arrays(attempt: Attempt) -> list[np.ndarray]:
-    paths = ("result", *attempt.changed)
-    return [leaf.values for path in paths for leaf in leaves(attempt.outputs[path])]
-
-
-def _emptiness(standard: Attempt) -> str:
-    """Why agreeing with this output would prove nothing; "" if it would prove something."""
-    arrays = [array for array in _output_arrays(standard) if array.size]
-    floats = [array for array in arrays if array.dtype.kind in "fc"]
-    if floats and not any(np.isfinite(array).any() for array in floats):
-        return "every float that the reference gives is NaN or infinite"
-    if any(a.dtype != object or any(map(_has_a_value, a.flat)) for a in arrays):
-        return ""
-    return "the reference returns nothing that can be compared, and changes no argument"
-
-
-def _has_a_value(item: object) -> bool:
-    return item is not None and not isinstance(item, Opaque)
-
-
-def _oddity(standard: Attempt, trial: Trial) -> str:
-    """What the user should know of this output, even if every rung gives it."""
-    at = f"at n={standard.case.inputs.n:,}"
-    floats = [np.abs(array) for array in _output_arrays(standard) if array.dtype.kind in "fc"]
-    largest = max((float(a.max(where=np.isfinite(a), initial=0)) for a in floats), default=0)
-    if largest > _DIVERGED:
-        magnitude = standard.case.scales.magnitude
-        if largest > _DIVERGED * max(1.0, magnitude) * max(1.0, magnitude):
-            return (
-                f"warning: {at} the values reach {largest:.0e} from inputs of about "
-                f"{magnitude:.0e}. The rungs agree, but this looks like overflow or divergence"
-            )
-    not_finite = sum(np.count_nonzero(~np.isfinite(array)) for array in floats)
-    calls = [o.first for o in trial.outcomes.values() if o.first and o.verdict == "agree"]
-    if any("overflow" in call.float_errors for call in calls) and not_finite:
-        return f"warning: {at} the rungs agree on values that overflow or diverge"
-    if "overflow" in standard.call.float_errors and not floats:
-        return f"warning: {at} the rungs agree, but NumPy reports integer overflow"
-    if not_finite and standard.case.scales.finite:
-        return f"{at} every rung gives NaN or infinity in the same {not_finite:,} place(s)"
-    return ""
-
-
-def _raised(error: BaseException) -> Failure:
-    return Failure(f"raised {one_line(error)}", traceback=user_traceback(error))
+def raised(error: RungRaised) -> Failure:
+    cause = error.__cause__ or error
+    return Failure(f"raised {one_line(cause)}", traceback=user_traceback(cause))

@@ -1,5 +1,7 @@
 """What the trials showed, and the verdicts that it adds up to."""
 
+import itertools
+import math
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
@@ -7,8 +9,7 @@ from dataclasses import replace
 from vecladder.check.trial import Outcome, Trial
 from vecladder.errors import UsageError
 from vecladder.results.model import Failure, LadderResult, RungResult
-
-_TRIVIAL_SIZE = 2
+from vecladder.settings import TRIVIAL_SIZE
 
 
 class Evidence:
@@ -23,7 +24,13 @@ class Evidence:
         self._oddities: dict[int, str] = {}
         self._ran: set[int] = set()
         self._compared: set[int] = set()
-        self._unrepeatable = False
+        self._unrepeatable = ""
+        self.standards: dict[str, dict[int, str]] = defaultdict(dict)
+        """For each rung and size at which it agreed, the rung that it agreed with."""
+        self.only_in_distribution: set[str] = set()
+        self._remarks: dict[tuple[str, str], None] = {}
+        self._unreached: dict[str, frozenset[int]] = {}
+        self._watched: dict[str, dict[int, bool]] = defaultdict(dict)
 
     def record(self, trial: Trial, n: int, seed: int) -> None:
         standard = next(iter(trial.outcomes))
@@ -33,19 +40,77 @@ class Evidence:
         if trial.oddity and sum(o.verdict == "agree" for o in trial.outcomes.values()) > 1:
             self._oddities.setdefault(n, trial.oddity)
         if trial.unrepeatable and standard != self._reference:
-            failure = Failure("gives another result each time on the same input")
+            failure = Failure(trial.unrepeatable)
             self.blame(standard, Outcome("disagree", failure), n, seed)
             return
-        self._unrepeatable |= trial.unrepeatable
+        self._unrepeatable = self._unrepeatable or trial.unrepeatable
         for name, outcome in trial.outcomes.items():
             self.record_compilation(name, outcome, n)
+            self._watched[name][n] = (
+                self._watched[name].get(n, True) and outcome.unreached is not None
+            )
+            if outcome.unreached is not None:
+                self.reached_all_but(name, outcome.unreached)
+            if outcome.only_in_distribution:
+                self.only_in_distribution.add(name)
+            self.record_outcome(name, outcome, n, seed)
             if outcome.verdict in ("disagree", "error"):
-                self.blame(name, outcome, n, seed)
-            elif outcome.failure or trial.proves_nothing:
+                continue
+            if outcome.failure or trial.proves_nothing:
                 reason = trial.proves_nothing.replace("the reference", standard)
                 self._doubts[name][n] = outcome.failure or Failure(reason)
-            elif standard == self._reference:
-                self.agreed_at[name].add(n)
+            else:
+                self.standards[name][n] = standard
+                self.agreed_at[name] |= {n} if standard == self._reference else set()
+        if self.standards[standard].get(n) == standard:
+            del self.standards[standard][n]
+
+    def record_outcome(self, name: str, outcome: Outcome, n: int, seed: int) -> None:
+        if outcome.failure and outcome.verdict in ("disagree", "error"):
+            self.blame(name, outcome, n, seed)
+        elif outcome.note:
+            self._remarks[name, outcome.note] = None
+
+    def note(self, text: str) -> None:
+        if text not in self._result.notes:
+            self._result.notes.append(text)
+
+    def compared_in_distribution(self, name: str, shifts: dict[int, float]) -> None:
+        """For each size, the smallest shift that would have been seen."""
+        if seen := {n: shift for n, shift in shifts.items() if math.isfinite(shift)}:
+            at = "" if self._result.single_input else f" at n={_listed(set(seen))}"
+            remark = (
+                f"other random numbers, from the same distribution{at}; a shift of "
+                f"{max(seen.values()):.2g} standard deviations of one run would have been seen"
+            )
+            self._remarks[name, remark] = None
+        else:
+            self.rungs[name].failure = Failure(
+                "too few runs could be made to compare distributions"
+            )
+
+    def count_differences(self, rung: RungResult, kinds: Collection[str]) -> None:
+        if counted := [each.kind for each in rung.differs_on if each.kind in kinds]:
+            rung.verdict, rung.stopped = "disagree", ""
+            rung.failure = Failure(
+                f"differs on {', '.join(counted)}, which counts as a disagreement"
+            )
+
+    def reached_all_but(self, name: str, lines: frozenset[int]) -> None:
+        self._unreached[name] = self._unreached.get(name, lines) & lines
+
+    def note_unreached_lines(self) -> None:
+        """Slow calls are not watched, so the claim ends below the first size that had one."""
+        if not any(rung.verdict == "agree" for rung in self._result.rungs[1:]):
+            return
+        for name, lines in self._unreached.items():
+            watched = list(
+                itertools.takewhile(self._watched[name].get, sorted(self._watched[name]))
+            )
+            if lines and watched and self.rungs[name].verdict == "agree":
+                up_to = f" up to n={watched[-1]:,}" * (len(watched) < len(self._watched[name]))
+                where = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, sorted(lines)))}"
+                self.note(f"{name}: no trial{up_to} reached {where}")
 
     def record_compilation(self, name: str, outcome: Outcome, n: int) -> None:
         """The dearest call counts: JAX compiles at every size tried, and no user pays for all."""
@@ -63,8 +128,8 @@ class Evidence:
         rung.verdict = outcome.verdict
         rung.failure = replace(outcome.failure, n=n, seed=seed, cause=cause)
 
-    def conclude(self, timed: Collection[int], first_seed: int) -> None:
-        """`timed` are the sizes whose own trial was made."""
+    def conclude(self, timed: Collection[int], first_seed: int, asked: Collection[int]) -> None:
+        """`timed` are the sizes whose own trial was made; `asked`, those that were named."""
         result = self._result
         result.checked_sizes = sorted(self._compared)
         for n, (who, failure) in sorted(self.rejections.items()):
@@ -73,28 +138,28 @@ class Evidence:
         if self.rejections and not self._ran:
             self._nothing_ran(first_seed)
         for rung in result.rungs:
-            self._settle(rung)
+            self._settle(rung, max(asked, default=math.inf))
+        for name, remark in self._remarks:
+            if self.rungs[name].verdict == "agree":
+                self.note(f"{name}: {remark}")
         if any(rung.verdict == "agree" for rung in result.rungs[1:]):
             if self._oddities:
                 result.notes.append(self._oddities[max(self._oddities)])
             if alone := {n for n in timed if n > max(self._compared)}:
                 result.notes.append(f"unchecked at n={_listed(alone)}: only one rung ran there")
 
-    def _settle(self, rung: RungResult) -> None:
+    def _settle(self, rung: RungResult, largest_asked: float) -> None:
         if self._unrepeatable and rung.verdict != "error":
-            summary = f"{self._reference} gives another result each time on the same input"
             rung.verdict = "inconclusive"
-            rung.failure = Failure(f"{summary}: pass it a seed, or its random numbers")
+            rung.failure = Failure(f"{self._reference} {self._unrepeatable}")
         elif not rung.failure:
-            rung.failure = self._lack_of_proof(rung.name)
+            rung.failure = self._lack_of_proof(rung.name, largest_asked)
             rung.verdict = "inconclusive" if rung.failure else "agree"
         if rung.verdict != "agree":
             rung.stopped = ""
         elif doubts := self._doubts[rung.name].keys() - self.agreed_at[rung.name]:
             reason = self._doubts[rung.name][min(doubts)].summary
-            note = f"the check proves nothing at n={_listed(doubts)}: {reason}"
-            if note not in self._result.notes:
-                self._result.notes.append(note)
+            self.note(f"the check proves nothing at n={_listed(doubts)}: {reason}")
 
     def _nothing_ran(self, seed: int) -> None:
         by_the_reference = [n for n, (who, _) in self.rejections.items() if who != "setup"]
@@ -105,19 +170,16 @@ class Evidence:
         self.blame(self._reference, Outcome("error", self.rejections[n][1]), n, seed)
         self._result.skipped_sizes.clear()
 
-    def _lack_of_proof(self, name: str) -> Failure | None:
-        """Agreement at n=1 or 2 is no proof if every larger size gave nothing to compare."""
+    def _lack_of_proof(self, name: str, largest_asked: float) -> Failure | None:
+        """Agreement at n=1 or 2 is no proof, unless no more was asked for."""
         largest = max(self.agreed_at[name], default=0)
-        if largest > _TRIVIAL_SIZE or largest >= max(self._result.sizes):
+        if largest > TRIVIAL_SIZE or largest >= largest_asked:
             return None
         if max(self._doubts[name], default=0) > largest:
             return replace(self._doubts[name][max(self._doubts[name])])
         if not largest:
             return Failure(f"there was no result of {self._reference} to compare with")
-        failure = self.rungs[self._reference].failure
-        if max(self.rejections, default=0) > largest or (failure and failure.n):
-            return Failure(f"nothing could be compared past n={largest}")
-        return None
+        return Failure(f"nothing could be compared past n={largest}")
 
 
 def _listed(sizes: set[int]) -> str:

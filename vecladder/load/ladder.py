@@ -68,7 +68,7 @@ class Outline:
     """Less its function."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Ladder:
     name: str
     setup: Function

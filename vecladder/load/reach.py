@@ -1,7 +1,9 @@
 """The user's own code and global data that a function can reach, found without running it."""
 
+import dis
 import functools
 import inspect
+import re
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -26,6 +28,14 @@ class Reach:
     """Numba's wrappers of some of them."""
     data: dict[str, tuple[dict[str, Any], str]] = field(default_factory=dict)
     """For each global that is neither a function nor a module, its namespace and its key."""
+    enclosed: list[Any] = field(default_factory=list)
+    """The data of its closures."""
+
+    @property
+    def has_state(self) -> bool:
+        """Whether it could read something that another call has left behind."""
+        values = [*self.enclosed, *(namespace[key] for namespace, key in self.data.values())]
+        return not self.functions or not all(isinstance(v, int | float | str) for v in values)
 
     @property
     def names(self) -> set[str]:
@@ -57,7 +67,11 @@ def reach_of(function: Any) -> Reach:
             for name, namespace, used in _mentioned(plain):
                 if callable(used):
                     follow(used)
-                elif namespace is not None and not isinstance(used, ModuleType):
+                elif isinstance(used, ModuleType):
+                    continue
+                elif namespace is None:
+                    reach.enclosed.append(used)
+                else:
                     reach.data[name] = namespace, name.rpartition(".")[2]
 
     follow(function)
@@ -75,6 +89,26 @@ def is_compiled(value: Any) -> bool:
     return "numba" in sys.modules and type(value).__module__.startswith("numba.")
 
 
+def has_compiled_while(function: Any) -> bool:
+    """Whether it may loop for ever where nothing in this process can stop it."""
+    return any(map(_has_while, map(plain_function, reach_of(function).compiled)))
+
+
+@functools.lru_cache(maxsize=256)
+def _has_while(function: FunctionType) -> bool:
+    try:
+        return bool(re.search(r"^\s*while\b", inspect.getsource(function), re.MULTILINE))
+    except OSError:
+        return True
+
+
+def uses_threads(function: Any) -> bool:
+    reach = reach_of(function)
+    return any(
+        getattr(each, "targetoptions", {}).get("parallel") for each in reach.compiled
+    ) or any(re.search("Thread|Pool|Parallel", name) for name in reach.names)
+
+
 def codes_in(code: CodeType) -> Iterator[CodeType]:
     """It and its inner functions, lambdas and comprehensions."""
     yield code
@@ -87,10 +121,16 @@ def names_in(code: CodeType) -> list[str]:
     return list(dict.fromkeys(name for inner in codes_in(code) for name in inner.co_names))
 
 
+@functools.lru_cache(maxsize=1024)
+def _globals_in(code: CodeType) -> list[str]:
+    instructions = (each for inner in codes_in(code) for each in dis.get_instructions(inner))
+    return list(dict.fromkeys(each.argval for each in instructions if "_GLOBAL" in each.opname))
+
+
 def _mentioned(function: FunctionType) -> Iterator[tuple[str, dict[str, Any] | None, Any]]:
     """(a name, the module namespace that holds it if any, its value)."""
     names, home = names_in(function.__code__), _package(function)
-    for name in filter(function.__globals__.__contains__, names):
+    for name in filter(function.__globals__.__contains__, _globals_in(function.__code__)):
         value = function.__globals__[name]
         yield name, function.__globals__, value
         if isinstance(value, ModuleType) and (is_own(value) or _package(value) == home):

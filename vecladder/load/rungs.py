@@ -55,10 +55,12 @@ def undeclared_rungs(
     return names
 
 
-def ask_for_all(unclear: list[str], why: str, likely: list[str]) -> UsageError:
+def ask_for_all(unclear: list[str], why: str, candidates: list[str]) -> UsageError:
+    others = [name for name in candidates if name not in unclear]
+    if_not = f"\n  __all__ = {others}  # if it is not" * (len(others) > 1)
     return UsageError(
-        f"cannot tell whether {' and '.join(unclear)} is a rung: {why}. Name the rungs in the file, "
-        f"the reference first, as in __all__ = {likely}"
+        f"cannot tell whether {' and '.join(unclear)} is a rung: {why}. Name the rungs in the "
+        f"file, the reference first:\n  __all__ = {candidates}  # if it is one{if_not}"
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from vecladder.containers import finished, is_lazy  # noqa: F401
+from vecladder.containers import finished
 from vecladder.load.ladder import Arguments, Function
 from vecladder.results.model import FirstCall
 

@@ -9,6 +9,7 @@ from vecladder.plan.timing import Timing
 from vecladder.results.model import Environment, Failure, LadderResult
 from vecladder.settings import Settings
 from vecladder.worker.bench import Runner
+from vecladder.worker.manager import Worker
 
 
 def check_and_time(
@@ -19,12 +20,17 @@ def check_and_time(
     repeat: Callable[[Failure], str],
     on_checked: Callable[[LadderResult], None] = lambda result: None,
     on_step: Callable[[str], None] = lambda step: None,
+    apart: Worker | None = None,
 ) -> LadderResult:
-    """`on_checked` gets the result once it has its verdicts; it then fills with timings."""
+    """`on_checked` gets the result once it has its verdicts; it then fills with timings.
+
+    `apart` is a process for the varied inputs, if the runner is the caller's own.
+    """
     result = outline.result
     checking = Checking(runners[0], outline, settings, on_step)
     checking.run()
     _refuse_to_guess(result, outline.maybe_helpers)
+    checking.vary(apart)
     result.tolerance = settings.tolerance or result.tolerance
     _add_repeat_commands(result, repeat)
     on_checked(result)
@@ -38,16 +44,17 @@ def _refuse_to_guess(result: LadderResult, maybe_helpers: list[str]) -> None:
     """A function that others call is a rung if it agrees. If not, it is a helper or a bug."""
     reference, *rewrites = result.rungs
     apart = [rung.name for rung in rewrites if rung.verdict in ("disagree", "error")]
-    if reference.verdict == "error" or len(apart) == len(rewrites):
+    if all(rung.verdict != "agree" for rung in rewrites):
         apart.insert(0, reference.name)
     if unclear := [name for name in apart if name in maybe_helpers]:
-        others = [rung.name for rung in result.rungs if rung.name not in unclear]
-        likely = others if len(others) > 1 else [rung.name for rung in result.rungs]
-        if len(result.rungs) > 2:  # of two, neither can be a helper
-            raise ask_for_all(unclear, "another function calls it, and its result differs", likely)
+        names = [rung.name for rung in result.rungs]
+        if len(names) > 2:  # of two, neither can be a helper
+            raise ask_for_all(unclear, "another function calls it, and its result differs", names)
 
 
 def _add_repeat_commands(result: LadderResult, repeat: Callable[[Failure], str]) -> None:
     for rung in result.rungs:
-        if rung.failure and rung.failure.n:
+        if rung.failure and result.single_input:
+            rung.failure.n = rung.failure.seed = None
+        elif rung.failure and rung.failure.n:
             rung.failure.repeat = repeat(rung.failure)

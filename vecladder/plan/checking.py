@@ -3,22 +3,30 @@
 import itertools
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
-from vecladder.check.attempt import VERY_CHEAP_SECONDS
+from vecladder.check.attempt import CHEAP_SECONDS, VERY_CHEAP_SECONDS
 from vecladder.check.trial import Outcome, Trial
 from vecladder.check.verdicts import Evidence
-from vecladder.errors import RungFailed
+from vecladder.errors import RungFailed, UsageError
 from vecladder.load.ladder import Outline
+from vecladder.plan.further_checks import FurtherChecks
 from vecladder.plan.sizes import SizePlan, stepping_stones
 from vecladder.plan.time_budget import TimeBudget
+from vecladder.plan.varying import Varying
 from vecladder.results.model import Failure, RungResult
-from vecladder.settings import ONCE_ONLY_SECONDS, Settings
+from vecladder.settings import ONCE_ONLY_SECONDS, TRIVIAL_SIZE, Settings
+from vecladder.worker import check_steps as steps
 from vecladder.worker.bench import Bench, Runner
+from vecladder.worker.manager import Worker
 
 _SEEDS_IN_ANY_CASE = 2
 _MOST_SEEDS = 8
 _HALVINGS_IN_ANY_CASE = 3
 _HALVINGS = 12
+_TELLING_SIZE = 17
+_RECHECKED_IN_EVERY_PROCESS = 0.02
 
 
 class Checking:
@@ -29,15 +37,18 @@ class Checking:
     ) -> None:
         self._runner, self._settings, self._on_step = runner, settings, on_step
         self._result, self._reference = outline.result, outline.result.rungs[0].name
+        self._options = outline.check
         self._plan = SizePlan.of(outline, settings)
         self._result.sizes = list(self._plan.timed)
         self._budget = TimeBudget(self._plan, outline.max_size, settings)
         self._evidence = Evidence(self._result)
+        self._further = FurtherChecks(runner, self._result, self._evidence, self._budget, settings)
         self._trial_seconds: dict[int, float] = {}
         self._dead: set[str] = set()
         self._out_of_bounds: tuple[float, str] = math.inf, ""
         """The size from which nothing more is run, and why."""
         self._seeds = itertools.count(settings.seed + 1)
+        self._rechecked: set[tuple[str, int]] = set()
         self.timed: dict[int, Trial] = {}
 
     def run(self) -> None:
@@ -46,16 +57,51 @@ class Checking:
             if n in self._plan.timed:
                 self._try_timed_size(n)
             else:
-                self._try(n, next(self._seeds), self._affordable(n))
+                self._try_past_a_pause(n, next(self._seeds), self._affordable(n))
         self._on_step("checking further seeds")
         self._try_further_seeds()
         if not self._plan.exact:
+            self._get_past_the_trivial_sizes()
             for rung in self._result.rungs[1:]:
                 self._look_for_a_smaller_failure(rung)
+                self._look_for_a_cause(rung)
+        self._further.after_other_calls()
+        if self._options.random:
+            self._further.distributions()
+        else:
+            self._further.with_threads()
         bound, why = self._out_of_bounds
         self.timed = {n: trial for n, trial in self.timed.items() if n < bound}
         self._result.skipped_sizes |= {n: why for n in self._plan.timed if n >= bound}
-        self._evidence.conclude(self.timed, self._settings.seed)
+        self._evidence.conclude(self.timed, self._settings.seed, self._plan.asked)
+
+    def vary(self, apart: Worker | None) -> None:
+        """`apart` is a process to do it in, for a runner that is the caller's own."""
+        origins = [] if self._options.random else self._further.origins(self._plan.exact)
+        origins = [o for o in origins if all(self._agrees(name) for name in o.names)]
+        if origins:
+            self._on_step("varying the inputs")
+            runner = apart if apart and self._is_alike(apart, origins[0].n) else self._runner
+            Varying(runner, self._result, self._evidence, self._options, self._settings).run(
+                origins
+            )
+        # A rung that went wrong there may have left the process in any state.
+        differed = any(rung.differs_on for rung in self._result.rungs)
+        if worker := apart or (differed and isinstance(self._runner, Worker) and self._runner):
+            worker.close()
+        self._evidence.note_unreached_lines()
+
+    def _agrees(self, name: str) -> bool:
+        return self._evidence.rungs[name].verdict == "agree"
+
+    def _is_alike(self, other: Runner, n: int) -> bool:
+        """A module that it has imported anew may lack what the caller has set in it."""
+        question = n, self._settings.seed, [self._reference]
+        with suppress(UsageError, RungFailed):
+            if self._budget.seconds(self._reference, n) > CHEAP_SECONDS:
+                return bool(other.run(Bench.outline))
+            return other.run(steps.digests, *question) == self._runner.run(steps.digests, *question)
+        return False
 
     def fail(self, failed: RungFailed, n: int, seed: int) -> None:
         """A rung that hangs or crashes is not called again."""
@@ -65,21 +111,82 @@ class Checking:
 
     def recheck(self, runner: Runner, n: int, names: list[str]) -> None:
         """After timing at n in `runner`'s process: a rung that has gone wrong gets its verdict."""
-        if len(names) > 1:
-            trial = runner.run(Bench.trial, n, self._settings.seed, names)
-            self._evidence.record(trial, n, self._settings.seed)
+        seed, checked = self._settings.seed, self.timed[n].outcomes
+        names = [
+            name
+            for name in filter(self._agrees, names)
+            if checked[name].seconds <= _RECHECKED_IN_EVERY_PROCESS
+            or (name != self._reference and (name, n) not in self._rechecked)
+        ]
+        self._rechecked |= {(name, n) for name in names}
+        now = runner.run(steps.digests, n, seed, names)
+        if not (changed := [name for name in names if now.get(name) != checked[name].digest]):
+            return
+        unchanged = [name for name in checked if name not in changed and self._agrees(name)]
+        standard = min(unchanged, key=lambda name: checked[name].seconds, default=changed[0])
+        trial = runner.run(Bench.trial, n, seed, list(dict.fromkeys([standard, *changed])))
+        for name, outcome in trial.outcomes.items():
+            if outcome.failure and outcome.verdict != "inconclusive":
+                summary = (
+                    f"right when it was checked, but not after timing: {outcome.failure.summary}"
+                )
+                outcome.failure = replace(outcome.failure, summary=summary)
+                self._evidence.blame(name, outcome, n, seed)
 
     def _try_timed_size(self, n: int) -> None:
         if self._plan.exact and math.isfinite(self._settings.longest_call):
             self._learn_the_references_cost(n)
         is_first = not self._budget.has_called(self._reference)
         names = self._affordable(n)
-        trial = self._try(n, self._settings.seed, names)
-        slowest = max((o.seconds for o in trial.outcomes.values()), default=0) if trial else 0
-        if is_first and self._settings.timing and slowest > ONCE_ONLY_SECONDS:
-            trial = self._try(n, self._settings.seed, names)  # a first call is no sample
+        trial = self._try_past_a_pause(n, self._settings.seed, names, is_first)
         if trial and not (trial.proves_nothing and len(trial.outcomes) == 1):
             self.timed[n] = trial
+
+    def _try_past_a_pause(
+        self, n: int, seed: int, names: list[str], is_first: bool = False
+    ) -> Trial | None:
+        """A time that may be a pause, or a first call's, is taken again on another seed."""
+        if not (trial := self._try(n, seed, names)):
+            return None
+        slowest = max(outcome.seconds for outcome in trial.outcomes.values())
+        is_no_sample = is_first and self._settings.timing and slowest > ONCE_ONLY_SECONDS
+        if (is_no_sample or trial.surprising) and (again := self._try(n, next(self._seeds), names)):
+            for name, outcome in again.outcomes.items():
+                # On the same input, a rung that remembers would seem to cost nothing.
+                if name in trial.outcomes and not self._result.single_input:
+                    trial.outcomes[name].seconds = min(
+                        trial.outcomes[name].seconds, outcome.seconds
+                    )
+                elif name in trial.outcomes and outcome.seconds > ONCE_ONLY_SECONDS / 2:
+                    trial.outcomes[name].seconds = outcome.seconds
+        return trial
+
+    def _get_past_the_trivial_sizes(self) -> None:
+        """However little time is left, if a call is in reach at all."""
+        for n in (_TELLING_SIZE, TRIVIAL_SIZE + 1):
+            untested = [
+                name
+                for name in self._eligible(n)
+                if max(self._evidence.agreed_at[name], default=0) <= TRIVIAL_SIZE
+                and self._budget.is_in_reach(name, n)
+            ]
+            fresh = n not in self._trial_seconds and n not in self._evidence.rejections
+            if (rewrites := [name for name in untested if name != self._reference]) and (
+                fresh and self._budget.is_in_reach(self._reference, n)
+            ):
+                self._try(n, next(self._seeds), [self._reference, *rewrites])
+
+    def _look_for_a_cause(self, rung: RungResult) -> None:
+        """A few values are too few to show a shift, a factor or another order."""
+        failure, names = rung.failure, [self._reference, rung.name]
+        if not failure or rung.verdict != "disagree" or failure.cause or rung.name in self._dead:
+            return
+        cheap = all(self._budget.is_cheap(name, _TELLING_SIZE) for name in names)
+        if cheap and (failure.n or 0) < _TELLING_SIZE:
+            with suppress(RungFailed):
+                trial = self._runner.run(Bench.trial, _TELLING_SIZE, failure.seed or 0, names)
+                if (outcome := trial.outcomes.get(rung.name)) and outcome.failure:
+                    failure.cause = outcome.failure.cause
 
     def _learn_the_references_cost(self, n: int) -> None:
         """With no probes below n, a reference that is merely slow would be taken for hanging."""
@@ -96,7 +203,7 @@ class Checking:
 
     def _try_further_seeds(self) -> None:
         spent = 0.0
-        for sweep in range(1 if self._settings.quick else _MOST_SEEDS):
+        for sweep in range(1 if self._settings.quick or self._result.single_input else _MOST_SEEDS):
             for n, seconds in sorted(self._trial_seconds.items()):
                 in_budget = spent + seconds <= self._budget.unasked_seconds / 2
                 if in_budget or (sweep < _SEEDS_IN_ANY_CASE and seconds <= 2 * VERY_CHEAP_SECONDS):
@@ -177,6 +284,7 @@ class Checking:
 
     def _record(self, trial: Trial, n: int, seed: int) -> None:
         self._evidence.record(trial, n, seed)
+        trial.surprising = self._budget.is_surprising(n, trial)
         self._budget.record(n, trial)
         # Without compilation, and with the calls that nudging takes.
         calls = sum(outcome.seconds for outcome in trial.outcomes.values())

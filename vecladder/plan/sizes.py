@@ -24,7 +24,9 @@ class SizePlan:
     def of(cls, outline: Outline, settings: Settings) -> "SizePlan":
         named = settings.sizes or outline.sizes
         timed = named or DEFAULT_SIZES
-        if settings.sizes and not settings.timing:
+        if outline.result.single_input:
+            return cls(timed, timed, timed, exact=True)
+        if settings.sizes and (settings.only_these_sizes or not settings.timing):
             # A rung that these sizes are too large for must still meet the reference somewhere.
             lowest = min(outline.max_size.values(), default=timed[0])
             meeting = [min(lowest, _PROBES[6])] if lowest < timed[0] else []

@@ -1,5 +1,6 @@
 """Which rungs there is time for at a size."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -23,13 +24,17 @@ class TimeBudget:
         self._overhead, self._input_bytes = CostModel(), CostModel()
         self._spent_on_probes: dict[str, float] = defaultdict(float)
         self._called: set[str] = set()
+        self._least_bytes = math.inf
+        self._measured: dict[tuple[str, int], float] = {}
 
     def record(self, n: int, trial: Trial) -> None:
         # A first call may import or set up something, so it says nothing of the pace.
         if self._called:
             self._overhead.record(n, trial.overhead_seconds)
         self._input_bytes.record(n, trial.input_bytes)
+        self._least_bytes = min(self._least_bytes, trial.input_bytes)
         for name, outcome in trial.outcomes.items():
+            self._measured[name, n] = min(outcome.seconds, self._measured.get((name, n), math.inf))
             if outcome.first and name in self._called:
                 self.cost[name].record(n, outcome.seconds)
                 self._spent_on_probes[name] += outcome.seconds * (n not in self._plan.timed)
@@ -39,16 +44,27 @@ class TimeBudget:
         return name in self._called
 
     def input_is_too_large(self, n: int) -> bool:
+        """A table that is as large at every size is no reason to stay at the smallest."""
         return n not in self._plan.asked and (
-            self._input_bytes.expect(n) > _LARGEST_UNASKED_INPUT
+            self._input_bytes.expect(n) > max(_LARGEST_UNASKED_INPUT, 2 * self._least_bytes)
             or self._overhead.expect(n) > 3 * self.unasked_seconds
+        )
+
+    def seconds(self, name: str, n: int) -> float:
+        """As measured at n, or else as expected."""
+        return self._measured.get((name, n)) or self.cost[name].expect(n)
+
+    def is_surprising(self, n: int, trial: Trial) -> bool:
+        return self._overhead.is_surprising(n, trial.overhead_seconds) or any(
+            self.cost[name].is_surprising(n, o.seconds) for name, o in trial.outcomes.items()
         )
 
     def permits(self, name: str, n: int) -> bool:
         return n <= self._max_size.get(name, n)
 
     def is_cheap(self, name: str, n: int) -> bool:
-        return self.permits(name, n) and self.cost[name].expect(n) <= CHEAP_SECONDS
+        seconds = max(self.cost[name].expect(n), self._overhead.expect(n) / 2)
+        return self.permits(name, n) and seconds <= CHEAP_SECONDS
 
     def is_in_reach(self, name: str, n: int) -> bool:
         return self.permits(name, n) and self.cost[name].expect(n) <= self._longest_call

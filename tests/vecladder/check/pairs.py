@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import vecladder
+from vecladder.settings import INPUT_KINDS
+
+NOT_VARIED = {"check_never": INPUT_KINDS}
 
 
 class Pair(NamedTuple):
@@ -16,7 +19,7 @@ class Pair(NamedTuple):
         """The checker's message on one line; "" if the two agree."""
         rungs = {"loop": self.loop, "fast": self.fast}
         try:
-            vecladder.assert_agree(rungs, self.setup, self.sizes, **options)
+            vecladder.assert_agree(rungs, self.setup, self.sizes, **NOT_VARIED | options)
         except AssertionError as error:
             return " ".join(str(error).split())
         return ""

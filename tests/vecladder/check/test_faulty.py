@@ -6,7 +6,9 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import eigh
 from scipy.special import ndtr
+from scipy.stats import rankdata
 
 from tests.vecladder.check.pairs import (
     Pair,
@@ -23,11 +25,6 @@ from tests.vecladder.check.pairs import (
 
 def spike_then_noise(n, rng):
     return (np.append(1e13 / 3, rng.random(n + 5)),)
-
-
-def geometric_chances(n, rng):
-    odds = rng.uniform(0.5, 1, n) * 0.5 ** np.arange(n)
-    return (odds / odds.sum(),)
 
 
 def median_in_place(x):
@@ -55,7 +52,70 @@ def iterated(step):
 
 upper_tail = each(lambda z: math.erfc(z / math.sqrt(2)) / 2)
 
+
+def masked(n, rng):
+    return (np.ma.masked_greater(np.append(rng.random(n + 3), 9), 2),)
+
+
+def symmetric(n, rng):
+    A = rng.normal(size=(n + 2, n + 2))
+    return (A + A.T,)
+
+
+def with_generator(n, rng):
+    return n, rng
+
+
 WITH_A_CAUSE = [
+    (
+        "a constant factor: each value is the reference's times 1 - 1.14e-09",
+        Pair(uniform(90), np.radians, lambda x: x * 3.14159265 / 180),
+    ),
+    (
+        "a constant factor: each value is the reference's times 0.998999, at n=500",
+        Pair(normal(dtype=np.float32), lambda x: x.std(ddof=1), np.std, (500,)),
+    ),
+    ("a shift by one: each value comes", Pair(normal(), np.fft.fftshift, np.fft.ifftshift)),
+    (
+        "a shift by one: each value is 1 less",
+        Pair(
+            normal(),
+            lambda x: rankdata(x, "ordinal").astype(int),
+            lambda x: x.argsort().argsort(),
+            (9,),
+        ),
+    ),
+    ("a lost mask", Pair(masked, lambda x: x.mean(), lambda x: np.asarray(x).mean())),
+    (
+        "the same up to sign",
+        Pair(
+            symmetric,
+            lambda A: np.linalg.eigh(A)[1],
+            lambda A: eigh(A)[1] * [[-1] + [1] * (len(A) - 1)],
+        ),
+    ),
+    (
+        "the same values in another order",
+        Pair(
+            normal(extra=5),
+            lambda x: np.outer(x, x + 1).ravel(),
+            lambda x: np.outer(x + 1, x).ravel(),
+        ),
+    ),
+    (
+        "it draws random numbers, perhaps in another order. If so, declare CHECK_RANDOM",
+        Pair(
+            with_generator, lambda n, rng: rng.random((n, 2)), lambda n, rng: rng.random((2, n)).T
+        ),
+    ),
+    (
+        "it draws random numbers",
+        Pair(normal(), each(lambda v: v + random.random()), lambda x: x + np.random.rand(len(x))),
+    ),
+    (
+        "it gives another result each time",
+        Pair(normal(), lambda x: 2 * x, lambda x: 2 * x + 1e-11 * np.random.default_rng().random()),
+    ),
     (
         "integer wrap-around: argument x is uint8",
         Pair(
@@ -109,15 +169,6 @@ WITH_A_CAUSE = [
         "lost precision: this rung's own rounding noise",
         Pair(normal(offset=1e7, extra=1), two_pass_variance, lambda x: mean(x * x) - mean(x) ** 2),
     ),
-    (
-        "lost precision",
-        Pair(
-            geometric_chances,
-            lambda p: [math.fsum(p[i:]) for i in range(len(p))],
-            lambda p: p.sum() - p.cumsum() + p,
-            (45,),
-        ),
-    ),
     ("lost precision", Pair(spike_then_noise, moving_sums, moving_sums_by_cumsum)),
     (
         "lost precision: a small value is rounded away beside 1",
@@ -164,10 +215,6 @@ WITH_A_CAUSE = [
 ]
 
 WITHOUT_A_CAUSE = {
-    "nine digits of pi": Pair(uniform(90), np.radians, lambda x: x * 3.14159265 / 180),
-    "wrong divisor in float32": Pair(
-        normal(dtype=np.float32), lambda x: x.std(ddof=1), np.std, (500,)
-    ),
     "a column missed among timestamps": Pair(
         lambda n, rng: (1.7e9 + rng.random((n, 3)) / 10,),
         lambda t: t.max(axis=1),
@@ -183,7 +230,8 @@ WITHOUT_A_CAUSE = {
     "reference in tiny steps": Pair(
         uniform(1e-18), lambda q: (q / 3e-19).round() * 3e-19, lambda q: q
     ),
-    "odd sizes only": Pair(normal(), np.fft.fftshift, np.fft.ifftshift),
+    "signs flipped at random places": Pair(normal(), lambda x: x + 1, lambda x: np.abs(x) + 1),
+    "another element picked": Pair(normal(), np.median, lambda x: np.sort(x)[len(x) // 2]),
     "large sizes only": Pair(
         lambda n, rng: (rng.integers(0, n, n),),
         lambda x: np.bincount(x, minlength=len(x)) / len(x),
@@ -211,11 +259,19 @@ WITHOUT_A_CAUSE = {
 
 PROVING_NOTHING = [
     (
-        "another result each time",
-        Pair(normal(), each(lambda v: v + random.random()), lambda x: x + random.random()),
+        "another result each time on the same input: it draws random numbers",
+        Pair(normal(), lambda x: x + np.random.default_rng().random(), lambda x: x + 0.5),
     ),
     ("is NaN or infinite", Pair(normal(offset=-100), np.sqrt, lambda x: x**0.5)),
     ("returns nothing that can be compared", Pair(normal(), lambda x: None, lambda x: None)),
+    (
+        "chaotic",
+        Pair(
+            integers(1, 99),
+            lambda k: iterated(lambda x: 3.9 * x * (1 - x))(k / 100),
+            lambda k: iterated(lambda x: 3.9 * (x - x * x))(k / 100),
+        ),
+    ),
     (
         "chaotic",
         Pair(

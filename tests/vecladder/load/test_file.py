@@ -95,7 +95,7 @@ def test_targets_are_names_families_files_and_folders(tmp_path):
     write_ladder(tmp_path, FAST, name="helper.py")
     assert ladder_files([str(tmp_path), str(ladder)]) == [ladder]
     assert {file.parent.name for file in ladder_files(["regression"])} == {"regression"}
-    assert ladder_files([]) == built_in_files()
+    assert [file.resolve() for file in ladder_files([])] == built_in_files()
     assert ladder_files([])[0].stem == "e_step"
     with pytest.raises(UsageError, match="e_stepp is not"):
         ladder_files(["e_stepp"])

@@ -88,7 +88,7 @@ def test_a_call_of_over_a_second_is_made_once_and_has_no_interval():
 
     def slow(x):
         calls[len(x)] += 1
-        time.sleep(1.01 * (len(x) == 5000))
+        time.sleep(1.01 * (len(x) / 5000) ** 2)
         return 2 * x
 
     _, rungs = climbed({"slow": slow, "fast": right}, sizes=(5000,), budget=0.5)

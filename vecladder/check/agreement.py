@@ -1,0 +1,186 @@
+"""The rule of agreement. It never looks at the clock.
+
+Forms, labels, integers, NaN and infinity must be equal. Two floats may differ
+
+1. by a few last places, with nothing measured;
+2. by a multiple of the noise of either function, as long as most digits survive. Noise is how far
+   a result moves when the processor rounds another way, or the inputs move in their last places;
+3. by more only if the reference is as noisy, and the difference itself changes from one rerun to
+   the next. If fewer than three digits are then left, the check is inconclusive.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vecladder.check import gap as rule
+from vecladder.check.attempt import Attempt
+from vecladder.check.gap import Gap, scale_of_inputs
+from vecladder.check.pairing import Mismatch
+from vecladder.check.reruns import NARROW, Rerun, repeats, rerun, values_at
+from vecladder.check.rounding import DIRECTIONS, is_narrow, movable
+
+
+@dataclass
+class Finding:
+    """How one attempt differs from the standard. With none of the first three, it agrees."""
+
+    changed: str = ""
+    """An argument that it changed and the standard did not, if that is the only difference."""
+    mismatch: Mismatch | None = None
+    gap: Gap | None = None
+    error: float = 0.0
+    ill_conditioned: Gap | None = None
+    lost_below: float = 0.0
+
+    @property
+    def agrees(self) -> bool:
+        return not (self.changed or self.mismatch or self.gap)
+
+
+def judge(standard: Attempt, other: Attempt) -> Finding:
+    in_place = standard.returns_nothing  # then every argument is an output
+    only_theirs = [path for path in other.changed if not in_place and path not in standard.changed]
+    try:
+        gaps = gaps_between(standard, other)
+    except Mismatch as mismatch:
+        changed = next((path for path in only_theirs if mismatch.path.startswith(path)), "")
+        return Finding(changed=changed) if changed else Finding(mismatch=mismatch)
+    open_gaps = [gap for gap in gaps if gap.at.size]
+    stray = [gap for gap in open_gaps if gap.pair.path.startswith(tuple(only_theirs))]
+    for group in ([gap for gap in open_gaps if gap not in stray], stray):
+        if group and not standard.case.tolerance and not any(gap.exact for gap in group):
+            _Noise(group, standard, other).explain()
+        if left := [gap for gap in group if gap.unexplained.any()]:
+            if group is stray:
+                return Finding(next(p for p in only_theirs if left[0].pair.path.startswith(p)))
+            return Finding(gap=max(left, key=lambda gap: gap.exact))
+    return Finding(
+        error=max((gap.error for gap in gaps), default=0.0),
+        ill_conditioned=next((gap for gap in gaps if gap.ill_conditioned), None),
+        lost_below=max((gap.lost_below for gap in gaps), default=0.0),
+    )
+
+
+def gaps_between(standard: Attempt, other: Attempt) -> list[Gap]:
+    """With only the first clause applied."""
+    differing = [pair for pair in standard.pairs_with(other.outputs) if pair.unequal().any()]
+    scale = scale_of_inputs(standard.case.numbers) if differing else 1.0
+    return [Gap(pair, scale, standard.case.tolerance) for pair in differing]
+
+
+class _Noise:
+    """Reruns until the gaps are explained. Their order saves calls and changes no verdict."""
+
+    def __init__(self, gaps: list[Gap], standard: Attempt, other: Attempt) -> None:
+        self._gaps, self._standard, self._other = gaps, standard, other
+        self._can_nudge = any(movable(array).any() for array in standard.case.floats)
+        self._reference_noise = [np.zeros(gap.at.size) for gap in gaps]
+        self._difference_noise = [np.zeros(gap.at.size) for gap in gaps]
+
+    def explain(self) -> None:
+        if any(np.isinf(gap.distance).any() for gap in self._gaps):
+            return
+        self._set_precision()
+        # Random noise that a rung adds would pass for its rounding.
+        self._credit = repeats(self._other)
+        steps = [self._direct_the_rung, self._direct_the_reference]
+        if self._other.seconds > self._standard.seconds or self._may_be_losing_digits():
+            steps.reverse()
+        for step in (*steps, self._nudge, self._find_instability):
+            if self._open():
+                step()
+        for gap, noise in zip(self._gaps, self._reference_noise, strict=True):
+            lost = (gap.distance > gap.size * rule.DIGITS_LEFT) & ~gap.accounted_for_by(noise)
+            gap.lost_below = float(gap.size[lost].max(initial=0))
+
+    def _open(self) -> bool:
+        return any(gap.unexplained.any() for gap in self._gaps)
+
+    def _may_be_losing_digits(self) -> bool:
+        """Small values without digits are worth a note, unless the reference's are no better."""
+        return any(
+            ((gap.distance > gap.size * rule.DIGITS_LEFT) & (gap.size > 0)).any()
+            for gap in self._gaps
+        )
+
+    def _values(self, attempt: Attempt, which: Rerun) -> list[np.ndarray]:
+        return values_at(self._gaps, self._standard, rerun(attempt, which))
+
+    def _set_precision(self) -> None:
+        """An output has the coarsest type among its own and the arguments' that it depends on."""
+        floats = self._standard.case.floats
+        coarsest = max((float(np.finfo(array.dtype).eps) for array in floats), default=0.0)
+        for gap in self._gaps:
+            if _has_only_the_digits_of_float32(gap.pair.expected.values):
+                gap.eps = max(gap.eps, float(np.finfo(np.float32).eps))
+            if gap.eps < coarsest and (all(map(is_narrow, floats)) or self._follows_narrow(gap)):
+                gap.eps = coarsest
+
+    def _follows_narrow(self, gap: Gap) -> bool:
+        outputs = rerun(self._standard, NARROW)
+        return bool(np.any(values_at([gap], self._standard, outputs)[0] != gap.expected))
+
+    def _direct_the_rung(self) -> None:
+        for direction in range(DIRECTIONS):
+            if self._credit and self._open():
+                values = self._values(self._other, ("directed", direction))
+                for gap, moved in zip(self._gaps, values, strict=True):
+                    gap.allow(np.abs(moved - gap.got), gap.rung_limit)
+
+    def _direct_the_reference(self) -> None:
+        for direction in range(DIRECTIONS):
+            if self._open():
+                values = self._values(self._standard, ("directed", direction))
+                for gap, moved, noise in zip(
+                    self._gaps, values, self._reference_noise, strict=True
+                ):
+                    gap.allow(np.abs(moved - gap.expected), gap.reference_limit)
+                    np.fmax(noise, np.abs(moved - gap.expected), out=noise)
+
+    def _nudge(self) -> None:
+        """A mistake gives the same difference on every nudged input. Rounding does not."""
+        for step in range(1, rule.NUDGES if self._can_nudge and self._credit else 0):
+            runs = [
+                self._values(attempt, ("nudged", i))
+                for attempt in (self._standard, self._other)
+                for i in (step - 1, step)
+            ]
+            for i, gap in enumerate(self._gaps):
+                ours, next_ours, theirs, next_theirs = (run[i] for run in runs)
+                moved = np.abs(next_ours - ours)
+                changed = np.abs((next_theirs - next_ours) - (theirs - ours))
+                reference = np.fmax(self._reference_noise[i], moved, out=self._reference_noise[i])
+                difference = np.fmax(
+                    self._difference_noise[i], changed, out=self._difference_noise[i]
+                )
+                gap.allow(changed, gap.rung_limit)
+                shared = np.minimum(reference, difference)
+                gap.allow(shared, np.maximum(gap.reference_limit, gap.three_digits))
+            if not self._open():
+                return
+
+    def _find_instability(self) -> None:
+        """What is left proves nothing if the reference's own rounding leaves no digits."""
+        one_way, other_way = (self._values(self._standard, ("directed", i)) for i in (0, 1))
+        for i, gap in enumerate(self._gaps):
+            one, other = one_way[i] - gap.expected, other_way[i] - gap.expected
+            # The sum drops the bias that a direction brings. A threshold is crossed one way only.
+            unbiased = np.minimum(
+                np.abs(one + other), rule.MARGIN * np.minimum(abs(one), abs(other))
+            )
+            if self._can_nudge:
+                unbiased[~(self._difference_noise[i] > gap.rung_limit / rule.MARGIN**2)] = 0
+            shared = np.minimum(self._reference_noise[i], self._difference_noise[i])
+            unstable = gap.accounted_for_by(np.fmax(rule.MARGIN * unbiased, shared))
+            if np.median(unbiased / np.maximum(gap.size, gap.scale)) > rule.DIGITS_LEFT:
+                unstable[:] = True
+            gap.ill_conditioned = bool((unstable & gap.unexplained).any())
+            gap.unexplained &= ~unstable
+
+
+def _has_only_the_digits_of_float32(values: np.ndarray) -> bool:
+    """float(total) or np.zeros(n) can hide that the sums were made in float32."""
+    if values.dtype.kind != "f" or not np.array_equal(values.astype(np.float32), values, True):
+        return False
+    return bool(np.any(np.frexp(values[np.isfinite(values)])[0] % 2.0**-16) and np.any(values % 1))

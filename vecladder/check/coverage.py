@@ -1,0 +1,56 @@
+"""Which lines of a rung, and of its helpers in the same file, the trials have not run."""
+
+import dis
+import linecache
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+from vecladder.load.ladder import Function, plain_function
+from vecladder.load.reach import codes_in, is_compiled, reach_of
+
+_NOT_WORTH_NAMING = ("raise ", "pass", "except", "else:")
+
+
+class Coverage:
+    def __init__(self, function: Function) -> None:
+        reach = reach_of(function)
+        compiled = list(map(plain_function, reach.compiled))
+        file = reach.functions[0].__code__.co_filename if reach.functions else ""
+        self._codes = {
+            code
+            for each in ([] if is_compiled(function) else reach.functions)
+            if each.__code__.co_filename == file and not _only_for_the_compiler(each, compiled)
+            for code in codes_in(each.__code__)
+        }
+        self.unreached = {
+            line
+            for code in self._codes
+            for _, line in dis.findlinestarts(code)
+            if line and line != code.co_firstlineno
+            if (text := linecache.getline(file, line).strip())
+            and not text.startswith(_NOT_WORTH_NAMING)
+        }
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        def on_line(frame: FrameType, event: str, _: Any) -> Any:
+            self.unreached.discard(frame.f_lineno)
+            frame.f_trace_lines = bool(self.unreached)
+            return on_line
+
+        def on_call(frame: FrameType, event: str, _: Any) -> Any:
+            return on_line if self.unreached and frame.f_code in self._codes else None
+
+        before = sys.gettrace()
+        sys.settrace(on_call if self.unreached else before)
+        try:
+            yield
+        finally:
+            sys.settrace(before)
+
+
+def _only_for_the_compiler(function: Function, compiled: list[Function]) -> bool:
+    return any(function in reach_of(each).functions for each in compiled)

@@ -1,0 +1,244 @@
+"""Causes that take further calls to show. Each is "" unless the experiment bears it out."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from vecladder.check.agreement import gaps_between, judge
+from vecladder.check.attempt import Attempt, Case, RungRaised
+from vecladder.check.causes import factor_between
+from vecladder.check.gap import MARGIN, Gap
+from vecladder.check.global_data import GlobalData
+from vecladder.check.guards import Recompiler
+from vecladder.check.pairing import Mismatch
+from vecladder.check.reruns import all_reruns, repeats, rerun, values_at
+from vecladder.containers import mapped
+from vecladder.load.inputs import Inputs
+from vecladder.load.reach import reach_of, uses_threads
+
+DECLARE_RANDOM = "declare CHECK_RANDOM = True, which compares distributions"
+_REPEATS = 4
+_FROM_UNDERFLOW = (
+    "from underflow: NumPy reports an intermediate value too small for its type; work with "
+    "logarithms, or shift by the maximum before exp"
+)
+
+
+def draws_random_numbers(attempt: Attempt) -> bool:
+    """Its result follows the seed, or it names a generator and never repeats."""
+    if not repeats(attempt):
+        return bool(reach_of(attempt.rung.call).names & {"random", "default_rng", "rvs"})
+    others = (attempt.again(draws=seed) for seed in range(1, _REPEATS))
+    return any(other and not other.same_bits_as(attempt) for other in others)
+
+
+def random_numbers(standard: Attempt, other: Attempt) -> str:
+    if not standard.case.ladder.check.random and draws_random_numbers(standard):
+        return f"it draws random numbers, perhaps in another order. If so, {DECLARE_RANDOM}"
+    return ""
+
+
+def changing_results(standard: Attempt, other: Attempt) -> str:
+    """The same call gives another result when it is made again."""
+    data = GlobalData(other.rung.call)
+    again = [attempt for _ in range(_REPEATS) if (attempt := other.again())]
+    differs = any(not attempt.same_bits_as(other) for attempt in again)
+    if differs and (changed := data.changed()):
+        return f"a changed global: each call changes {changed[0]}, and gives another result"
+    if uses_threads(other.rung.call) and "numba" in sys.modules:
+        alone = [other.again(during=_one_thread()) for _ in range(_REPEATS)]
+        if all(attempt and judge(standard, attempt).agrees for attempt in alone):
+            if differs:
+                return (
+                    "a race between threads: the result changes from call to call, and with one "
+                    "thread it is right"
+                )
+            return "the number of threads: with one thread, the result is right"
+    return "it gives another result each time on the same input" if differs else ""
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    numba = sys.modules["numba"]
+    before = numba.get_num_threads()
+    numba.set_num_threads(1)
+    try:
+        yield
+    finally:
+        numba.set_num_threads(before)
+
+
+def out_of_range(gap: Gap, standard: Attempt, other: Attempt) -> str:
+    """Most overflow and underflow is harmless. It is to blame where its rounding decides."""
+    expected, got = gap.expected[gap.worst()], gap.got[gap.worst()]
+    flags, lost = (
+        other.call.float_errors,
+        "NaN" if np.isnan(got) else "infinity" * int(np.isinf(got)),
+    )
+    if not np.isfinite(expected) or not flags & {"overflow", "underflow"}:
+        return ""
+    moved = _reruns_at_the_worst(gap, standard, other, "directed")
+    if lost or not got:
+        decides = any(np.isfinite(value) and value != got for value in moved)
+    else:
+        decides = "underflow" not in standard.call.float_errors or gap.error < 1e-6
+        decides &= bool(np.any(MARGIN * np.abs(moved - got) > abs(got - expected)))
+    if "overflow" in flags - standard.call.float_errors and (lost or decides):
+        what = lost or "a wrong value"
+        return f"{what} from overflow: NumPy reports an intermediate value too large for its type"
+    return (
+        f"{lost or 'lost precision'} {_FROM_UNDERFLOW}" if decides and "underflow" in flags else ""
+    )
+
+
+def constant_factor(gap: Gap, standard: Attempt, other: Attempt) -> str:
+    """A result of one or two numbers shows it only together with other seeds'."""
+    gaps, case = [gap], other.case
+    for seed in range(1, _REPEATS if gap.pair.got.size < _REPEATS else 0):
+        with suppress(Exception):
+            inputs = Inputs(case.ladder.setup, case.inputs.n, case.inputs.seed + seed)
+            elsewhere = Case(case.ladder, inputs, case.announce, case.tolerance)
+            found = gaps_between(Attempt(standard.rung, elsewhere), Attempt(other.rung, elsewhere))
+            gaps.append(next(each for each in found if each.pair.path == gap.pair.path))
+            continue
+        return ""
+    if (factor := factor_between(gaps)) is None:
+        return ""
+    shown = (
+        f"{factor:.6g}" if abs(factor - 1) > 1e-3 else f"1 {'+-'[factor < 1]} {abs(factor - 1):.3g}"
+    )
+    return f"a constant factor: each value is the reference's times {shown}, at n={case.inputs.n:,}"
+
+
+def lost_mask(standard: Attempt, other: Attempt) -> str:
+    for position, path in enumerate(other.case.paths):
+        if np.ma.is_masked(other.case.inputs.original[position]):
+            unmasked = standard.with_argument(position, np.ma.getdata)
+            if unmasked and _same_result(unmasked, other):
+                return f"a lost mask: this is what the reference gives for {path} without its mask"
+    return ""
+
+
+def fastmath(standard: Attempt, other: Attempt) -> str:
+    options = [getattr(each, "targetoptions", {}) for each in reach_of(other.rung.call).compiled]
+    if not any(each.get("fastmath") for each in options) or other.rung.hand_tuned:
+        return ""
+    if all(np.isfinite(array).all() for array in other.case.floats):
+        return ""
+    careful = other.again(Recompiler(fastmath=False).copy_of(other.rung.call))
+    if careful and judge(standard, careful).agrees:
+        return (
+            "fastmath, which assumes that there is no NaN or infinity: without it, the rung agrees"
+        )
+    return ""
+
+
+def narrowed_argument(gap: Gap, standard: Attempt, other: Attempt) -> str:
+    """Give the reference an argument rounded to float32, and see if it errs the same way."""
+    for position, path in enumerate(other.case.paths if gap.error < 1e-4 else ()):
+        if getattr(other.case.inputs.original[position], "dtype", None) == np.float64:
+            narrowed = standard.with_argument(position, lambda a: a.astype("f4").astype("f8"))
+            if narrowed and _same_result(narrowed, other):
+                return f"lost precision: this rung rounds {path} to float32"
+    return ""
+
+
+def lost_digits(gap: Gap, standard: Attempt, other: Attempt) -> str:
+    """One function's noise is as large as the difference, and the other's is not."""
+    distance, start = gap.distance[gap.worst()], (gap.expected, gap.got)
+    causes = []
+    for attempt, values in zip((standard, other), start, strict=True):
+        moves = np.abs(_reruns_at_the_worst(gap, standard, attempt, "") - values[gap.worst()])
+        large = np.unique(moves[MARGIN * moves > distance])
+        places = large / (gap.eps / 2)  # of a number just below 1
+        if large.size and np.all(
+            (places > 0.5) & (places < 9) & (abs(places - places.round()) < 0.1)
+        ):
+            causes.append(
+                "a small value is rounded away beside 1, as in 1 + x or 1 - p; use log1p, expm1 "
+                "or the function for the other tail"
+            )
+        elif np.unique((MARGIN * large / distance).round()).size > 1:  # a branch jumps one way
+            causes.append(
+                f"{'this rung' if attempt is other else 'the reference'}'s own rounding noise is "
+                "as large as the difference, as when two large, nearly equal numbers are subtracted"
+            )
+        else:
+            causes.append("")
+    if causes[1] and not causes[0]:
+        return f"lost precision: {causes[1]}"
+    return f"lost precision in the reference: {causes[0]}" if causes[0] and not causes[1] else ""
+
+
+def on_a_boundary(gap: Gap, standard: Attempt, other: Attempt) -> str:
+    """Off any threshold the two agree, on one of the two values that they gave on it."""
+    if gap.pair.got.dtype.kind not in "biuf" or gap.pair.expected.values.dtype.kind not in "biuf":
+        return ""
+    ours, theirs = gap.take(gap.pair.expected.values), gap.take(gap.pair.got)
+    slack = np.abs(ours - theirs) / MARGIN
+    for step in range(3):
+        (a,), (b,) = (
+            values_at([gap], standard, rerun(x, ("nudged", step))) for x in (standard, other)
+        )
+        between = (np.minimum(ours, theirs) - slack <= a) & (a <= np.maximum(ours, theirs) + slack)
+        if not np.all((between & (np.abs(a - b) <= slack / MARGIN))[gap.unexplained]):
+            return ""
+    # A nudged array is also a dense copy, and that must not be what mended it.
+    copied = other.again(arguments=mapped(other.case.fresh(), lambda array: array.copy(order="K")))
+    if not copied or not copied.same_bits_as(other):
+        return ""
+    return (
+        "a value exactly on a boundary: the two agree when the inputs move in their last digits; "
+        "compare < with <=, and how halves are rounded"
+    )
+
+
+def repairs(gap: Gap | None, standard: Attempt, other: Attempt) -> Iterator[str]:
+    """Give the rung the same numbers in another shape or type, and see if that mends it."""
+    arguments = other.case.inputs.original
+    for position, (path, array) in enumerate(zip(other.case.paths, arguments, strict=True)):
+        for repair, cause in _repairs_of(array, path, gap) if isinstance(array, np.ndarray) else ():
+            again = other.with_argument(position, repair)
+            if again and _same_result(standard, again):
+                yield cause
+
+
+def _repairs_of(
+    array: np.ndarray, path: str, gap: Gap | None
+) -> Iterator[tuple[Callable[[Any], Any], str]]:
+    def as_type(wider: type, cause: str) -> tuple[Callable[[Any], Any], str]:
+        evidence = f"{path} is {array.dtype}; given it as {np.dtype(wider)}, the rung agrees"
+        return (lambda values: values.astype(wider)), f"{cause}: {evidence}"
+
+    if not array.flags.c_contiguous:
+        yield np.ascontiguousarray, f"the layout of {path}: given a dense copy, the rung agrees"
+    if array.ndim == 2 and array.shape[1] == 1:
+        evidence = f"{path} is a column, {array.shape}; given it flat, the rung agrees"
+        yield np.ravel, f"a broadcast shape: {evidence}"
+    if array.dtype.kind in "iu" and array.dtype != np.int64:
+        yield as_type(np.int64, "integer wrap-around")
+    if array.dtype.kind in "iu":
+        fractions = gap and not gap.exact and gap.distance.max() < 1
+        yield as_type(np.float64, "integer truncation" + " or wrap-around" * (not fractions))
+    if array.dtype.kind == "f" and array.itemsize < 8:
+        digits_left = gap and not gap.exact and (gap.distance < gap.size / 2)[gap.worst()]
+        yield as_type(np.float64, "lost precision" if digits_left else "too narrow a type")
+
+
+def _same_result(ours: Attempt, theirs: Attempt) -> bool:
+    """Their arguments are not compared, since the experiment has changed one."""
+    result = Attempt.recorded(theirs.rung, ours.case, {"result": theirs.outputs["result"]})
+    result.outputs |= {path: ours.outputs[path] for path in ours.case.paths}
+    result.reruns = dict.fromkeys(all_reruns())
+    with suppress(Mismatch, RungRaised):
+        return not ours.changed and judge(ours, result).agrees
+    return False
+
+
+def _reruns_at_the_worst(gap: Gap, standard: Attempt, attempt: Attempt, kind: str) -> np.ndarray:
+    chosen = [which for which in all_reruns() if which[0].startswith(kind)]
+    runs = (values_at([gap], standard, rerun(attempt, which))[0] for which in chosen)
+    return np.array([values[gap.worst()] for values in runs])

@@ -1,0 +1,83 @@
+"""Two ways to make a function round differently, and so show how much of its result is rounding."""
+
+import ctypes
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import numpy as np
+
+from vecladder.containers import mapped
+from vecladder.load.ladder import Arguments
+
+DIRECTIONS = 3
+"""Down and up, in either order, and then toward zero."""
+_NEAREST = 0
+_FIRST_MODE = (0x400, 0x400000, 0x100)  # in the fenv.h of x86, of ARM and of Windows
+
+
+@contextmanager
+def directed_rounding(direction: int) -> Iterator[None]:
+    """Every operation of this thread rounds one way, in Python, NumPy and compiled code alike."""
+    set_mode, first = _fesetround()
+    try:
+        set_mode(first * (direction + 1))
+        yield
+    finally:
+        set_mode(_NEAREST)
+
+
+@cache
+def _fesetround() -> tuple[Callable[[int], int], int]:
+    set_mode = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fesetround
+    one, tiny = 1.0, 1e-30
+    for mode in _FIRST_MODE:
+        set_mode(mode)
+        directed = one + tiny != one - tiny
+        set_mode(_NEAREST)
+        if directed:
+            return set_mode, mode
+    return set_mode, _NEAREST
+
+
+def nudged(
+    arguments: Arguments, step: int, ulps: float, clearance: float, narrow_only: bool = False
+) -> Arguments:
+    """The floats moved by up to `ulps` last places, anew for each step.
+
+    Data often sit exactly on a threshold. So all steps share a larger move, of up to `clearance`
+    last places, and fall on the same side of it.
+    """
+
+    def nudge(array: np.ndarray) -> np.ndarray:
+        if array.dtype.kind not in "fc" or (narrow_only and not is_narrow(array)):
+            return array
+        moved = array.copy(order="K")
+        plain = np.asarray(moved)
+        for part in (plain.real, plain.imag) if array.dtype.kind == "c" else (plain,):
+            chosen = movable(part)
+            values = part[chosen]
+            places = clearance * (3 + _draw(values, 0)) / 4 + ulps * _draw(values, step + 1)
+            part[chosen] = values + values * places * float(np.finfo(part.dtype).eps)
+        return moved
+
+    return mapped(arguments, nudge)
+
+
+def movable(values: np.ndarray) -> np.ndarray:
+    """0 and ±1 are masks, signs and bounds, which carry no rounding."""
+    return np.asarray(np.isfinite(values) & (values != 0) & (np.abs(values) != 1))
+
+
+def is_narrow(array: np.ndarray) -> bool:
+    return array.dtype.kind in "fc" and bool(np.finfo(array.dtype).eps > np.finfo(float).eps)
+
+
+def _draw(values: np.ndarray, salt: int) -> np.ndarray:
+    """In [-1, 1). Equal magnitudes draw alike, so ties stay ties and symmetry stays."""
+    bits = np.abs(values).astype(np.float64).view(np.uint64)
+    mixed = bits + np.uint64(salt * 0x9E3779B97F4A7C15 % 2**64)
+    for _ in range(2):
+        mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return mixed.view(np.int64) / 2.0**63

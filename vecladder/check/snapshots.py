@@ -1,0 +1,104 @@
+"""Holding a function's output against one from another process, or from another library."""
+
+import copy
+import datetime
+import numbers
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vecladder.check.agreement import judge
+from vecladder.check.attempt import Attempt, Case, Outputs, RungRaised
+from vecladder.check.explain import explain
+from vecladder.check.outputs import Node, Opaque, leaves
+from vecladder.check.reruns import Rerun, all_reruns, rerun
+from vecladder.check.trial import Trials, raised
+from vecladder.errors import RungFailed
+from vecladder.load.ladder import Arguments, Function, ladder_of
+from vecladder.results.model import Failure, Tolerance
+from vecladder.settings import Settings
+
+if TYPE_CHECKING:
+    from vecladder.worker.bench import Bench, Runner
+
+_PLAIN = (str, bytes, numbers.Number, np.generic, datetime.date, Opaque, type(None))
+
+
+@dataclass
+class Snapshot:
+    """Plain data: the other process may have other classes of the same names."""
+
+    n: int
+    seed: int
+    name: str
+    outputs: Outputs
+    reruns: dict[Rerun, Outputs | None] = field(default_factory=dict)
+
+
+def compare_across(base: "Runner", new: "Runner", n: int, seed: int, name: str) -> Failure | None:
+    """How one rung's output has changed. The base's noise is measured only if it is needed."""
+    failure = new.run(compare_with_snapshot, base.run(take_snapshot, n, seed, name))
+    if failure and failure.digits:
+        return new.run(compare_with_snapshot, base.run(take_snapshot, n, seed, name, True))
+    return failure
+
+
+def take_snapshot(bench: "Bench", n: int, seed: int, name: str, noise: bool = False) -> Snapshot:
+    try:
+        with bench.trials.case(n, seed) as case:
+            attempt = Attempt(bench.ladder.rungs[name], case)
+            reruns = {which: rerun(attempt, which) if noise else None for which in all_reruns()}
+    except RungRaised as error:
+        failure = raised(error)
+        raise RungFailed(name, failure.summary, failure.traceback) from None
+    plain = {which: outputs and _plain(outputs) for which, outputs in reruns.items()}
+    return Snapshot(n, seed, name, _plain(attempt.given), plain)
+
+
+def compare_with_snapshot(bench: "Bench", snapshot: Snapshot) -> Failure | None:
+    """The snapshot is the reference. An inconclusive difference is no failure."""
+    rung = bench.ladder.rungs[snapshot.name]
+    try:
+        with bench.trials.case(snapshot.n, snapshot.seed) as case:
+            before = Attempt.recorded(replace(rung, name="the base"), case, snapshot.outputs)
+            before.reruns = {**snapshot.reruns, ("narrow", 0): snapshot.reruns[("nudged", 0)]}
+            now = Attempt(rung, case)
+            now.outputs |= _plain(now.given)
+            failure = _difference(before, now)
+    except RungRaised as error:
+        failure = raised(error)
+    return failure and replace(failure, n=snapshot.n, seed=snapshot.seed)
+
+
+def difference(
+    reference: Function, other: Function, arguments: Arguments, tolerance: Tolerance | None = None
+) -> Failure | None:
+    """The rule of agreement, on one input and with no further trials."""
+    ladder = ladder_of({"ours": reference, "theirs": other}, args=arguments)
+    case: Case
+    with Trials(ladder, Settings(tolerance=tolerance), lambda name: None).case(1, 0) as case:
+        return _difference(*(Attempt(rung, case) for rung in ladder.rungs.values()))
+
+
+def _difference(standard: Attempt, other: Attempt) -> Failure | None:
+    finding = judge(standard, other)
+    return None if finding.agrees else explain(finding, standard, other, cause="")
+
+
+def _plain(outputs: Outputs) -> Outputs:
+    return {path: _without_objects(node) for path, node in outputs.items()}
+
+
+def _without_objects(node: Node) -> Node:
+    if any(leaf.values.dtype == object for leaf in leaves(node)):
+        node = copy.deepcopy(node)
+        for leaf in leaves(node):
+            if leaf.values.dtype == object:
+                np.frompyfunc(_as_data, 1, 1)(leaf.values, out=leaf.values)
+    return node
+
+
+def _as_data(value: Any) -> Any:
+    from_a_library = type(value).__module__.partition(".")[0] in ("builtins", "pandas", "datetime")
+    return value if from_a_library or isinstance(value, _PLAIN) else repr(value)

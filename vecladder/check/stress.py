@@ -1,0 +1,129 @@
+"""Faults that depend on what ran before a call, or beside it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from vecladder.check.agreement import judge
+from vecladder.check.attempt import Attempt, Case, RungRaised
+from vecladder.check.explain import explain
+from vecladder.check.memory_faults import KeptResult
+from vecladder.check.outputs import digest
+from vecladder.check.trial import Outcome, Trials, raised
+from vecladder.containers import finished, mapped
+from vecladder.load.inputs import Inputs
+from vecladder.load.ladder import Arguments, Rung
+from vecladder.load.reach import reach_of
+from vecladder.measure.threads import several_numba_threads
+from vecladder.results.model import Failure
+
+_FEWEST_BURSTS, _MOST_BURSTS = 3, 400
+_BURST = 8
+_BYTES_OF_A_BURST = 64_000_000
+_REUSED = "its result lives in memory that its next call overwrites"
+
+
+def after_other_calls(trials: Trials, n: int, seed: int, names: list[str]) -> dict[str, Outcome]:
+    """Each rung right after the standard has worked on other data, and then on that data itself."""
+    outcomes = {name: Outcome() for name in names}
+    first, *others = (trials.ladder.rungs[name] for name in names)
+    with suppress(RungRaised), trials.case(n, seed) as case:
+        decoy = _other_data(case)
+        standard = Attempt(first, case)
+        if standard_reuses := standard.cheap and _keeps(first, case, decoy).overwritten:
+            outcomes[first.name].note = _REUSED
+        for rung in others:
+            outcome = outcomes[rung.name]
+            if reach_of(rung.call).has_state and not trials.ladder.check.random:
+                with suppress(RungRaised):
+                    Attempt(first, decoy)
+                _hold(standard, rung, outcome, "a result that another call left behind: it is "
+                      "right only just after the reference has run on the same input")  # fmt: skip
+            kept = _keeps(rung, case, decoy)
+            if kept.overwritten and not standard_reuses and not outcome.failure:
+                outcome.blame(Failure(_REUSED, cause="a buffer that is reused; return a new array"))
+            elif kept.is_a_view and not standard.changed:
+                outcome.note = "its result is a view of its input, and changes with it"
+    return outcomes
+
+
+def with_threads(trials: Trials, n: int, seed: int, names: list[str], seconds: float) -> Outcome:
+    """Calls back to back, so that the threads stay awake and overlap."""
+    first, rung = (trials.ladder.rungs[name] for name in names)
+    outcome = Outcome()
+    with suppress(RungRaised), trials.case(n, seed) as case:
+        standard, right = Attempt(first, case), set()
+        with several_numba_threads():
+            for attempt in _bursts(rung, case, seconds):
+                if (mark := digest(attempt.given)) in right:
+                    continue
+                if not (finding := judge(standard, attempt)).agrees:
+                    outcome.blame(explain(finding, standard, attempt))
+                    break
+                right.add(mark)
+    return outcome
+
+
+def _bursts(rung: Rung, case: Case, seconds: float) -> Iterator[Attempt]:
+    size = max(1, min(_BURST, _BYTES_OF_A_BURST // max(case.inputs.bytes, 1)))
+    end = time.perf_counter() + seconds
+    for burst in range(_MOST_BURSTS):
+        if burst >= _FEWEST_BURSTS and time.perf_counter() > end:
+            return
+        copies = [case.fresh() for _ in range(size if burst else 1)]
+        prepared, start = [rung.prepared(copy) for copy in copies], time.perf_counter()
+        case.announce(rung.name)
+        try:
+            results = [finished(rung.call(*arguments)) for arguments in prepared]
+        except Exception as error:
+            raise RungRaised from error
+        if time.perf_counter() - start > seconds:
+            size = 1
+        for arguments, result in zip(copies, results, strict=True):
+            attempt = Attempt(Rung(rung.name, _returning(result)), case, arguments)
+            attempt.rung = rung
+            yield attempt
+
+
+def _returning(result: Any) -> Any:
+    return lambda *arguments: result
+
+
+def _hold(standard: Attempt, rung: Rung, outcome: Outcome, cause: str) -> None:
+    try:
+        attempt = Attempt(rung, standard.case)
+    except RungRaised as error:
+        return outcome.blame(raised(error), "error")
+    if not (finding := judge(standard, attempt)).agrees:
+        standard.again()
+        again = attempt.again()
+        inherits = again and judge(standard, again).agrees
+        outcome.blame(explain(finding, standard, attempt, cause if inherits else None))
+
+
+def _keeps(rung: Rung, case: Case, decoy: Case) -> KeptResult:
+    kept = KeptResult(rung, case)
+    with suppress(RungRaised):
+        Attempt(rung, decoy)
+    return kept
+
+
+def _other_data(case: Case) -> Case:
+    """Another seed's; or if that is the same, these backwards, with their floats halved."""
+    inputs = case.inputs
+    with suppress(Exception):
+        other = case.on(Inputs(case.ladder.setup, inputs.n, inputs.seed + 1).original)
+        if digest(other.before) != digest(case.before):
+            return other
+    arguments: Arguments = mapped(case.fresh(), _backwards)
+    return case.on(arguments)
+
+
+def _backwards(array: np.ndarray) -> np.ndarray:
+    if not array.ndim:
+        return array
+    flipped = np.flip(array).copy()
+    return flipped / 2 if array.dtype.kind in "fc" else flipped

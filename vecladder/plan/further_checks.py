@@ -1,0 +1,124 @@
+"""What follows the ordinary trials, for the rungs that have passed them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from vecladder.check.attempt import CHEAP_SECONDS
+from vecladder.check.distributions import FEWEST_PAIRS
+from vecladder.check.trial import Outcome
+from vecladder.check.verdicts import Evidence
+from vecladder.errors import RungFailed
+from vecladder.plan.time_budget import TimeBudget
+from vecladder.results.model import Failure, LadderResult
+from vecladder.settings import ONCE_ONLY_SECONDS, TRIVIAL_SIZE, Settings
+from vecladder.vary.search import Origin
+from vecladder.worker import check_steps as steps
+from vecladder.worker.bench import Runner
+
+FALSE_ALARMS = 5e-4
+"""The chance that a check under `CHECK_RANDOM` blames any right rung."""
+_SMALL_SIZES = (5, 17, 33)
+_RANDOM_SIZES = (5, 100, 2000)
+_SECONDS_OF_THREADS = 0.25
+_SECONDS_OF_DRAWS = 0.3
+_LONGEST_DRAWS = 60
+
+
+class FurtherChecks:
+    def __init__(
+        self,
+        runner: Runner,
+        result: LadderResult,
+        evidence: Evidence,
+        budget: TimeBudget,
+        settings: Settings,
+    ) -> None:
+        self._runner, self._result, self._evidence = runner, result, evidence
+        self._budget, self._seed = budget, settings.seed
+        self._reference = result.rungs[0].name
+
+    def after_other_calls(self) -> None:
+        """A slow rung is spared if nothing that it reads could hold an earlier result."""
+        stateful = self._runner.run(steps.stateful_rungs)
+        for name in self._passed():
+            for n in _first_from(self._evidence.agreed_at[name], _SMALL_SIZES[1:2]):
+                if name in stateful or self._seconds(n, name, self._reference) <= CHEAP_SECONDS:
+                    with self._blaming(name, n):
+                        names = [self._reference, name]
+                        outcomes = self._runner.run(steps.after_other_calls, n, self._seed, names)
+                        for each, outcome in outcomes.items():
+                            self._evidence.record_outcome(each, outcome, n, self._seed)
+
+    def with_threads(self) -> None:
+        """At the largest size that is cheap, where threads overlap longest, and at one below."""
+        for name in set(self._passed()) & set(self._runner.run(steps.threaded_rungs)):
+            sizes = self._evidence.standards[name]
+            cheap = [n for n in sizes if self._seconds(n, name, sizes[n]) <= CHEAP_SECONDS]
+            largest = max(cheap, default=min(sizes))
+            below = max((n for n in cheap if n <= largest / 10), default=largest)
+            for n in sorted({largest, below}, reverse=True):
+                if name in self._passed() and self._seconds(n, name) <= ONCE_ONLY_SECONDS:
+                    with self._blaming(name, n):
+                        names = [sizes[n], name]
+                        outcome = self._runner.run(
+                            steps.with_threads, n, self._seed, names, _SECONDS_OF_THREADS
+                        )
+                        self._evidence.record_outcome(name, outcome, n, self._seed)
+
+    def distributions(self) -> None:
+        names = [name for name in self._passed() if name in self._evidence.only_in_distribution]
+        for name in names:
+            cost = {
+                n: FEWEST_PAIRS * self._seconds(n, name, self._reference)
+                for n in self._evidence.agreed_at[name]
+            }
+            sizes = _first_from((n for n in cost if cost[n] <= ONCE_ONLY_SECONDS), _RANDOM_SIZES)
+            sizes = sizes or _first_from((n for n in cost if cost[n] <= _LONGEST_DRAWS), (1,))
+            shifts = {n: self._compare(name, n, len(names) * len(sizes)) for n in sizes}
+            if name in self._passed():
+                self._evidence.compared_in_distribution(name, shifts)
+
+    def origins(self, exact: bool) -> list[Origin]:
+        """Small inputs to vary. `exact` keeps to the sizes that were named."""
+        names = self._passed()
+        agreed = [self._evidence.agreed_at[name] for name in names]
+        sizes = _first_from(set.intersection(*agreed) if agreed else (), _SMALL_SIZES)
+        if not exact:  # there, a long input is cut first
+            sizes = [n for n in sizes if self._seconds(n, self._reference) <= 2 * CHEAP_SECONDS]
+        seeds = enumerate(sizes, self._seed)
+        return [Origin(n, seed, tuple(names), exact) for seed, n in seeds]
+
+    def _compare(self, name: str, n: int, comparisons: int) -> float:
+        with self._blaming(name, n):
+            names, chance = [self._reference, name], FALSE_ALARMS / comparisons
+            if name in self._passed():
+                found = self._runner.run(
+                    steps.compare_distributions, n, self._seed, names, _SECONDS_OF_DRAWS, chance
+                )
+                outcome = Outcome("error" if found.error else "disagree", found.failure)
+                self._evidence.record_outcome(name, outcome, n, self._seed)
+                return found.smallest_shift
+        return float("inf")
+
+    def _passed(self) -> list[str]:
+        rewrites = self._result.rungs[1:]
+        return [r.name for r in rewrites if not r.failure and self._evidence.agreed_at[r.name]]
+
+    def _seconds(self, n: int, *names: str) -> float:
+        return sum(self._budget.seconds(name, n) for name in names)
+
+    @contextmanager
+    def _blaming(self, name: str, n: int) -> Iterator[None]:
+        try:
+            yield
+        except RungFailed as failed:
+            if failed.name == name:
+                failure = Failure(failed.summary, traceback=failed.traceback)
+                self._evidence.blame(name, Outcome("error", failure), n, self._seed)
+
+
+def _first_from(sizes: Iterable[int], bounds: Iterable[int]) -> list[int]:
+    """For each bound, the first size from there on, or else the last. Trivial only if all are."""
+    known = sorted(sizes)
+    known = [n for n in known if n > TRIVIAL_SIZE] or known
+    return sorted({next((n for n in known if n >= b), known[-1]) for b in bounds if known})

@@ -1,0 +1,1 @@
+"""Inputs that `setup` never makes, and the smallest of them on which a rewrite differs."""

@@ -1,0 +1,342 @@
+"""Trying the varied forms of one input, and shrinking one on which a rung differs."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from vecladder.check.agreement import Finding, judge
+from vecladder.check.attempt import Attempt, Case, RungRaised, was_stopped
+from vecladder.check.deadline import deadline
+from vecladder.check.explain import explain
+from vecladder.check.guards import new_memory_filled
+from vecladder.check.memory_faults import NAN_BYTES, UNWRITTEN
+from vecladder.check.outputs import Leaf, Node, leaves
+from vecladder.check.remarks import output_arrays
+from vecladder.check.trial import Trials, raised
+from vecladder.containers import arrays_in, mapped
+from vecladder.load.inputs import Inputs, wants_a_generator
+from vecladder.load.ladder import Arguments, Rung, plain_function
+from vecladder.load.reach import reach_of
+from vecladder.results.model import Difference
+from vecladder.vary.kinds import without_the_kind
+from vecladder.vary.paste import CannotPaste, evaluate, source_of
+from vecladder.vary.variation import Variation, Varier, cut, keeping_layout, lengths
+
+SMALL = 33
+"""The length to which a larger input is cut before it is varied."""
+_MOST_VALUES = 20_000
+_SHRINKS = 60
+_LONG_SOURCE = 300
+_VALUES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Origin:
+    """An input of `setup`'s to vary, and the rewrites to try."""
+
+    n: int
+    seed: int
+    names: tuple[str, ...]
+    exact: bool
+    """Only the sizes that were named may be asked of `setup`, so this one may be large."""
+
+
+@dataclass
+class Tried:
+    in_domain: bool = False
+    stopped: bool = False
+    """The reference did not end."""
+    differing: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+    """Of the processor, without compilation."""
+
+
+@dataclass
+class _Result:
+    standard: Attempt
+    other: Attempt | RungRaised
+    finding: Finding | None = None
+
+    @property
+    def differs(self) -> bool:
+        return not (self.finding and self.finding.agrees)
+
+
+class Search:
+    """Around one size and seed. It lives as long as its process, and counts the signatures."""
+
+    def __init__(self, trials: Trials) -> None:
+        self._trials, self._ladder = trials, trials.ladder
+        self._reference = next(iter(self._ladder.rungs.values()))
+        self._origin: Origin | None = None
+        self.variations: list[Variation] = []
+        self.ignores_its_seed = False
+        self._usual_seconds: dict[str, float] = {}
+        self._signatures: dict[str, dict[str, Any]] = defaultdict(dict)
+        self._compiling = 0.0
+
+    def move_to(self, origin: Origin) -> None:
+        """Sets `variations`, which are none unless the rungs agree on the input as it is."""
+        if origin != self._origin:
+            self._origin, self.variations = origin, []
+            with suppress(RungRaised), self._trials.case(origin.n, origin.seed) as self._case:
+                self.variations = self._plan(origin)
+
+    def _plan(self, origin: Origin) -> list[Variation]:
+        arguments = self._made = self._case.inputs.original
+        other_seed = self._remade(origin.n, origin.seed + 1) or arguments
+        larger = None if origin.exact else self._remade(origin.n + 1, origin.seed)
+        growing = lengths(arguments) - lengths(larger or arguments)
+        while _is_too_large(arguments, origin.exact):
+            if (longest := max(lengths(arguments))) <= SMALL:
+                return []
+            keep, growing = np.arange(SMALL), {SMALL}
+            arguments, other_seed = cut(arguments, longest, keep), cut(other_seed, longest, keep)
+        self._varier = Varier(self._ladder, arguments, other_seed, origin.seed)
+        self.ignores_its_seed = self._varier.ignores_its_seed
+        for name in (self._reference.name, *origin.names):  # a new process has yet to compile them
+            usual = Attempt(self._ladder.rungs[name], self._case.on(arguments))
+            self._usual_seconds[name] = usual.seconds
+        if any(not (result := self._run(arguments, n)) or result.differs for n in origin.names):
+            return []
+        return self._varier.variations(growing or {max(lengths(arguments), default=0)})
+
+    def attempt(self, variation: Variation, names: list[str]) -> Tried:
+        start, self._compiling, tried = time.process_time(), 0.0, Tried()
+        arguments = self._varier.apply(variation)
+        try:
+            standard = self._standard(arguments, variation.kind)
+        except RungRaised as refusal:
+            standard, tried.stopped = None, was_stopped(refusal)
+        for name in names if standard else ():
+            result = self._run(arguments, name, variation.kind, standard)
+            tried.in_domain |= result is not None
+            if result and result.differs and not self._differs_anyway(arguments, name, variation):
+                tried.differing.append(name)
+        tried.seconds = max(0.0, time.process_time() - start - self._compiling)
+        return tried
+
+    def witness(self, variation: Variation, name: str, shrink: bool) -> Difference | None:
+        """The claim is made on what its source evaluates to, so it holds when it is pasted."""
+        varied = self._varier.apply(variation)
+        for arguments in [self._shrunk(varied, name, variation)] * shrink + [varied]:
+            with suppress(CannotPaste):
+                source, pasted = self._pasted(arguments)
+                result = self._run(pasted, name, variation.kind)
+                if result and result.differs:
+                    return self._difference(variation.kind, source, result)
+        return None
+
+    def witness_of_a_crash(self, variation: Variation, how: str) -> Difference | None:
+        with suppress(CannotPaste, RungRaised):
+            source, pasted = self._pasted(self._varier.apply(variation))
+            if standard := self._standard(pasted, variation.kind):
+                expected = _shown(standard) or "a result"
+                return Difference(
+                    variation.kind, source, standard.rung.name, expected, f"none: it {how}"
+                )
+        return None
+
+    def _remade(self, n: int, seed: int) -> Arguments | None:
+        with suppress(Exception):
+            return Inputs(self._ladder.setup, n, seed).original
+        return None
+
+    def _call(self, rung: Rung, case: Case) -> Attempt:
+        @contextmanager
+        def watched() -> Iterator[None]:
+            with (
+                new_memory_filled(NAN_BYTES),
+                self._trials.guard(rung.name).coverage.watching(),
+                deadline(self._usual_seconds[rung.name]),
+            ):
+                yield
+
+        attempt = Attempt(rung, case, during=watched())
+        self._compiling += attempt.call.compile_seconds
+        return attempt
+
+    def _standard(self, arguments: Arguments, kind: str) -> Attempt | None:
+        """None outside the domain: a reference that makes NaN out of numbers has refused them."""
+        if not self._may_compile(self._reference, arguments, kind):
+            return None
+        standard = self._call(self._reference, self._case.on(arguments))
+        if _has_nan(output_arrays(standard)) and not _has_nan(standard.case.floats):
+            usual = self._call(self._reference, self._case.on(self._varier.arguments))
+            if not _has_nan(output_arrays(usual)):
+                return None
+        return standard
+
+    def _run(
+        self, arguments: Arguments, name: str, kind: str = "", standard: Attempt | None = None
+    ) -> _Result | None:
+        rung = self._ladder.rungs[name]
+        with suppress(RungRaised):
+            standard = standard or self._standard(arguments, kind)
+        if not standard or not self._may_compile(rung, arguments, kind):
+            return None
+        try:
+            other = self._call(rung, standard.case)
+        except RungRaised as error:
+            return _Result(standard, error)
+        return _Result(standard, other, judge(standard, other))
+
+    def _may_compile(self, rung: Rung, arguments: Arguments, kind: str) -> bool:
+        """One more signature for whole numbers and one for a layout, since each costs seconds."""
+        signature = _signature(arguments)
+        if signature == _signature(self._varier.arguments) or not reach_of(rung.call).compiled:
+            return True
+        if kind not in ("integers", "layout"):
+            return False
+        return bool(self._signatures[rung.name].setdefault(kind, signature) == signature)
+
+    def _differs_anyway(self, arguments: Arguments, name: str, variation: Variation) -> bool:
+        usual = iter(arrays_in(self._varier.arguments))
+
+        def undone(array: np.ndarray) -> np.ndarray:
+            before = next(usual)
+            untouched = array.dtype == before.dtype and np.array_equal(array, before)
+            return array if untouched else without_the_kind(variation.kind, array)
+
+        control = mapped(arguments, undone)
+        result = None if control is arguments else self._run(control, name)
+        return bool(result and result.differs)
+
+    def _shrunk(self, varied: Arguments, name: str, variation: Variation) -> Arguments:
+        """Each step is made on the usual input too, which must go on agreeing."""
+        usual, calls = self._varier.arguments, 0
+
+        def keep(change: Any) -> bool:
+            nonlocal usual, varied, calls
+            calls += 1
+            smaller, control = change(varied), change(usual)
+            result = self._run(smaller, name, variation.kind) if smaller is not varied else None
+            if not result or not result.differs:
+                return False
+            if isinstance(result.other, RungRaised) and was_stopped(result.other):
+                calls += _SHRINKS // 2  # each of these costs a wait
+            if not (result := self._run(control, name)) or result.differs:
+                return False
+            usual, varied = control, smaller
+            return True
+
+        while calls < _SHRINKS and any(
+            keep(partial(cut, length=length, keep=positions))
+            for length in sorted(lengths(varied), reverse=True)
+            for positions in _subsets(length)
+            if calls < _SHRINKS
+        ):
+            pass
+        any(keep(partial(_with_digits, digits=digits)) for digits in (1, 2, 3, 5))
+        return varied
+
+    def _pasted(self, arguments: Arguments) -> tuple[str, Arguments]:
+        """An argument that is long or has no source, and is as `setup` made it, is named."""
+        inputs, ladder, parts = self._case.inputs, self._ladder, []
+        options = [
+            str(inputs.n),
+            *[f"np.random.default_rng({inputs.seed})"] * wants_a_generator(ladder.setup),
+        ]
+        options += [f"{key}={value!r}" for key, value in ladder.params.items()]
+        made = "args" if ladder.single_input else f"setup({', '.join(options)})"
+        for position, argument in enumerate(arguments):
+            try:
+                source = source_of(argument)
+            except CannotPaste:
+                source = ""
+            if argument is self._made[position] and not 0 < len(source) <= _LONG_SOURCE:
+                source = f"{made}[{position}]"
+            parts.append(source)
+        namespace = {"setup": ladder.setup, "args": self._made}
+        for function in (self._reference.call, ladder.setup):
+            namespace = getattr(plain_function(function), "__globals__", {}) | namespace
+        source = f"({', '.join(parts)}{',' * (len(parts) == 1)})"
+        try:
+            pasted = evaluate(source, namespace)
+        except Exception:
+            raise CannotPaste from None
+        return source, pasted
+
+    def _difference(self, kind: str, source: str, result: _Result) -> Difference:
+        standard, other = result.standard, result.other
+        difference = Difference(kind, source, standard.rung.name, _shown(standard), "")
+        if isinstance(other, RungRaised):
+            how = "does not return" if was_stopped(other) else raised(other).summary
+            difference.got, difference.expected = (
+                f"none: it {how}",
+                difference.expected or "a result",
+            )
+            return difference
+        assert result.finding
+        zeroed = other.again(during=new_memory_filled(0))
+        unwritten = zeroed and not zeroed.same_bits_as(other) and _has_nan(output_arrays(other))
+        failure = explain(result.finding, standard, other, UNWRITTEN if unwritten else None)
+        difference.got, difference.cause = _shown(other), failure.cause
+        if not difference.expected or not difference.got or difference.expected == difference.got:
+            difference.expected = f"{failure.expected} at {failure.where}"
+            difference.got = failure.got
+        return difference
+
+
+def _is_too_large(arguments: Arguments, exact: bool) -> bool:
+    is_long = exact and max(lengths(arguments), default=0) > 4 * SMALL
+    return is_long or sum(array.size for array in arrays_in(arguments) if array.ndim) > _MOST_VALUES
+
+
+def _subsets(length: int) -> Iterator[np.ndarray]:
+    """What is left without a half, then without a quarter, and so on down to one position."""
+    positions, size = np.arange(length), length // 2
+    while size:
+        for start in range(0, length, size):
+            yield np.delete(positions, slice(start, start + size))
+        size //= 2
+
+
+def _with_digits(arguments: Arguments, digits: int) -> Arguments:
+    """That many beyond those that all its values share."""
+
+    def shortened(array: np.ndarray) -> np.ndarray:
+        if array.dtype.kind != "f" or not array.ndim or not np.isfinite(array).any():
+            return array
+        finite = array[np.isfinite(array)].astype(float)
+        spread = np.ptp(finite) or np.abs(finite).max() or 1.0
+        short = np.round(array.astype(float), digits - int(np.floor(np.log10(spread))))
+        return short.astype(array.dtype)
+
+    return keeping_layout(arguments, shortened)
+
+
+def _signature(arguments: Arguments) -> list[tuple[Any, ...]]:
+    arrays = arrays_in(arguments)
+    return [(a.dtype, a.ndim, a.flags.c_contiguous, a.flags.forc) for a in arrays if a.ndim]
+
+
+def _has_nan(arrays: list[np.ndarray]) -> bool:
+    return any(array.dtype.kind in "fc" and np.isnan(array).any() for array in arrays)
+
+
+def _shown(attempt: Attempt) -> str:
+    """The whole result; "" if it is long, or is left in the arguments."""
+    result = attempt.outputs["result"]
+    if attempt.changed or sum(leaf.values.size for leaf in leaves(result)) > _VALUES_SHOWN:
+        return ""
+    return f"{_as_lists(result)!r:.400}"
+
+
+def _as_lists(node: Node) -> Any:
+    if isinstance(node, Leaf):
+        values = (
+            node.values.astype(str).astype(float) if node.values.dtype.kind == "f" else node.values
+        )
+        return (
+            dict(zip(node.labels, values.tolist(), strict=True)) if node.labels else values.tolist()
+        )
+    if isinstance(node, dict):
+        return {key: _as_lists(child) for key, child in node.items()}
+    return [_as_lists(child) for child in node]

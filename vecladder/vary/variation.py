@@ -1,0 +1,163 @@
+"""Which varied inputs there are for one of `setup`'s, and making each."""
+
+import itertools
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vecladder.containers import arrays_in, mapped
+from vecladder.load.ladder import Arguments, Ladder
+from vecladder.load.reach import codes_in, reach_of
+from vecladder.settings import INPUT_KINDS
+from vecladder.vary.kinds import VARIANTS, Hints, fortran_order, strided
+
+_MOST_TARGETS = 8
+_FEW = 64
+
+
+@dataclass(frozen=True)
+class Variation:
+    kind: str
+    variant: int
+    target: int | None
+    """Which of the arguments' arrays, or for `empty` which length; None for all together."""
+
+
+class Varier:
+    def __init__(
+        self, ladder: Ladder, arguments: Arguments, other_seed: Arguments, seed: int
+    ) -> None:
+        self.arguments, self._seed = arguments, seed
+        self._arrays = arrays_in(arguments)
+        others = arrays_in(other_seed)
+        self._fixed = [
+            i < len(others) and array.dtype.kind in "biufc" and np.array_equal(array, others[i])
+            for i, array in enumerate(self._arrays)
+        ]
+        self.ignores_its_seed = any(array.ndim for array in self._arrays) and all(
+            fixed or array.dtype.kind not in "biufc"
+            for fixed, array in zip(self._fixed, self._arrays, strict=True)
+        )
+        if ladder.single_input:  # real data is not symmetric by design
+            self._fixed, self.ignores_its_seed = [False] * len(self._fixed), False
+        self._constants = _constants(ladder, arguments)
+
+    def variations(self, growing: set[int]) -> list[Variation]:
+        """In turns, so that any first few cover every kind. `growing` lengths follow n."""
+        positions = [i for i, array in enumerate(self._arrays) if array.ndim][:_MOST_TARGETS]
+        positions += [i for i, array in enumerate(self._arrays) if not array.ndim][:_MOST_TARGETS]
+        targets = [None, *positions] if len(positions) > 1 else [None]
+        by_kind = {
+            kind: [Variation(kind, v, t) for v in range(len(variants)) for t in targets]
+            for kind, variants in VARIANTS.items()
+        }
+        by_kind["empty"] = [Variation("empty", 0, length) for length in sorted(growing)]
+        frames = [i for i, argument in enumerate(self.arguments) if _is_pandas(argument)]
+        targets = [None, *frames] if len(frames) > 1 else [None]
+        by_kind["index"] = [Variation("index", v, t) for t in targets for v in (0, 1)]
+        turns = itertools.zip_longest(*(self._distinct(by_kind[kind]) for kind in INPUT_KINDS))
+        return [variation for turn in turns for variation in turn if variation]
+
+    def _distinct(self, variations: list[Variation]) -> Iterator[Variation]:
+        """Without those that change nothing, and "all together" where that is only one."""
+        seen = set()
+        for variation in variations:
+            varied = self.apply(variation)
+            pairs = zip(arrays_in(varied), self._arrays, strict=True)
+            changed = tuple(_describe(a) != _describe(b) for a, b in pairs)
+            key = variation.variant, variation.target if variation.kind == "index" else changed
+            if varied is not self.arguments and key not in seen:
+                seen.add(key)
+                yield variation
+
+    def apply(self, variation: Variation) -> Arguments:
+        if variation.kind == "empty":
+            return cut(self.arguments, variation.target or 0, np.arange(0))
+        if variation.kind == "index":
+            return self._relabelled(variation)
+        change, counter = VARIANTS[variation.kind][variation.variant], itertools.count()
+
+        def vary(array: np.ndarray) -> np.ndarray:
+            position = next(counter)
+            if variation.target not in (None, position):
+                return array
+            rng = np.random.default_rng([self._seed, position, variation.variant, array.size])
+            return change(array, Hints(rng, self._edges(position), self._fixed[position]))
+
+        return mapped(self.arguments, vary)
+
+    def _edges(self, position: int) -> np.ndarray:
+        others = self._arrays[:position][:_FEW] + self._arrays[position + 1 :][:_FEW]
+        values = [np.ravel(array)[:_FEW] for array in others if array.dtype.kind == "f"]
+        # The fewer values an argument has, the likelier it is that they are thresholds.
+        repeated = [np.resize(each, _FEW // len(each) * 4) for each in values if len(each) < 16]
+        return np.concatenate([np.tile(self._constants, 8), *values, *repeated], dtype=float)
+
+    def _relabelled(self, variation: Variation) -> Arguments:
+        """As after sorting, or after filtering: the same rows, under other labels."""
+
+        def relabel(position: int, frame: Any) -> Any:
+            if variation.target not in (None, position) or not _is_pandas(frame):
+                return frame
+            rows = np.arange(len(frame))
+            if frame.index.tolist() != rows.tolist():
+                return frame
+            return frame.set_axis(2 * rows + 1 if variation.variant else rows[::-1])
+
+        varied = tuple(itertools.starmap(relabel, enumerate(self.arguments)))
+        same = all(a is b for a, b in zip(varied, self.arguments, strict=True))
+        return self.arguments if same else varied
+
+
+def lengths(arguments: Arguments) -> set[int]:
+    return {length for array in arrays_in(arguments) for length in array.shape}
+
+
+def cut(arguments: Arguments, length: int, keep: np.ndarray) -> Arguments:
+    """Only these positions of every axis of that length, since such axes mostly belong together."""
+
+    def take(array: np.ndarray) -> np.ndarray:
+        for axis in [axis for axis, own in enumerate(array.shape) if own == length]:
+            array = array.take(keep, axis)
+        return array
+
+    return keeping_layout(arguments, take)
+
+
+def keeping_layout(arguments: Arguments, change: Callable[[np.ndarray], np.ndarray]) -> Arguments:
+    def changed(array: np.ndarray) -> np.ndarray:
+        new = change(array)
+        if new is array or array.flags.c_contiguous:
+            return new
+        return fortran_order(new) if array.flags.f_contiguous else strided(new)
+
+    return mapped(arguments, changed)
+
+
+def _describe(array: np.ndarray) -> tuple[Any, ...]:
+    return array.dtype, array.shape, array.strides, array.dtype.hasobject or array.tobytes()
+
+
+def _is_pandas(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return bool(pandas and isinstance(value, pandas.DataFrame | pandas.Series))
+
+
+def _constants(ladder: Ladder, arguments: Arguments) -> np.ndarray:
+    """The numbers that the reference is written with, reads from globals, or is given."""
+    reach = reach_of(next(iter(ladder.rungs.values())).call)
+    codes = [code for function in reach.functions for code in codes_in(function.__code__)]
+    values = [constant for code in codes for constant in code.co_consts]
+    values += [*(namespace[key] for namespace, key in reach.data.values()), *reach.enclosed]
+    found: list[float] = []
+    items: Any
+    for value in (*values, *(each for each in arguments if isinstance(each, int))):
+        value = value.flat[:_FEW].tolist() if isinstance(value, np.ndarray) else value
+        items = value[:_FEW] if isinstance(value, tuple | list) else [value]
+        found += [
+            float(x) for x in items if isinstance(x, int | float | np.integer) and abs(x) < 1e300
+        ]
+    return np.unique(found)[: 4 * _FEW]

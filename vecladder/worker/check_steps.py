@@ -1,0 +1,94 @@
+"""The steps of the check, besides `Bench.trial`."""
+
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import numpy as np
+
+from vecladder.check import distributions, stress
+from vecladder.check.attempt import Attempt, RungRaised
+from vecladder.check.outputs import digest
+from vecladder.check.trial import Outcome
+from vecladder.load.reach import reach_of, uses_threads
+from vecladder.load.seeds import globals_restored
+from vecladder.results.model import Difference
+from vecladder.vary.search import Origin, Search, Tried
+from vecladder.vary.variation import Variation
+from vecladder.worker.bench import Bench
+
+_searches: weakref.WeakKeyDictionary[Bench, Search] = weakref.WeakKeyDictionary()
+
+
+def digests(bench: Bench, n: int, seed: int, names: list[str]) -> dict[str, int]:
+    """A rung that raises has none."""
+    found = {}
+    with suppress(RungRaised), bench.trials.case(n, seed) as case:
+        for name in names:
+            with suppress(RungRaised):
+                found[name] = digest(Attempt(bench.ladder.rungs[name], case).given)
+    return found
+
+
+def threaded_rungs(bench: Bench) -> list[str]:
+    return [name for name, rung in bench.ladder.rungs.items() if uses_threads(rung.call)]
+
+
+def stateful_rungs(bench: Bench) -> list[str]:
+    return [name for name, rung in bench.ladder.rungs.items() if reach_of(rung.call).has_state]
+
+
+def after_other_calls(bench: Bench, n: int, seed: int, names: list[str]) -> dict[str, Outcome]:
+    return stress.after_other_calls(bench.trials, n, seed, names)
+
+
+def with_threads(bench: Bench, n: int, seed: int, names: list[str], seconds: float) -> Outcome:
+    return stress.with_threads(bench.trials, n, seed, names, seconds)
+
+
+def compare_distributions(
+    bench: Bench, n: int, seed: int, names: list[str], seconds: float, false_alarms: float
+) -> distributions.Comparison:
+    with suppress(RungRaised):
+        return distributions.compare_distributions(
+            bench.trials, n, seed, names, seconds, false_alarms
+        )
+    return distributions.Comparison()
+
+
+def variations(bench: Bench, origin: Origin) -> tuple[list[Variation], bool]:
+    """(those of this input, whether `setup` ignores its seed)."""
+    with _search(bench, origin) as search:
+        return search.variations, search.ignores_its_seed
+
+
+def try_variation(bench: Bench, origin: Origin, variation: Variation, names: list[str]) -> Tried:
+    with _search(bench, origin) as search:
+        return search.attempt(variation, names)
+
+
+def witness(
+    bench: Bench, origin: Origin, variation: Variation, name: str, shrink: bool
+) -> Difference | None:
+    with _search(bench, origin) as search:
+        return search.witness(variation, name, shrink)
+
+
+def witness_of_a_crash(
+    bench: Bench, origin: Origin, variation: Variation, how: str
+) -> Difference | None:
+    with _search(bench, origin) as search:
+        return search.witness_of_a_crash(variation, how)
+
+
+def unreached_lines(bench: Bench, names: list[str]) -> dict[str, frozenset[int]]:
+    return {name: frozenset(bench.trials.guard(name).coverage.unreached) for name in names}
+
+
+@contextmanager
+def _search(bench: Bench, origin: Origin) -> Iterator[Search]:
+    if bench not in _searches:
+        _searches[bench] = Search(bench.trials)
+    with np.errstate(all="ignore"), globals_restored():
+        _searches[bench].move_to(origin)
+        yield _searches[bench]
