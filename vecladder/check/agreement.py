@@ -116,6 +116,8 @@ class _Noise:
                 gap.eps = max(gap.eps, float(np.finfo(np.float32).eps))
             if gap.eps < coarsest and (all(map(is_narrow, floats)) or self._follows_narrow(gap)):
                 gap.eps = coarsest
+            if gap.eps >= np.finfo(np.float32).eps:  # too small for that type, so flushed to 0
+                gap.allow(np.full(gap.at.size, np.finfo(np.float32).tiny, float), gap.rung_limit)
 
     def _follows_narrow(self, gap: Gap) -> bool:
         outputs = rerun(self._standard, NARROW)

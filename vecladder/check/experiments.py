@@ -161,7 +161,7 @@ def lost_digits(gap: Gap, standard: Attempt, other: Attempt) -> str:
                 "a small value is rounded away beside 1, as in 1 + x or 1 - p; use log1p, expm1 "
                 "or the function for the other tail"
             )
-        elif np.unique((MARGIN * large / distance).round()).size > 1:  # a branch jumps one way
+        elif _is_noise(large, distance, gap):
             causes.append(
                 f"{'this rung' if attempt is other else 'the reference'}'s own rounding noise is "
                 "as large as the difference, as when two large, nearly equal numbers are subtracted"
@@ -171,6 +171,12 @@ def lost_digits(gap: Gap, standard: Attempt, other: Attempt) -> str:
     if causes[1] and not causes[0]:
         return f"lost precision: {causes[1]}"
     return f"lost precision in the reference: {causes[0]}" if causes[0] and not causes[1] else ""
+
+
+def _is_noise(moves: np.ndarray, distance: float, gap: Gap) -> bool:
+    """A branch jumps by one amount. Rounding moves by several, or by a last place."""
+    last_place = moves.size and np.frexp(moves[0])[0] == 0.5 and gap.got[gap.worst()].real % 2**-4
+    return bool(last_place or np.unique((MARGIN * moves / distance).round()).size > 1)
 
 
 def on_a_boundary(gap: Gap, standard: Attempt, other: Attempt) -> str:

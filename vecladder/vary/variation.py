@@ -157,7 +157,5 @@ def _constants(ladder: Ladder, arguments: Arguments) -> np.ndarray:
     for value in (*values, *(each for each in arguments if isinstance(each, int))):
         value = value.flat[:_FEW].tolist() if isinstance(value, np.ndarray) else value
         items = value[:_FEW] if isinstance(value, tuple | list) else [value]
-        found += [
-            float(x) for x in items if isinstance(x, int | float | np.integer) and abs(x) < 1e300
-        ]
+        found += [float(x) for x in items if isinstance(x, int | float) and abs(x) < 1e300]
     return np.unique(found)[: 4 * _FEW]
