@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from vecladder.errors import UsageError
+from vecladder.gate.command import gate
 from vecladder.history.command import history, init
 from vecladder.plan.grid import Axes
 from vecladder.settings import Settings, checked_sizes, checked_tolerance
@@ -131,6 +132,7 @@ def cli() -> None:
 
 
 cli.add_command(study)
+cli.add_command(gate)
 cli.add_command(history)
 cli.add_command(init)
 

@@ -23,7 +23,7 @@ from vecladder.git import outside_hook
 from vecladder.history.session import PROJECT, SESSION, VERSION
 from vecladder.project.config import required_project
 from vecladder.project.imports import Version
-from vecladder.project.versions import commit_version
+from vecladder.project.versions import commit_version, scratch_folder
 
 COMMITS_AT_HAND = 10
 """So many commits stay unpacked and compiled, for rounds that go back and forth between them."""
@@ -45,8 +45,8 @@ def setup() -> None:
 @contextmanager
 def session(project: Path) -> Iterator[Path]:
     """asv runs git itself, `git checkout -f` among others, so a hook's variables must go."""
-    with tempfile.TemporaryDirectory(prefix="vecladder-", ignore_cleanup_errors=True) as scratch:
-        before, folder = dict(os.environ), Path(scratch).resolve()
+    with scratch_folder() as folder:
+        before = dict(os.environ)
         _set_variables(outside_hook() | {SESSION: str(folder), PROJECT: str(project)})
         try:
             yield folder

@@ -17,14 +17,14 @@ from asv.config import Config
 from asv.environment import get_environments
 from asv.machine import Machine
 from asv.repo import get_repo
-from asv.results import Results
+from asv.results import Results, iter_results_for_machine
 from asv.runner import run_benchmarks
 
 from vecladder.errors import UsageError
 from vecladder.history.plugin import COMMITS_AT_HAND, SameInterpreter
 from vecladder.project.config import Project
 from vecladder.project.versions import top_of
-from vecladder.results.history import PROCESSES
+from vecladder.results.history import PROCESSES, pins_of
 
 Jobs = Mapping[str, list[str]]
 """The names of the benchmarks to run, for each commit."""
@@ -45,7 +45,11 @@ class Recorder:
         (self._environment,) = environments
         head = self._repo.get_hash_from_name("HEAD")
         self._benchmarks = Benchmarks.discover(self._conf, self._repo, environments, [head])
-        self._results: dict[str, Results] = {}
+        self._results: dict[str, Results] = {
+            results.commit_hash: results
+            for results in iter_results_for_machine(str(folder), machine["machine"])
+            if pins_of(results.env_name) == pins_of(self._environment.name)
+        }
         self.failures: dict[tuple[str, str], str] = {}
         """What asv printed, by commit and benchmark."""
 
@@ -104,9 +108,8 @@ class Recorder:
 
     def _around_steps(self, batch: Jobs) -> Jobs:
         """Both sides of each new change in time. One may be from another day's machine."""
-        saved = {file.name[:8] for file in Path(self._conf.results_dir).glob("*/*.json")}
         line = self._repo.get_branch_commits("HEAD")
-        commits = [commit for commit in line if commit in batch or commit[:8] in saved]
+        commits = [commit for commit in line if commit in self._results]
         around: dict[str, set[str]] = {}
         for name in {name for names in batch.values() for name in names}:
             times = {commit: self._seconds(commit, name) or 0 for commit in commits}
@@ -130,11 +133,9 @@ class Recorder:
             env = self._environment
             params = {**self._machine, "python": env.python, **env.requirements}
             date = self._repo.get_date(commit)
-            results = Results(
+            self._results[commit] = Results(
                 params, env.requirements, commit, date, env.python, env.name, env.env_vars
             )
-            results.load_data(self._conf.results_dir)
-            self._results[commit] = results
         return self._results[commit]
 
     def _save(self, commits: list[str]) -> None:

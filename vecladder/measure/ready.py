@@ -1,12 +1,11 @@
 """A rung bound to its input, for the timers of asv and pytest-benchmark."""
 
-from contextlib import suppress
-
-import joblib
-
 from vecladder.containers import finished, is_lazy
 from vecladder.load.inputs import Inputs
-from vecladder.load.ladder import Arguments, Rung
+from vecladder.load.ladder import Rung
+from vecladder.measure.calls import observed_call
+from vecladder.measure.line_up import ready
+from vecladder.measure.unseen import digest
 
 
 class ReadyCall:
@@ -14,24 +13,23 @@ class ReadyCall:
 
     def __init__(self, rung: Rung, inputs: Inputs) -> None:
         self._rung, self._inputs = rung, inputs
-        self._arguments = rung.prepared(inputs.fresh())
-        before = _digest(self._arguments)
-        result = rung.call(*self._arguments)
-        self._lazy = is_lazy(result)
-        finished(result)
-        self.changes_arguments = before is None or before != _digest(self._arguments)
+        self._arguments = ready(rung, inputs.fresh())
+        before = digest(self._arguments)
+
+        def first_call(*arguments: object) -> object:
+            result = rung.call(*arguments)
+            self._lazy = is_lazy(result)
+            return result
+
+        call = observed_call(first_call, self._arguments)
+        self.seconds = call.seconds - call.compile_seconds
+        self.changes_arguments = inputs.used_up_by_a_call or before != digest(self._arguments)
 
     def reset(self) -> None:
         """To be called before every call, outside the timing."""
         if self.changes_arguments:
-            self._arguments = self._rung.prepared(self._inputs.fresh())
+            self._arguments = ready(self._rung, self._inputs.fresh())
 
     def __call__(self) -> object:
         result = self._rung.call(*self._arguments)
         return finished(result) if self._lazy else result
-
-
-def _digest(arguments: Arguments) -> str | None:
-    with suppress(Exception):  # what refuses to be pickled raises what it likes
-        return str(joblib.hash(arguments, "sha1"))
-    return None

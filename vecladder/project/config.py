@@ -59,7 +59,8 @@ def read_project(root: Path) -> Project | None:
             isinstance(path, str) for path in paths
         ):
             if others:
-                raise UsageError(f"{file}: [tool.vecladder] takes only ladders, not {min(others)}")
+                key = next(iter(others))
+                raise UsageError(f"{file}: [tool.vecladder] takes only ladders, not {key}")
             return Project(root, tuple((root / path).resolve() for path in paths), name)
         case {"tool": {"vecladder": _}}:
             raise UsageError(

@@ -5,8 +5,11 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from vecladder.errors import UsageError
@@ -28,6 +31,12 @@ _PLAIN = [
 _LINES_OF_A_FAILED_BUILD = 20
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="vecladder-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
+
+
 def top_of(project: Project) -> Path:
     return Path(git(project.root, "rev-parse", "--show-toplevel")).resolve()
 
@@ -35,6 +44,7 @@ def top_of(project: Project) -> Path:
 def working_version(project: Project, scratch: Path) -> Version:
     """The code on disk. An extension is built afresh, since the one in place may be stale."""
     top, files = top_of(project), _working_files(project.root)
+    scratch.mkdir(exist_ok=True)
     roots = _roots(project, project.root, files)
     if _is_compiled(files, _products(project.root)) and _can_be_built(project.root):
         for file in _working_files(top):

@@ -107,9 +107,8 @@ class LadderFile(pytest.File):
         if not (rung := next((rung for rung in result.rungs if rung.name == name), None)):
             pytest.skip(f"{name} is a helper, not a rung")
         if rung.verdict != "agree":
-            why = (
-                [*rung.failure.lines(), rung.failure.traceback] if rung.failure else [rung.stopped]
-            )
+            failure = rung.failure
+            why = [*failure.lines(), failure.traceback] if failure else [rung.stopped]
             pytest.fail(f"{rung.verdict}: " + "\n".join(why).rstrip(), pytrace=False)
 
     @cached_property

@@ -102,7 +102,7 @@ def read_history(folder: Path, repository: Path | None = None) -> History:
                 dates[run.commit_hash] = run.date
                 group, _, function = name.rpartition(".")
                 rung = what.rung or function + (f"({', '.join(values)})" if values else "")
-                lines = places[file.parent.name, _pins(run.env_name)]
+                lines = places[file.parent.name, pins_of(run.env_name)]
                 lines[what.kernel or group, rung, what.n][run.commit_hash] = timing
 
     commits = _commits(dates, repository or folder)
@@ -117,7 +117,7 @@ def read_history(folder: Path, repository: Path | None = None) -> History:
     return History(commits, series)
 
 
-def _pins(environment: str) -> tuple[str, ...]:
+def pins_of(environment: str) -> tuple[str, ...]:
     """The versions and variables in asv's name for it. How it was installed ends no series."""
     return tuple(
         part for part in environment.split("-") if part and not (part.isalpha() and part.islower())

@@ -62,7 +62,7 @@ def test_a_short_call_is_timed_in_several_processes_on_both_sides_of_a_step(proj
     project.core(seconds=0.003)
     project.commit()
     assert project.run("vecladder", "history", "--commits", 1)[0] == 0
-    files = [file for file in project.root.glob("reports/history/*/*-*.json")]
+    files = list(project.root.glob("reports/history/*/*-*.json"))
     assert len(files) == 2
     for file in files:
         content = json.loads(file.read_bytes())

@@ -1,0 +1,51 @@
+import math
+import random
+
+import pytest
+from markdown_it import MarkdownIt
+
+from vecladder.gate.findings import BROKEN, Outcome, Pairs, Row
+from vecladder.gate.markdown import as_markdown
+
+
+def decide(slowdown, luck, rng):
+    pairs = Pairs(limit=1.1)
+    while (finding := pairs.finding()) is None:
+        base, now = luck(rng), slowdown * luck(rng)
+        pairs.add(*([side * rng.lognormvariate(0, 0.05) for _ in range(8)] for side in (base, now)))
+    return finding
+
+
+def steady(rng):
+    return rng.lognormvariate(0, 0.03)
+
+
+def now_and_then_far_off(rng):
+    return steady(rng) * (1.7 if rng.random() < 0.05 else 1)
+
+
+@pytest.mark.parametrize("luck", [steady, now_and_then_far_off])
+def test_the_luck_of_a_process_neither_fakes_nor_hides_a_slowdown(luck):
+    rng = random.Random(0)
+    assert sum(decide(1.0, luck, rng) == "slower" for _ in range(300)) == 0
+    assert sum(decide(1.2, luck, rng) == "slower" for _ in range(300)) >= 285
+
+
+def test_the_printed_ratio_is_that_of_the_printed_times():
+    pairs = Pairs(limit=1.1)
+    for base, now in [(1, 2), (3, 7), (2, 3)]:
+        pairs.add([base, base], [now, now])
+    row = pairs.row("a", "b", 1)
+    assert math.isclose(row.after / row.before, row.ratio.value)
+
+
+def test_comparing_nothing_is_no_pass():
+    assert Outcome("main", [Row("toy", finding="new")]).status == BROKEN
+
+
+def test_users_text_stays_text_in_markdown():
+    row = Row("a|<b>", "*x*", 1, "fails", detail="```\n<script>")
+    markdown = as_markdown(Outcome("abc <img src=x> [a](b)", [row]))
+    page = MarkdownIt("commonmark").enable("table").render(markdown)
+    assert "a|&lt;b&gt;.*x*</td>" in page.replace("\u2060", "")
+    assert not any(tag in page for tag in ("<b>", "<script", "<img", "<a ", "<em>"))

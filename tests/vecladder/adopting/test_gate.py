@@ -1,0 +1,186 @@
+"""`vecladder gate` on generated repositories. Times differ by sleeps that no load can hide."""
+
+import shutil
+import subprocess
+
+import pytest
+
+# Wide, so that a busy machine cannot fail an unchanged rung.
+WIDE = ("--max-slowdown", 4, "--threads", 1)
+SETUPTOOLS = '[build-system]\nrequires = ["setuptools"]\nbuild-backend = "setuptools.build_meta"\n'
+EXTENSION = """
+#include <Python.h>
+static PyObject *factor(PyObject *self, PyObject *none) {{ return PyLong_FromLong({}); }}
+static PyMethodDef methods[] = {{{{"factor", factor, METH_NOARGS, ""}}, {{NULL}}}};
+static struct PyModuleDef module = {{PyModuleDef_HEAD_INIT, "_ext", NULL, -1, methods}};
+PyMODINIT_FUNC PyInit__ext(void) {{ return PyModule_Create(&module); }}
+"""
+EDITABLE_FINDER = """
+import importlib.util, pathlib, sys
+
+class Finder:
+    def find_spec(self, name, path, target=None):
+        place = pathlib.Path({folder!r}, *name.split(".")[1:])
+        for file in (place / "__init__.py", place.with_suffix(".py")):
+            if name.split(".")[0] == "toy" and file.is_file():
+                return importlib.util.spec_from_file_location(name, file)
+
+sys.meta_path.insert(0, Finder())
+"""
+
+
+def gate(project, *arguments, base="HEAD", **options):
+    """(the exit status, the last line, everything)."""
+    status, output = project.run("vecladder", "gate", base, *arguments, *WIDE, **options)
+    assert "vecladder/" not in output  # no traceback of ours
+    return status, output.splitlines()[-1], output
+
+
+CHANGED = (1, "REGRESSION: double.fast (changed)")
+
+
+def test_a_hook_stops_a_slower_commit_and_leaves_git_alone(project, tmp_path):
+    report = tmp_path / "gate.md"
+    hook = project.root / ".git/hooks/pre-commit"
+    command = f'"{project.python}" -m vecladder gate HEAD --max-slowdown 4 --markdown "{report}"'
+    hook.write_text(f"#!/bin/sh\nexec {command} --threads 1\n")
+    hook.chmod(0o755)
+    project.core(seconds=0.01)
+    with pytest.raises(subprocess.CalledProcessError):
+        project.git("commit", "-qam", "Slower")
+    assert "double.fast (slower)" in report.read_text(encoding="utf-8").replace("\\", "")
+
+    project.core(result="x + x")
+    project.git("commit", "-qam", "Harmless")
+    assert "gate: PASS" in report.read_text(encoding="utf-8")
+    assert "x + x" in project.git("show", "HEAD:toy/core.py")
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_results_and_memory_are_compared_and_nothing_is_written(project):
+    project.core(result="2 * x + (len(x) == 17)")
+    project.edit("toy/core.py", "    return", "    bytes(300_000)\n    return")
+    (project.root / "toy/__init__.py").touch()  # git would refresh its index
+    state = project.state()
+    status, last, output = gate(project, cwd="toy")
+    assert status == 1
+    assert "double.fast (changed)" in last and "double.fast (more memory)" in last
+    assert "the base gives" in output and "double.loop (" not in last
+    assert project.state() == state
+
+
+@pytest.mark.parametrize("install", ["none", "path file", "finder", "stale copy"])
+def test_the_base_runs_the_bases_code_however_the_project_is_installed(repository, install):
+    folder = {"none": "src/toy", "path file": "python/toy", "finder": "lib"}.get(install, "toy")
+    repository.adopt(folder)
+    repository.edit("pyproject.toml", '"toy"', '"another-name"')
+    repository.commit()
+    if install == "path file":
+        (repository.packages / "toy.pth").write_text(str(repository.root / "python"))
+    elif install == "finder":
+        finder = EDITABLE_FINDER.format(folder=str(repository.root / folder))
+        (repository.packages / "toy_finder.py").write_text(finder)
+        (repository.packages / "toy.pth").write_text("import toy_finder")
+    elif install == "stale copy":
+        shutil.copytree(repository.root / "toy", repository.packages / "toy")
+        hack = "import sys, pathlib\nsys.path.insert(0, str(pathlib.Path(__file__).parents[1]))\n"
+        repository.edit("ladders/double.py", "from toy", hack + "from toy")
+    repository.core(result="3 * x", folder=folder)
+    assert gate(repository)[:2] == CHANGED
+
+
+def test_numbas_cache_does_not_answer_for_an_edited_callee(project):
+    callee = "import numba\n\n@numba.njit\ndef factor():\n    return {}\n"
+    project.write("toy/callee.py", callee.format(2))
+    project.write(
+        "toy/core.py",
+        """
+        import numba
+        from toy.callee import factor
+
+        _factor = numba.njit(cache=True)(lambda: factor())
+
+        def double(x):
+            return _factor() * x
+        """,
+    )
+    project.commit()
+    fill_cache = [project.python, "-c", "from toy.core import double; double(1)"]
+    subprocess.run(fill_cache, cwd=project.root, env=project.variables, check=True)
+    project.write("toy/callee.py", callee.format(3))
+    assert gate(project)[:2] == CHANGED
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_an_extension_is_built_for_each_side(project):
+    project.edit("pyproject.toml", "[project]", SETUPTOOLS + "[project]")
+    project.write(
+        "setup.py",
+        """
+        from setuptools import Extension, setup
+        setup(packages=["toy"], ext_modules=[Extension("toy._ext", ["toy/ext.c"])])
+        """,
+    )
+    project.write("toy/core.py", "from ._ext import factor\ndouble = lambda x: factor() * x")
+    project.write("toy/ext.c", EXTENSION.format(2))
+    project.commit()
+    project.write("toy/ext.c", EXTENSION.format(3))
+    project.write("toy/_ext.so", "stale")
+    project.variables["PIP_NO_INDEX"] = "1"
+    assert gate(project)[:2] == CHANGED
+
+
+def test_a_ladder_that_is_itself_the_code_is_the_bases_own_on_todays_input(project):
+    project.edit("ladders/double.py", "from toy.core import double", "double = lambda x: x + x")
+    project.commit()
+    project.edit("ladders/double.py", "x + x", "x * x")
+    project.edit("ladders/double.py", "random(n)", "normal(size=n)")
+    assert gate(project)[:2] == CHANGED
+
+
+def test_new_rungs_and_ladders_pass_and_lost_ones_do_not(project):
+    shutil.copy(project.root / "ladders/double.py", project.root / "ladders/twin.py")
+    project.commit()
+    (project.root / "ladders/twin.py").unlink()
+    project.write("toy/newer.py", "from toy.core import double")
+    project.edit("ladders/double.py", "toy.core", "toy.newer")
+    project.edit("ladders/double.py", '"loop", "fast"', '"fast", "double"')
+    shutil.copy(project.root / "ladders/double.py", project.root / "ladders/later.py")
+    status, last, output = gate(project)
+    assert (status, last) == (1, "REGRESSION: double.loop (gone), twin (gone)")
+    new = [line.split()[0] for line in output.splitlines() if line.endswith(" new")]
+    assert new == ["double.double", "later"]
+    assert gate(project, "twin")[:2] == (1, "REGRESSION: twin (gone)")
+
+
+def test_every_combination_is_compared_after_prepare(project):
+    project.edit("ladders/double.py", "(n, rng):", "(n, rng, d):")
+    project.edit("ladders/double.py", "random(n)", "random((n, d))")
+    project.edit("ladders/double.py", "double(x)", "double(x['x'])")
+    constants = "PARAMS = {'d': [1, 2]}\nPREPARE = {'fast': lambda x: {'x': x}}\nSIZES"
+    project.edit("ladders/double.py", "SIZES", constants)
+    project.core(result="2 * x[:, [0] * x.shape[1]]")
+    assert gate(project)[:2] == (1, "REGRESSION: double[d=2].fast (changed)")
+
+
+def test_a_ladders_own_limit_comes_first_and_chance_is_no_change(project):
+    project.core(seconds=0.001, result="x + time.perf_counter()")
+    project.edit("ladders/double.py", "SIZES", "MAX_SLOWDOWN = 100\nSIZES")
+    project.commit()
+    project.edit("toy/core.py", "0.001", "0.01")
+    status, _, output = gate(project)
+    assert status == 0 and "double.fast differs from call to call" in output
+
+
+def test_what_cannot_be_compared_is_broken(project, tmp_path):
+    project.core(result="None + 1")
+    status, last, output = gate(project)
+    assert (status, last) == (2, "BROKEN: double.fast (fails)")
+    assert 'File "toy' in output
+    assert gate(project, base="nowhere")[:2] == (2, "BROKEN: git knows no commit 'nowhere' here")
+    assert "was not written by the gate" in gate(project, "--markdown", "toy/core.py")[1]
+
+    project.commit()
+    project.git("clone", "-q", "--depth=1", project.root.as_uri(), "shallow")
+    status, last, _ = gate(project, base="HEAD~1", cwd="shallow")
+    assert status == 2 and "shallow" in last and "git fetch --unshallow" in last

@@ -1,0 +1,1 @@
+"""Is the working tree slower, hungrier or different from a base commit?"""

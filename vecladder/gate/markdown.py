@@ -1,0 +1,39 @@
+"""The gate's outcome for a pull request."""
+
+import re
+from pathlib import Path
+
+from vecladder.errors import UsageError
+from vecladder.gate.findings import Outcome, Row
+from vecladder.gate.output import HEADINGS, cells, details, last_line, shown
+from vecladder.report.markdown import _text as escaped
+
+_MARKER = "<!-- vecladder gate -->"
+
+
+def refuse_other_file(file: Path) -> None:
+    if file.is_dir():
+        raise UsageError(f"--markdown takes a file, and {file} is a folder")
+    content = file.read_bytes() if file.is_file() else b""
+    if content and not content.startswith(_MARKER.encode()):
+        raise UsageError(f"{file} was not written by the gate: choose another file")
+
+
+def as_markdown(outcome: Outcome) -> str:
+    word, _, rest = last_line(outcome).partition(": ")
+    found = [row for row in shown(outcome) if row.finding]
+    others = [row for row in shown(outcome) if not row.finding]
+    parts = [f"{_MARKER}\n### vecladder gate: {word}", escaped(rest), _table(found)]
+    for name, text in details(outcome):
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        parts += [f"{escaped(name)}:", f"{fence}text\n{text}\n{fence}"]
+    if others:
+        parts += ["<details><summary>Within the limit</summary>", _table(others), "</details>"]
+    parts += [f"Base: {escaped(outcome.base)}", *(f"Note: {escaped(n)}" for n in outcome.notes)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _table(rows: list[Row]) -> str:
+    lines = [HEADINGS, (":--", "--:", "--:", "--:", ":--", ":--")]
+    body = [tuple(map(escaped, cells(row))) for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in [*lines, *body]) if rows else ""

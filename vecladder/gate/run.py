@@ -1,0 +1,113 @@
+"""What `vecladder gate` does: make both versions ready, compare each ladder, and say so."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from vecladder.errors import UsageError
+from vecladder.gate.findings import Outcome, Row
+from vecladder.gate.ladder import Terms, compare_ladder
+from vecladder.gate.output import as_text
+from vecladder.git import git, resolve
+from vecladder.load.targets import called, ladder_files, project_files
+from vecladder.measure.threads import with_free_cores
+from vecladder.project.config import Project, find_project, read_project, required_project
+from vecladder.project.imports import Version
+from vecladder.project.ladders import ladder_name
+from vecladder.project.versions import commit_version, scratch_folder, working_version
+from vecladder.results.model import LadderResult
+from vecladder.settings import Settings
+from vecladder.terminal import Live, plain
+
+
+def run_gate(
+    base: str,
+    targets: Sequence[str],
+    max_slowdown: float,
+    threads: int | None,
+    every_size: bool,
+    markdown: Path | None,
+) -> int:
+    if markdown:
+        from vecladder.gate.markdown import as_markdown, refuse_other_file
+
+        refuse_other_file(markdown)
+    outcome = Outcome(base)
+    try:
+        with scratch_folder() as scratch:
+            _compare(outcome, targets, max_slowdown, threads, every_size, scratch)
+    except (UsageError, OSError) as error:
+        outcome.problem = str(error)
+    click.echo(plain(as_text(outcome)).plain)
+    if markdown:
+        markdown.parent.mkdir(parents=True, exist_ok=True)
+        markdown.write_text(as_markdown(outcome), encoding="utf-8", errors="replace")
+    return outcome.status
+
+
+def _compare(
+    outcome: Outcome,
+    targets: Sequence[str],
+    limit: float,
+    threads: int | None,
+    every_size: bool,
+    scratch: Path,
+) -> None:
+    # Ladders that are named need no table.
+    project = (find_project() or _whole_repository()) if targets else required_project()
+    commit = resolve(project.root, outcome.base)
+    outcome.base = git(project.root, "log", "-1", "--no-show-signature", "--format=%h %s", commit)
+    click.echo(plain(f"Comparing the working tree with {outcome.base}\n").plain)
+    base = commit_version(project, commit, scratch / "old")
+    working = working_version(project, scratch / "new")
+    files, gone = _choose(project, targets, base)
+    settings, why_fewer = with_free_cores(Settings(threads=threads))
+    if why_fewer:
+        outcome.notes.append(f"{why_fewer}, and lost parallelism may not show (see --threads)")
+    terms = Terms(project, base, working, settings, limit, every_size)
+    with Live(len(files), None) as live:
+        for file in files:
+            name = ladder_name(file, files, project)
+            live.step(name, "comparing")
+            compare_ladder(file, name, terms, outcome)
+            live.finished(LadderResult(name))
+    outcome.rows += [
+        Row(ladder_name(file, [*files, *gone], project), finding="gone") for file in gone
+    ]
+
+
+def _whole_repository() -> Project:
+    return Project(Path(git(Path.cwd(), "rev-parse", "--show-toplevel")).resolve(), ())
+
+
+def _choose(
+    project: Project, targets: Sequence[str], base: Version
+) -> tuple[list[Path], list[Path]]:
+    """(the ladders to compare, those that the base had and the working tree does not list)."""
+    root = base.place_of(project.root)
+    inside = tuple(base.place_of(p) for p in project.ladders if p.is_relative_to(base.working_tree))
+    had = project_files(read_project(root) or replace(project, ladders=inside))
+    listed = project_files(project)
+    lost = [
+        base.working_tree / file.relative_to(base.tree)
+        for file in had
+        if file.is_relative_to(base.tree)
+    ]
+    # One that has only moved to another folder is new there, and not gone.
+    arrived = {file.stem for file in listed if file not in lost}
+    lost = [file for file in lost if file not in listed and file.stem not in arrived]
+    if not targets:
+        return (listed if lost else [file.resolve() for file in ladder_files([])]), lost
+    files: list[Path] = []
+    gone: list[Path] = []
+    for target in targets:
+        under = [file for file in lost if file.is_relative_to(Path(target).resolve())]
+        gone += (missed := under or called(target, lost, project.root))
+        try:
+            files += [file.resolve() for file in ladder_files([target])]
+        except UsageError:
+            if not missed:
+                raise
+    return list(dict.fromkeys(files)), list(dict.fromkeys(gone))

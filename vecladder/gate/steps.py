@@ -1,0 +1,117 @@
+"""What the gate has a worker do. Each step takes the input that both sides have agreed on."""
+
+import hashlib
+import math
+import pickle
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from vecladder.check.snapshots import compare_with_snapshot, take_snapshot
+from vecladder.load.inputs import Inputs
+from vecladder.measure.calls import SETUP
+from vecladder.measure.line_up import Entry, LineUp, Supply, ready
+from vecladder.measure.memory import peak_bytes
+from vecladder.measure.ready import ReadyCall
+from vecladder.project.imports import Version
+from vecladder.project.ladders import portable
+from vecladder.results.model import Failure
+from vecladder.worker.bench import Bench
+from vecladder.worker.remembering_steps import Remembers, examine
+from vecladder.worker.timing_steps import input_varies
+
+
+@dataclass(frozen=True)
+class Input:
+    n: int
+    saved: Path | None = None
+    """The working tree's arguments, where the base's `setup` would make others."""
+
+
+@dataclass(frozen=True)
+class Call:
+    seconds: float
+    changes_arguments: bool
+
+
+def describe_input(bench: Bench, n: int, version: Version) -> tuple[str | None, int]:
+    """(a digest, or None if the arguments cannot go to another version; their size)."""
+    inputs = _inputs(bench, n)
+    content = portable(inputs.original, version)
+    return (hashlib.sha256(content).hexdigest() if content else None), inputs.bytes
+
+
+def save_input(bench: Bench, n: int, version: Version, file: Path) -> None:
+    file.write_bytes(portable(_inputs(bench, n).original, version) or b"")
+
+
+def snapshot(bench: Bench, given: Input, name: str, noise: bool = False) -> bytes:
+    """As bytes, since only a worker can import what it may hold."""
+    with _using(bench, given):
+        return pickle.dumps(take_snapshot(bench, given.n, bench.settings.seed, name, noise))
+
+
+def difference(bench: Bench, given: Input, taken: bytes) -> Failure | None:
+    with _using(bench, given):
+        return compare_with_snapshot(bench, pickle.loads(taken))
+
+
+def try_call(bench: Bench, given: Input, name: str) -> Call:
+    with _using(bench, given), bench.blaming():
+        inputs = _inputs(bench, given.n)
+        bench.announce(name)
+        call = ReadyCall(bench.ladder.rungs[name], inputs)
+        return Call(call.seconds, call.changes_arguments)
+
+
+def footprint(bench: Bench, given: Input, name: str) -> tuple[int | None, float]:
+    """(the peak of one call, the seconds that tracing it took)."""
+    with _using(bench, given), bench.blaming():
+        rung, inputs = bench.ladder.rungs[name], _inputs(bench, given.n)
+        bench.announce(name)
+        arguments, start = ready(rung, inputs.original), time.perf_counter()
+        return peak_bytes(rung.call, arguments), time.perf_counter() - start
+
+
+def remembers(bench: Bench, given: Input, name: str, call: Call) -> Remembers:
+    with _using(bench, given):
+        varies = input_varies(bench, given.n)
+        recall = examine(bench, name, given.n, call.changes_arguments, varies)
+    return recall.remembers if recall else ""
+
+
+def line_up(bench: Bench, given: Input, calls: dict[str, Call], supply: Supply) -> None:
+    entries = [Entry(name, call.changes_arguments, math.inf) for name, call in calls.items()]
+    bench.line_up = None  # the last size's input goes first
+    with _using(bench, given), bench.blaming():
+        ladder, seed = replace(bench.ladder), bench.settings.seed
+        bench.line_up = LineUp(ladder, given.n, seed, entries, supply, bench.announce)
+
+
+def sample(bench: Bench, name: str) -> float:
+    assert bench.line_up
+    with bench.blaming():
+        return bench.line_up.sample([name], 1)[name].samples[0]
+
+
+def imported(bench: Bench, version: Version) -> tuple[list[Path], list[Path]]:
+    return version.imported()
+
+
+def _inputs(bench: Bench, n: int) -> Inputs:
+    with bench.blaming():
+        bench.announce(SETUP)
+        return Inputs(bench.ladder.setup, n, bench.settings.seed)
+
+
+@contextmanager
+def _using(bench: Bench, given: Input) -> Iterator[None]:
+    own = bench.ladder.setup
+    if saved := given.saved:
+        bench.ladder.setup = lambda n: pickle.loads(saved.read_bytes())
+    try:
+        yield
+    finally:
+        bench.ladder.setup = own
