@@ -6,7 +6,7 @@ from pathlib import Path
 from vecladder.errors import UsageError
 from vecladder.gate.findings import Outcome, Row
 from vecladder.gate.output import HEADINGS, cells, details, last_line, shown
-from vecladder.report.markdown import _text as escaped
+from vecladder.report.markdown import escaped
 
 _MARKER = "<!-- vecladder gate -->"
 

@@ -1,6 +1,7 @@
 """Ladder files as pytest sees them: a test for each rung, or under --benchmark-only its timings."""
 
 import os
+import warnings
 from collections.abc import Callable, Generator, Iterator
 from functools import cached_property, partial
 from pathlib import Path
@@ -110,6 +111,11 @@ class LadderFile(pytest.File):
             failure = rung.failure
             why = [*failure.lines(), failure.traceback] if failure else [rung.stopped]
             pytest.fail(f"{rung.verdict}: " + "\n".join(why).rstrip(), pytrace=False)
+        if rung.differs_on and not self._ladders.timing:
+            from vecladder.api import DiffersWarning
+
+            lines = (line for difference in rung.differs_on for line in difference.lines())
+            warnings.warn_explicit(f"{name} " + "\n".join(lines), DiffersWarning, str(self.path), 1)
 
     @cached_property
     def _checked(self) -> list[LadderResult]:
