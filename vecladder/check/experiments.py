@@ -175,7 +175,8 @@ def lost_digits(gap: Gap, standard: Attempt, other: Attempt) -> str:
 
 def _is_noise(moves: np.ndarray, distance: float, gap: Gap) -> bool:
     """A branch jumps by one amount. Rounding moves by several, or by a last place."""
-    last_place = moves.size and np.frexp(moves[0])[0] == 0.5 and gap.got[gap.worst()].real % 2**-4
+    few_bits = moves.size and not np.frexp(moves[0])[0] % 2**-4
+    last_place = few_bits and gap.got[gap.worst()].real % 2**-4
     return bool(last_place or np.unique((MARGIN * moves / distance).round()).size > 1)
 
 
