@@ -14,6 +14,7 @@ from vecladder.errors import UsageError
 from vecladder.gate.command import gate
 from vecladder.history.command import history, init
 from vecladder.plan.grid import Axes
+from vecladder.profiling.command import explain
 from vecladder.settings import Settings, checked_sizes, checked_tolerance
 from vecladder.study.command import study
 
@@ -131,6 +132,7 @@ def cli() -> None:
     """
 
 
+cli.add_command(explain)
 cli.add_command(study)
 cli.add_command(gate)
 cli.add_command(history)

@@ -93,7 +93,9 @@ def _source(function: FunctionType) -> Source | None:
     with suppress(OSError):  # typed at a prompt, or generated
         lines, first = inspect.getsourcelines(function.__code__)
         text = textwrap.dedent("".join(lines)).rstrip() + "\n"
-        return Source(function.__qualname__, _file(function), first, text)
+        return Source(
+            function.__qualname__.rpartition("<locals>.")[2], _file(function), first, text
+        )
     return None
 
 

@@ -1,0 +1,52 @@
+"""`vecladder.explain`. It runs in the caller's process, so any function will do."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from vecladder.errors import UsageError
+from vecladder.load.ladder import Function, ladder_of
+from vecladder.measure.environment import new_results
+from vecladder.profiling.explanation import Explanation
+from vecladder.profiling.njit import with_njit
+from vecladder.profiling.plan import explain_ladder
+from vecladder.settings import Settings, checked_sizes
+from vecladder.worker.bench import Bench
+
+__all__ = ["Explanation", "explain"]
+
+
+def explain(
+    functions: Function | Iterable[Function] | Mapping[str, Function],
+    setup: Function | None = None,
+    size: int | None = None,
+    *,
+    args: tuple[Any, ...] | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+    prepare: Mapping[str, Function] | None = None,
+    seed: int = 0,
+) -> Explanation:
+    """Show where each function spends its time, why, and what `numba.njit` does for a loop.
+
+    Args:
+        functions: One, a list, or a dict of named ones. The others are checked against the first.
+        setup: `setup(n, rng)` returns the arguments at size n, as a tuple.
+        size: The n to use. By default, for each function the largest that takes under 0.1 s.
+        args: In place of `setup`: arguments that you already have. Each call gets a copy.
+        kwargs: Keyword arguments, likewise.
+        prepare: `{function's name: f}`. `f` turns the arguments into that function's, untimed.
+        seed: The seed of `rng`.
+    """
+    ladder = ladder_of(functions, setup, args=args, kwargs=kwargs, prepare=prepare, fewest_rungs=1)
+    if ladder.single_input and size is not None:
+        raise UsageError("args and kwargs are one input, which has no size: give setup for that")
+    sizes = None if size is None else checked_sizes([size], "size")
+    settings = Settings(sizes, seed, timeout=math.inf)
+    environment = new_results(settings, Path.cwd()).environment
+    with Path(os.devnull).open("w", encoding="utf-8") as sink, redirect_stdout(sink):
+        bench = Bench(with_njit(ladder), settings)
+        timing, explained = explain_ladder(bench, settings, environment, lambda step: None)
+    return Explanation({rung.name: rung for rung in explained}, timing)

@@ -1,0 +1,123 @@
+"""What `explain` found, for a terminal or a notebook."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rich.console import Console
+from rich.text import Text
+
+from vecladder.measure.statistics import comparison, speedup
+from vecladder.profiling.causes import Finding
+from vecladder.profiling.njit import njit_name
+from vecladder.profiling.plan import RungExplanation
+from vecladder.results.model import LadderResult, Source
+from vecladder.terminal import plain, print_ladder
+from vecladder.units import duration, listed, memory, times
+
+_HOT, _WORTH_SHOWING = 0.2, 0.05
+_FAULTS = {
+    "disagree": "it gives another result",
+    "error": "it fails",
+    "inconclusive": "its result could not be confirmed",
+}
+
+
+@dataclass(repr=False)
+class Explanation:
+    """It prints as `vecladder explain` does."""
+
+    rungs: dict[str, RungExplanation]
+    timing: LadderResult
+    """The check and the times at one size, those of Numba's versions included."""
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        self.print(Console(file=text, width=120, color_system=None, force_jupyter=False))
+        return "\n".join(line.rstrip() for line in text.getvalue().rstrip().splitlines())
+
+    def print(self, console: Console) -> None:
+        for rung in self.rungs.values():
+            size = f"  profiled at n={rung.n:,}" if rung.n and rung.line_shares else ""
+            console.print(plain(rung.name, "bold") + plain(size, "not bold dim"))
+            for line in _listing(rung):
+                console.print(line, soft_wrap=True)
+            for sentence in self._sentences(rung):
+                console.print(plain(f"  {sentence}", "bold"), soft_wrap=True)
+            console.print()
+        first, *others = self.timing.rungs
+        if others or not first.points:
+            print_ladder(console, self.timing)
+        else:
+            point = first.points[-1]
+            size = "" if self.timing.single_input else f" at n={point.n:,}"
+            held = "" if point.peak_bytes is None else f" and {memory(point.peak_bytes)}"
+            console.print(plain(f"A call takes {duration(point.seconds.value)}{held}{size}."))
+
+    def _sentences(self, rung: RungExplanation) -> Iterator[str]:
+        if rung.problem:
+            yield f"No profile: {rung.problem}."
+        elif not rung.line_shares:
+            why = "It is compiled" if rung.code else "It has no Python source of yours"
+            yield f"{why}, so a profiler sees no lines."
+        for finding in rung.findings:
+            where = "" if finding.file == rung.code[0].file else f" of {finding.file}"
+            yield f"Line {finding.line}{where}: {finding.text}"
+        if numba := rung.refusal or self._numba(rung):
+            yield numba
+
+    def _numba(self, rung: RungExplanation) -> str:
+        results = {each.name: each for each in self.timing.rungs}
+        python, compiled = results[rung.name], results.get(njit_name(rung.name))
+        if not compiled or python.verdict != "agree":
+            return ""
+        helpers = [s.name for s in rung.code[1:] if _ran(rung, s)]
+        how = f"With @numba.njit{f' on it and on {listed(helpers)}' if helpers else ''}"
+        if compiled.verdict != "agree":
+            return f"{how}, {_FAULTS[compiled.verdict]}: see below."
+        if not (python.points and compiled.points):
+            return f"{how}, it gives the same result."
+        before, after = python.points[-1], compiled.points[-1]
+        gain = speedup(after, over=before)
+        speed = {
+            "faster": f"{times(gain.value)} faster",
+            "slower": f"{times(1 / gain.value)} slower",
+        }.get(comparison(gain) or "", "not clearly faster")
+        size = "" if self.timing.single_input else f" at n={after.n:,}"
+        return (
+            f"{how}, it gives the same result and is {speed}{size} "
+            f"({duration(before.seconds.value)} → {duration(after.seconds.value)}), "
+            f"after {duration(compiled.compile_seconds)} of compiling."
+        )
+
+
+def _ran(rung: RungExplanation, source: Source, share: float = 0.0) -> bool:
+    lines = range(source.first_line, source.first_line + source.text.count("\n"))
+    inside = [s.share for s in rung.line_shares if s.file == source.file and s.line in lines]
+    return bool(inside) and sum(inside) >= share
+
+
+def _listing(rung: RungExplanation) -> Iterator[Text]:
+    """The rung, and the helpers that take time or have a finding."""
+    if not rung.line_shares:
+        return
+    shares = {(each.file, each.line): each for each in rung.line_shares}
+    marked: dict[tuple[str, int], Finding] = {(f.file, f.line): f for f in rung.findings}
+    width = max(4, *(len(f"{each.runs:,}") for each in rung.line_shares))
+    file, brief = "", []
+    for source in rung.code:
+        lines = list(enumerate(source.text.rstrip("\n").split("\n"), source.first_line))
+        has_mark = any((source.file, number) in marked for number, _ in lines)
+        if file and not has_mark and not _ran(rung, source, _WORTH_SHOWING):
+            brief += [source.name] * _ran(rung, source)
+            continue
+        heading = f"   line   time  {'runs':>{width}}  {source.file}"
+        yield plain(heading if source.file != file else "", "dim")
+        file = source.file
+        for number, text in lines:
+            ran, mark = shares.get((file, number)), ">" * ((file, number) in marked)
+            share, runs = (f"{ran.share:.0%}", f"{ran.runs:,}") if ran else ("", "")
+            style = "yellow" if ran and ran.share >= _HOT else "" if ran else "dim"
+            yield plain(f"{mark:>2}{number:>5}  {share:>5}  {runs:>{width}}  {text}", style)
+    if brief:
+        yield plain(f"  Helpers under {_WORTH_SHOWING:.0%} each: {listed(brief)}.", "dim")

@@ -1,0 +1,121 @@
+"""What `numba.njit` makes of a Python loop as it stands."""
+
+import functools
+import inspect
+import linecache
+import re
+import warnings
+from dataclasses import dataclass, field, replace
+from types import CellType, FunctionType
+from typing import Any
+
+from vecladder.load.inputs import Inputs
+from vecladder.load.ladder import Function, Ladder, Rung, _with_keywords
+from vecladder.load.reach import names_in
+from vecladder.measure.calls import SETUP, observed_call
+from vecladder.profiling.sources import Written, code_of
+from vecladder.worker.bench import Bench
+
+_REASONS = {
+    r"Untyped global name '(\w+)'": "it cannot use {}",
+    r"(?:Unknown attribute|Use of unsupported NumPy function) '([\w.]+)'": "it does not support {}",
+    r"function Function\(<.*?(\w+)(?: at \w+)?'?>\) found for signature:\s+>>> \w+(\(.*\))": (
+        "it does not support {}{}"
+    ),
+}
+
+
+def njit_name(name: str) -> str:
+    return f"njit({name})"
+
+
+def with_njit(ladder: Ladder) -> Ladder:
+    """Each plain function gets a twin, which imports Numba and compiles only when called."""
+    twins = {}
+    for name, rung in ladder.rungs.items():
+        function = rung.call.__wrapped__ if rung.keywords else rung.call  # type: ignore[attr-defined]
+        if inspect.isfunction(function) and not hasattr(function, "__wrapped__"):
+            call = _with_keywords(_Twin(function, ladder, name), rung.keywords)
+            twins[njit_name(name)] = Rung(njit_name(name), call, rung.prepare)
+    return replace(ladder, rungs=ladder.rungs | twins)
+
+
+@dataclass(eq=False)
+class _Twin:
+    function: FunctionType
+    ladder: Ladder = field(repr=False)
+    name: str
+
+    @functools.cached_property
+    def _compiled(self) -> Function:
+        return _compiled(self.function, code_of(self.ladder, self.name))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._compiled(*args, **kwargs)
+
+
+def _compiled(function: FunctionType, code: list[Written]) -> Function:
+    """Copies of it and of its helpers, each with the decorator that its author would add."""
+    import numba
+
+    helpers = {id(each.function) for each in code if not each.compiled}
+    made: dict[int, Any] = {}
+
+    def twin(value: Any) -> Any:
+        if id(value) in helpers and id(value) not in made:
+            scope, cells = dict(value.__globals__), [CellType() for _ in value.__closure__ or ()]
+            copy = FunctionType(value.__code__, scope, None, value.__defaults__, tuple(cells))
+            copy.__kwdefaults__ = value.__kwdefaults__
+            made[id(value)] = numba.njit(copy)
+            scope |= {name: twin(scope[name]) for name in names_in(value.__code__) if name in scope}
+            for cell, original in zip(cells, value.__closure__ or (), strict=True):
+                cell.cell_contents = twin(original.cell_contents)
+        return made.get(id(value), value)
+
+    return twin(function)
+
+
+def compile_twin(bench: Bench, name: str, n: int) -> float | str:
+    """The seconds that compiling took, or in one sentence why Numba refuses."""
+    from numba.core.errors import NumbaWarning
+
+    rung, twin = bench.ladder.rungs[name], bench.ladder.rungs[njit_name(name)]
+    with bench.blaming(), warnings.catch_warnings(action="ignore", category=NumbaWarning):
+        bench.announce(SETUP)
+        arguments = rung.prepared(Inputs(bench.ladder.setup, n, bench.settings.seed).fresh())
+        for argument, value in zip(rung.argument_names(len(arguments)), arguments, strict=True):
+            if kind := _without_a_type(value):
+                return f"Numba refuses the argument {argument}, which is {kind}."
+        bench.announce(twin.name)
+        try:
+            return observed_call(twin.call, arguments).compile_seconds
+        except Exception as error:  # Numba's faults are of many classes, not all its own
+            return _refusal(error, code_of(bench.ladder, name))
+
+
+def _without_a_type(value: Any) -> str:
+    import numba
+
+    try:
+        kind = str(numba.typeof(value))
+    except Exception:
+        kind = "pyobject"
+    what = f"an array of {value.dtype}" if type(value).__name__ == "ndarray" else None
+    return (what or f"a {type(value).__name__}") if "pyobject" in kind else ""
+
+
+def _refusal(error: Exception, code: list[Written]) -> str:
+    """The first of the user's lines that the message names is the innermost."""
+    message = re.sub(r"\x1b\[\d+m", "", str(error))
+    said = [line for line in message.splitlines() if line.strip() and "Failed in" not in line]
+    reason = f"{next(iter(said), type(error).__name__).strip():.160}".partition(". Raised")[0]
+    found = [(m, words) for how, words in _REASONS.items() if (m := re.search(how, message))]
+    if found:
+        match, words = min(found, key=lambda each: each[0].start())
+        reason = words.format(*match.groups())
+    files = {each.function.__code__.co_filename: each.source.file for each in code}
+    for path, line in re.findall(r'File "(.+?)", line (\d+)', message):
+        for file in (file for file in files if file.endswith(re.sub(r"^[./\\]+", "", path))):
+            text = linecache.getline(file, int(line)).strip()
+            return f"Numba refuses line {line} of {files[file]}, `{text}`: {reason.rstrip('.')}."
+    return f"With numba.njit it fails: {reason.rstrip('.')}."

@@ -1,0 +1,125 @@
+"""`explain` from start to end: find sizes, profile each rung, try Numba, then check and time."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from vecladder.errors import RungFailed
+from vecladder.load.ladder import Outline
+from vecladder.plan.check_and_time import check_and_time
+from vecladder.profiling import steps
+from vecladder.profiling.causes import Finding
+from vecladder.profiling.njit import compile_twin, njit_name
+from vecladder.results.model import Environment, LadderResult, LineShare, RungResult, Source
+from vecladder.settings import INPUT_KINDS, ONCE_ONLY_SECONDS, Settings
+from vecladder.worker.bench import Bench, Runner
+
+_SIZES = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
+_LONGEST_CALL = 0.1
+_MOST_COMPILED = 3
+_BUDGET = 0.7
+
+
+@dataclass
+class RungExplanation:
+    name: str
+    n: int | None = None
+    """The size at which it was profiled. None for arguments that were given as they are."""
+    code: list[Source] = field(default_factory=list)
+    line_shares: list[LineShare] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    refusal: str = ""
+    """Why `numba.njit` does not take its loop."""
+    problem: str = ""
+    """Why it has no profile."""
+
+
+@dataclass(frozen=True)
+class _Cost:
+    n: int
+    seconds: float
+    compile_seconds: float
+
+
+def explain_ladder(
+    runner: Runner, settings: Settings, environment: Environment, on_step: Callable[[str], None]
+) -> tuple[LadderResult, list[RungExplanation]]:
+    """The ladder of `runner` is one from `with_njit`."""
+    outline = runner.run(Bench.outline)
+    everyone = {rung.name: rung for rung in outline.result.rungs}
+    twins = {njit_name(name) for name in everyone}
+    explained = [RungExplanation(name) for name in everyone if name not in twins]
+    sizes, costs = settings.sizes or outline.sizes or _SIZES, {}
+    for each in explained:
+        on_step(f"profiling {each.name}")
+        try:
+            allowed = [n for n in sizes if n <= outline.max_size.get(each.name, n)] or sizes[:1]
+            costs[each.name] = cost = _largest_short_call(runner, each.name, allowed)
+            each.n = None if outline.result.single_input else cost.n
+            profile = runner.run(steps.profile, each.name, cost.n, cost.seconds)
+            each.code, each.line_shares, each.findings = profile
+        except RungFailed as failed:
+            each.problem = f"{'it' if failed.name == each.name else failed.name} {failed.summary}"
+    n = min((cost.n for cost in costs.values()), default=sizes[0])
+    compiling = {name: cost.compile_seconds for name, cost in costs.items()}
+    loops = [e for e in explained if any(finding.kind == "loop" for finding in e.findings)]
+    for each in [each for each in loops if njit_name(each.name) in everyone][:_MOST_COMPILED]:
+        on_step(f"compiling {each.name}")
+        try:
+            compiled = runner.run(compile_twin, each.name, n)
+        except RungFailed as failed:
+            compiled = f"With numba.njit it {failed.summary}."
+        if isinstance(compiled, str):
+            each.refusal = compiled
+        else:
+            compiling[njit_name(each.name)] = compiled
+    names = [name for e in explained for name in (e.name, njit_name(e.name))]
+    rungs = [everyone[name] for name in names if name not in twins or name in compiling]
+    for rung in (rung for rung in rungs if compiling.get(rung.name)):
+        rung.first_call, rung.compile_seconds = "compiled", compiling[rung.name]
+    return _checked_and_timed(runner, outline, rungs, n, settings, environment, on_step), explained
+
+
+def _largest_short_call(runner: Runner, name: str, sizes: Sequence[int]) -> _Cost:
+    """Large enough that the work outweighs the overhead, and short enough to be watched."""
+    cost, failure, compiling = None, None, 0.0
+    for n, next_size in zip(sizes, [*sizes[1:], math.inf], strict=True):
+        seconds = math.inf
+        try:
+            # A first call may import, and any may be interrupted: go on if one of three allows it.
+            for seed in range(1, 4):
+                took, compiled = runner.run(steps.seconds_at, name, n, seed)
+                seconds, compiling = min(seconds, took), max(compiling, compiled)
+                power = math.log(seconds / cost.seconds, n / cost.n) if cost else 2
+                goes_on = seconds * (next_size / n) ** min(3, max(1, power)) <= _LONGEST_CALL
+                if goes_on or seconds > (_LONGEST_CALL if cost or seed > 1 else ONCE_ONLY_SECONDS):
+                    break
+        except RungFailed as failed:
+            failure = failure or failed
+            if cost or not failed.summary.startswith("raised"):
+                break
+            continue  # it may need a larger input
+        cost = _Cost(n, seconds, compiling)
+        if not goes_on:
+            break
+    if not cost:
+        assert failure
+        raise failure
+    return cost
+
+
+def _checked_and_timed(
+    runner: Runner,
+    outline: Outline,
+    rungs: list[RungResult],
+    n: int,
+    settings: Settings,
+    environment: Environment,
+    on_step: Callable[[str], None],
+) -> LadderResult:
+    """At the one size. Other sizes and varied inputs would have Numba compile again and again."""
+    outline.result.rungs = rungs
+    outline.check = replace(outline.check, also=(), never=INPUT_KINDS)
+    outline.maybe_helpers = []
+    settings = replace(settings, sizes=(n,), only_these_sizes=True, quick=True, budget=_BUDGET)
+    return check_and_time([runner], outline, settings, environment, lambda _: "", on_step=on_step)
