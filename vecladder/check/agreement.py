@@ -9,6 +9,7 @@ Forms, labels, integers, NaN and infinity must be equal. Two floats may differ
    the next. If fewer than three digits are then left, the check is inconclusive.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -124,21 +125,33 @@ class _Noise:
         return bool(np.any(values_at([gap], self._standard, outputs)[0] != gap.expected))
 
     def _direct_the_rung(self) -> None:
-        for direction in range(DIRECTIONS):
-            if self._credit and self._open():
-                values = self._values(self._other, ("directed", direction))
-                for gap, moved in zip(self._gaps, values, strict=True):
-                    gap.allow(np.abs(moved - gap.got), gap.rung_limit)
+        for i, moves in self._directed(self._other, [gap.got for gap in self._gaps]):
+            if self._credit:
+                self._gaps[i].allow(moves, self._gaps[i].rung_limit)
 
     def _direct_the_reference(self) -> None:
+        for i, moves in self._directed(self._standard, [gap.expected for gap in self._gaps]):
+            self._gaps[i].allow(moves, self._gaps[i].reference_limit)
+            np.fmax(self._reference_noise[i], moves, out=self._reference_noise[i])
+
+    def _directed(
+        self, attempt: Attempt, usual: list[np.ndarray]
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """(a gap's position, its noise).
+
+        Errors that all point one way are near the worst case already, and get less of the margin.
+        Up and down together cancel that bias.
+        """
+        before = usual
         for direction in range(DIRECTIONS):
-            if self._open():
-                values = self._values(self._standard, ("directed", direction))
-                for gap, moved, noise in zip(
-                    self._gaps, values, self._reference_noise, strict=True
-                ):
-                    gap.allow(np.abs(moved - gap.expected), gap.reference_limit)
-                    np.fmax(noise, np.abs(moved - gap.expected), out=noise)
+            if not self._open():
+                return
+            values = self._values(attempt, ("directed", direction))
+            for i, moved in enumerate(values):
+                yield i, np.abs(moved - usual[i]) / rule.MARGIN**0.5
+                if direction == 1:
+                    yield i, np.abs((moved - usual[i]) + (before[i] - usual[i]))
+            before = values
 
     def _nudge(self) -> None:
         """A mistake gives the same difference on every nudged input. Rounding does not."""

@@ -161,8 +161,8 @@ def ladder_of(
         raise UsageError("give either setup, or args and kwargs")
     if single_input:
         setup, keywords = _setup_for(args, kwargs or {})
-        calls = [_with_keywords(call, keywords) for call in calls]
-        prepare = {key: _with_keywords(call, keywords) for key, call in (prepare or {}).items()}
+        calls = [with_keywords(call, keywords) for call in calls]
+        prepare = {key: with_keywords(call, keywords) for key, call in (prepare or {}).items()}
     if not callable(setup):
         raise UsageError(
             "setup must be a function of (n, rng) that returns the arguments; "
@@ -187,7 +187,7 @@ def _setup_for(args: Any, kwargs: Mapping[str, Any]) -> tuple[Function, tuple[st
     return (lambda n: arguments), tuple(kwargs)
 
 
-def _with_keywords(function: Function, keywords: tuple[str, ...]) -> Function:
+def with_keywords(function: Function, keywords: tuple[str, ...]) -> Function:
     if not keywords:
         return function
     last = -len(keywords)

@@ -6,6 +6,7 @@ from vecladder.load.ladder import Outline
 from vecladder.load.rungs import ask_for_all
 from vecladder.plan.checking import Checking
 from vecladder.plan.timing import Timing
+from vecladder.profiling.for_report import add_code, add_line_shares
 from vecladder.results.model import Environment, Failure, LadderResult
 from vecladder.settings import Settings
 from vecladder.worker.bench import Runner
@@ -35,7 +36,9 @@ def check_and_time(
     _add_repeat_commands(result, repeat)
     on_checked(result)
     if settings.timing and environment:
+        add_code(runners[0], result)
         Timing(runners, result, settings, environment).run(checking, on_step)
+        add_line_shares(runners[0], result)
         _add_repeat_commands(result, repeat)
     return result
 
