@@ -86,6 +86,7 @@ _ASV = {
     "project": "toy",
     "repo": ".",
     "branches": ["HEAD"],
+    "plugins": [".vecladder.history.plugin"],  # only to describe the machine
     "environment_type": "virtualenv",
     "matrix": {"req": {"numpy": ""}},
     "build_command": ["python -m hatchling build -t wheel -d {build_cache_dir}"],
@@ -128,7 +129,6 @@ def statuses(root: Path, trials: int) -> Iterator[int]:
 def race_asv(root: Path) -> None:
     """Its environment and both wheels are ready beforehand, as on a second run."""
     asv = [sys.executable, "-m", "asv"]
-    run(root, *asv, "machine", "--yes", check=True)
     run(root, *asv, "run", "ALL", "--quick", "--dry-run", "--bench", "Total.time_fast", check=True)
     for name, command in [
         ("vecladder gate", [sys.executable, "-m", "vecladder", "gate", "HEAD~1"]),

@@ -42,6 +42,7 @@ class Outcome:
     base: str
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    left_out: dict[str, int] = field(default_factory=dict)
     problem: str = ""
     """Why the comparison could not be made at all."""
 

@@ -95,7 +95,7 @@ class _Comparison:
                     return
                 self._time(found, workers)
             self._time_until_decided(found, base)
-            self._report(found, base, gone=[name for name in had if name not in has])
+            self._report(found, base, has, had)
             return
 
     def _rungs_of_the_base(self) -> list[str] | None:
@@ -146,12 +146,18 @@ class _Comparison:
                 for case, samples in _alternate([*at_one_size], workers, each.survey.supply):
                     each.times[case].add(*samples)
 
-    def _report(self, found: list[_Combination], base: Side, gone: list[str]) -> None:
+    def _report(
+        self, found: list[_Combination], base: Side, has: list[str], had: list[str]
+    ) -> None:
         for each in found:
             timed = [pairs.row(each.name, c.rung, c.given.n) for c, pairs in each.times.items()]
-            self._outcome.rows += timed + each.survey.rows
+            rows = timed + each.survey.rows
+            self._outcome.rows += sorted(rows, key=lambda row: ["", *has].index(row.rung))
+            self._outcome.left_out |= each.survey.left_out
             self._outcome.notes += each.survey.notes
-        self._outcome.rows += [Row(self._name, rung, finding="gone") for rung in gone]
+        self._outcome.rows += [
+            Row(self._name, rung, finding="gone") for rung in had if rung not in has
+        ]
         if self._own and self._is_edited and len(self._bases) > 1:
             self._outcome.notes.append(
                 f"{self._name}: the edited ladder does not run on the base, which ran its own"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vecladder.errors import UsageError
 from vecladder.gate.findings import Outcome, Row
-from vecladder.gate.output import HEADINGS, cells, details, last_line, shown
+from vecladder.gate.output import HEADINGS, cells, details, last_line, notes, shown
 from vecladder.report.markdown import escaped
 
 _MARKER = "<!-- vecladder gate -->"
@@ -29,7 +29,7 @@ def as_markdown(outcome: Outcome) -> str:
         parts += [f"{escaped(name)}:", f"{fence}text\n{text}\n{fence}"]
     if others:
         parts += ["<details><summary>Within the limit</summary>", _table(others), "</details>"]
-    parts += [f"Base: {escaped(outcome.base)}", *(f"Note: {escaped(n)}" for n in outcome.notes)]
+    parts += [f"Base: {escaped(outcome.base)}", *map(escaped, notes(outcome))]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

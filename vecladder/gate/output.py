@@ -18,8 +18,12 @@ def as_text(outcome: Outcome) -> str:
         for line in lines
     )
     explained = [f"{name}:\n{textwrap.indent(text, '  ')}" for name, text in details(outcome)]
-    notes = "\n".join(f"Note: {note}" for note in outcome.notes)
-    parts = [table if outcome.rows else "", *explained, notes, last_line(outcome)]
+    parts = [
+        table if outcome.rows else "",
+        *explained,
+        "\n".join(notes(outcome)),
+        last_line(outcome),
+    ]
     return "\n\n".join(filter(None, parts))
 
 
@@ -38,9 +42,20 @@ def last_line(outcome: Outcome) -> str:
     elif outcome.problem or not names:
         said = outcome.problem or "the base can run none of these rungs, so nothing was compared"
     else:
-        more = len(names) - _NAMES_IN_A_LINE
-        said = ", ".join(names[:_NAMES_IN_A_LINE]) + (f" and {more} more" if more > 0 else "")
+        said = _listed(names)
     return f"{_WORDS[status]}: {said}"
+
+
+def notes(outcome: Outcome) -> list[str]:
+    found = [*outcome.notes]
+    if sizes := [f"{name} from n={n:,}" for name, n in outcome.left_out.items()]:
+        found.append(f"left out as slow or large, without --every-size: {_listed(sizes)}")
+    return [f"Note: {note}" for note in found]
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _NAMES_IN_A_LINE
+    return ", ".join(names[:_NAMES_IN_A_LINE]) + (f" and {more} more" if more > 0 else "")
 
 
 def shown(outcome: Outcome) -> list[Row]:

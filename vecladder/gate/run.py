@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from vecladder.errors import UsageError
+from vecladder.errors import UsageError, one_line
 from vecladder.gate.findings import Outcome, Row
 from vecladder.gate.ladder import Terms, compare_ladder
 from vecladder.gate.output import as_text
@@ -40,6 +40,8 @@ def run_gate(
             _compare(outcome, targets, max_slowdown, threads, every_size, scratch)
     except (UsageError, OSError) as error:
         outcome.problem = str(error)
+    except Exception as error:  # Python's own status for it, 1, would read as a regression
+        outcome.problem = f"vecladder itself failed: {one_line(error)}"
     click.echo(plain(as_text(outcome)).plain)
     if markdown:
         markdown.parent.mkdir(parents=True, exist_ok=True)

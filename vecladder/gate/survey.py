@@ -59,6 +59,8 @@ class Survey:
         self.cases: list[Case] = []
         self.notes: list[str] = []
         self.supply: Supply = "one input"
+        self.left_out: dict[str, int] = {}
+        """For each rung, the first of the ladder's sizes that would have cost too much."""
         self.fail_on_base: set[str] = set()
 
     def run(self, outline: Outline, base: Outline, names: list[str], every_size: bool) -> None:
@@ -71,9 +73,12 @@ class Survey:
                 return False
             longest = _LONGEST_REFERENCE if rung.name == reference else _LONGEST_CALL
             longest = longest if n in sizes else _LONGEST_PROBE
-            return (n in sizes and (every_size or not rung.cases)) or (
-                rung.cost.expect(n) <= longest and input_bytes.expect(n) <= _LARGEST_INPUT
-            )
+            is_cheap = rung.cost.expect(n) <= longest and input_bytes.expect(n) <= _LARGEST_INPUT
+            if is_cheap or (n in sizes and (every_size or not rung.cases)):
+                return True
+            if n in (outline.sizes or ()):
+                self.left_out.setdefault(f"{self._name}.{rung.name}", n)
+            return False
 
         for n in sorted({*sizes, *(probe for probe in _PROBES if probe < sizes[-1])}):
             if not (wanted := [rung for rung in rungs if is_wanted(rung, n)]):

@@ -9,7 +9,8 @@ import tempfile
 import tomllib
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import metadata
 from pathlib import Path
 
 from vecladder.errors import UsageError
@@ -111,15 +112,19 @@ def _products(root: Path) -> list[Path]:
 
 
 def _roots(project: Project, root: Path, files: list[Path]) -> list[Path]:
-    """The usual places, and wherever else the package that is named after the project lies."""
-    named = [
+    """The usual places, and wherever else a package lies that installing the project provides."""
+    packages = {project.package}
+    with suppress(metadata.PackageNotFoundError, ValueError):
+        packages.update(file.parts[0] for file in metadata.files(project.name) or ())
+    others = [
         root / file.parent.parent
         for file in files
-        if file.parts[-2:] == (project.package, "__init__.py")
+        if file.name == "__init__.py"
+        and file.parent.name in packages
         and not _NEVER_BUILT & set(file.parts[:-2])
         and not (root / file.parent.parent / "__init__.py").exists()
     ]
-    return list(dict.fromkeys([*import_roots(root), *named[:1]]))
+    return list(dict.fromkeys([*import_roots(root), *others]))
 
 
 def _compiled_sources(files: list[Path]) -> list[Path]:

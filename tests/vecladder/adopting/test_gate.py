@@ -69,9 +69,9 @@ def test_results_and_memory_are_compared_and_nothing_is_written(project):
     assert project.state() == state
 
 
-@pytest.mark.parametrize("install", ["none", "path file", "finder", "stale copy"])
+@pytest.mark.parametrize("install", ["none", "path file", "finder", "copy", "copy of python/"])
 def test_the_base_runs_the_bases_code_however_the_project_is_installed(repository, install):
-    folder = {"none": "src/toy", "path file": "python/toy", "finder": "lib"}.get(install, "toy")
+    folder = {"none": "src/toy", "finder": "lib", "copy": "toy"}.get(install, "python/toy")
     repository.adopt(folder)
     repository.edit("pyproject.toml", '"toy"', '"another-name"')
     repository.commit()
@@ -81,8 +81,11 @@ def test_the_base_runs_the_bases_code_however_the_project_is_installed(repositor
         finder = EDITABLE_FINDER.format(folder=str(repository.root / folder))
         (repository.packages / "toy_finder.py").write_text(finder)
         (repository.packages / "toy.pth").write_text("import toy_finder")
-    elif install == "stale copy":
-        shutil.copytree(repository.root / "toy", repository.packages / "toy")
+    elif install.startswith("copy"):
+        shutil.copytree(repository.root / folder, repository.packages / "toy")
+        (record := repository.packages / "another_name-1.dist-info").mkdir()
+        (record / "METADATA").write_text("Name: another-name\nVersion: 1\n")
+        (record / "RECORD").write_text("toy/__init__.py,,\n")
         hack = "import sys, pathlib\nsys.path.insert(0, str(pathlib.Path(__file__).parents[1]))\n"
         repository.edit("ladders/double.py", "from toy", hack + "from toy")
     repository.core(result="3 * x", folder=folder)
