@@ -10,7 +10,7 @@ from types import CellType, FunctionType
 from typing import Any
 
 from vecladder.load.inputs import Inputs
-from vecladder.load.ladder import Function, Ladder, Rung, _with_keywords
+from vecladder.load.ladder import Function, Ladder, Rung, with_keywords
 from vecladder.load.reach import names_in
 from vecladder.measure.calls import SETUP, observed_call
 from vecladder.profiling.sources import Written, code_of
@@ -35,7 +35,7 @@ def with_njit(ladder: Ladder) -> Ladder:
     for name, rung in ladder.rungs.items():
         function = rung.call.__wrapped__ if rung.keywords else rung.call  # type: ignore[attr-defined]
         if inspect.isfunction(function) and not hasattr(function, "__wrapped__"):
-            call = _with_keywords(_Twin(function, ladder, name), rung.keywords)
+            call = with_keywords(_Twin(function, ladder, name), rung.keywords)
             twins[njit_name(name)] = Rung(njit_name(name), call, rung.prepare)
     return replace(ladder, rungs=ladder.rungs | twins)
 
