@@ -1,32 +1,44 @@
-"""`make peers`: each kernel's top rung against its peers, and against `full_numpy` in a sweep."""
+"""`make peers`: each kernel's top rung against its peers, and against its own rungs in a sweep."""
 
 import importlib
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
 from vecladder.load.targets import built_in_files
-from vecladder.measure.threads import thread_environment, usable_cores
+from vecladder.measure.machine import usable_cores
+from vecladder.measure.threads import thread_environment
 from vecladder.results.model import MatchResult
 from vecladder.settings import Settings
 from vecladder.units import duration, times
 
-_PACKAGES = ("jax", "scikit-learn", "stepmix", "pandas", "bottleneck", "hmmlearn")
+_PACKAGES = (
+    "jax",
+    "scikit-learn",
+    "stepmix",
+    "pandas",
+    "bottleneck",
+    "hmmlearn",
+    "torch",
+    "numbagg",
+    "simsimd",
+    "faiss-cpu",
+)
 
 
 @click.command()
 @click.argument("kernels", nargs=-1, type=click.Choice([file.stem for file in built_in_files()]))
 @click.option("--sweep/--no-sweep", default=None, help="Only the sweep, or only the peers.")
-@click.option("--budget", default=2.0, help="Seconds of sampling for a match; a cell gets 1/20.")
+@click.option("--budget", default=2.0, help="Seconds of sampling for a match; a cell gets 1/40.")
 @click.option("--out", type=Path, help="Write results.json and index.html here.")
 def main(kernels: tuple[str, ...], sweep: bool | None, budget: float, out: Path | None) -> None:
-    # Before NumPy is imported. JAX always takes every core, so all the others get as many.
+    # Before NumPy is imported. Every library gets every core.
     os.environ.update(thread_environment(usable_cores()))
     from benchmarks.peers.race import run_cell, run_match
     from vecladder.measure.environment import new_results
-    from vecladder.report import write_report
-    from vecladder.results.store import ResultFolder
+    from vecladder.output.reports import RunFolder
 
     here = Path(__file__).parent
     files = [file for file in built_in_files() if not kernels or file.stem in kernels]
@@ -39,27 +51,35 @@ def main(kernels: tuple[str, ...], sweep: bool | None, budget: float, out: Path 
     matches = [m for f in families for m in f.MATCHES if m.kernel in names and sweep is not True]
     cells = [c for f in families for c in f.CELLS if c.kernel in names and sweep is not False]
 
-    folder = ResultFolder(out) if out else None
     results = new_results(Settings(), here, _PACKAGES)
-    try:
-        for match in matches:
-            results.matches.append(outcome := run_match(match, budget))
-            _show(outcome)
-        for cell in cells:
-            results.matches.append(outcome := run_cell(cell, budget / 20))
-            if not outcome.met:
+    with ExitStack() as stack:
+        folder = stack.enter_context(RunFolder(out)) if out else None
+        try:
+            for match in matches:
+                results.matches.append(outcome := run_match(match, budget))
                 _show(outcome)
-    finally:
-        results.complete = len(results.matches) == len(matches) + len(cells)
-        if folder and results.matches:
-            folder.save(results)
-            click.echo(f"Report: {write_report([results], folder.path)}")
-    for is_sweep, label in (
-        (False, "matches meet their targets"),
-        (True, "cells of the sweep won"),
-    ):
-        if met := [match.met for match in results.matches if match.sweep == is_sweep]:
-            click.echo(f"{sum(met)} of {len(met)} {label}")
+            for cell in cells:
+                results.matches.append(outcome := run_cell(cell, budget / 40))
+                if not outcome.met:
+                    _show(outcome)
+        finally:
+            results.complete = len(results.matches) == len(matches) + len(cells)
+            if folder and results.matches:
+                click.echo(f"Report: {folder.finish(results)}")
+    _sum_up(results.matches)
+
+
+def _sum_up(outcomes: list[MatchResult]) -> None:
+    from benchmarks.peers.targets import FALLBACK, reaches
+
+    if matches := [match for match in outcomes if not match.sweep]:
+        met, near = sum(m.met for m in matches), sum(reaches(m, FALLBACK) for m in matches)
+        click.echo(
+            f"{met} of {len(matches)} matches meet their targets (wanted: nine in ten), and "
+            f"{near - met} of the other {len(matches) - met} reach {times(FALLBACK)} (wanted: all)"
+        )
+    if cells := [cell.met for cell in outcomes if cell.sweep]:
+        click.echo(f"{sum(cells)} of {len(cells)} cells of the sweep are ahead, or within 5 µs")
 
 
 def _show(match: MatchResult) -> None:

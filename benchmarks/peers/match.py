@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 
 Arguments = tuple[Any, ...]
-GOAL = 2.0
+GOAL = 3.0
+
+
+def _unchanged(*arguments: Any) -> Arguments:
+    return arguments
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,7 @@ class Peer:
     name: str
     call: Callable[..., Any]
     """The only part that is timed."""
-    prepare: Callable[..., Arguments] = lambda *arguments: arguments
+    prepare: Callable[..., Arguments] = _unchanged
     """Our arguments to the peer's."""
     finish: Callable[[Any], Any] = lambda result: result
     """The peer's result to our form, for the check."""
@@ -40,11 +44,15 @@ class Match:
 
 @dataclass(frozen=True)
 class Cell:
-    """One input of the sweep, on which `numba_jit` should be ahead of `full_numpy`."""
+    """One input of the sweep, on which `numba_jit` should not be behind the ordinary rungs."""
 
     kernel: str
     case: str
     inputs: Callable[[np.random.Generator], Arguments]
+
+
+def own_rung(rung: Callable[..., Any], target: float = 1.0) -> Peer:
+    return Peer(rung.__name__, rung, target=target)
 
 
 def jax_peer(function: Callable[..., Any], name: str = "JAX", **options: Any) -> Peer:
@@ -53,12 +61,23 @@ def jax_peer(function: Callable[..., Any], name: str = "JAX", **options: Any) ->
 
     jax.config.update("jax_enable_x64", True)
     compiled = jax.jit(function, static_argnums=options.pop("static_argnums", ()))
-    convert = options.pop("prepare", lambda *arguments: arguments)
+    prepare = _then(jax.device_put, options.pop("prepare", _unchanged))
+    return Peer(name, lambda *args: jax.block_until_ready(compiled(*args)), prepare, **options)
 
-    def on_device(*arguments: Any) -> Arguments:
-        return tuple(
-            jax.device_put(value) if isinstance(value, np.ndarray) else value
-            for value in convert(*arguments)
-        )
 
-    return Peer(name, lambda *args: jax.block_until_ready(compiled(*args)), on_device, **options)
+def torch_peer(function: Callable[..., Any], name: str = "torch.compile", **options: Any) -> Peer:
+    """`function` compiled for each shape, on float64 tensors. It needs a C++ compiler."""
+    import torch
+
+    def as_arrays(result: Any) -> Any:
+        return tuple(map(as_arrays, result)) if isinstance(result, tuple) else result.numpy()[()]
+
+    compiled = torch.compile(function, dynamic=False, fullgraph=True)
+    prepare = _then(torch.from_numpy, options.pop("prepare", _unchanged))
+    return Peer(name, compiled, prepare, as_arrays, **options)
+
+
+def _then(convert: Callable[..., Any], first: Callable[..., Arguments]) -> Callable[..., Arguments]:
+    return lambda *arguments: tuple(
+        convert(value) if isinstance(value, np.ndarray) else value for value in first(*arguments)
+    )

@@ -1,4 +1,4 @@
-"""The mixture's top rungs against NumPy, JAX and StepMix, and the sweep over its inputs."""
+"""The mixture's top rungs against NumPy, JAX, PyTorch and StepMix, and the sweep."""
 
 import gzip
 import warnings
@@ -11,9 +11,19 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import torch
 from sklearn.exceptions import ConvergenceWarning
 
-from benchmarks.peers.match import Arguments, Cell, Match, Peer, jax_peer
+from benchmarks.peers.match import (
+    GOAL,
+    Arguments,
+    Cell,
+    Match,
+    Peer,
+    jax_peer,
+    own_rung,
+    torch_peer,
+)
 from impls._arrays import Array, Floats
 from impls.mixture import e_step, fit, log_likelihood, m_step
 from impls.mixture._digits import CLUSTERS, PIXELS, digits
@@ -57,7 +67,7 @@ def _as_float64(X: Array, *others: Any) -> Arguments:
 
 
 def _linear_form(xp: Any, means: Any, weights: Any) -> tuple[Any, Any]:
-    """(A, b) such that the scores are X @ A + b, in NumPy or in JAX."""
+    """(A, b) such that the scores are X @ A + b, in NumPy, JAX or PyTorch."""
     means = xp.clip(means, SMALLEST_MEAN, 1 - SMALLEST_MEAN)
     log_off = xp.log(1 - means)
     return (xp.log(means) - log_off).T, xp.log(weights) + log_off.sum(axis=1)
@@ -114,7 +124,7 @@ def _jax_log_likelihood(X: Any, means: Any, weights: Any) -> Any:
     return jax.nn.logsumexp(_jax_scores(X, means, weights), axis=1).sum()
 
 
-def _jax_m_step(X: Any, responsibilities: Any) -> Any:
+def _m_step(X: Any, responsibilities: Any) -> Any:
     totals = responsibilities.sum(axis=0)
     return responsibilities.T @ X / totals[:, None], totals / len(X)
 
@@ -123,10 +133,15 @@ def _jax_fit(X: Any, means: Any, weights: Any, iterations: int) -> Any:
     def step(parameters: Any, _: None) -> Any:
         scores = _jax_scores(X, *parameters)
         per_row = jax.nn.logsumexp(scores, axis=1, keepdims=True)
-        return _jax_m_step(X, jnp.exp(scores - per_row)), per_row.sum()
+        return _m_step(X, jnp.exp(scores - per_row)), per_row.sum()
 
     parameters, history = jax.lax.scan(step, (means, weights), length=iterations)
     return *parameters, history
+
+
+def _torch_scores(X: Any, means: Any, weights: Any) -> Any:
+    A, b = _linear_form(torch, means, weights)
+    return X @ A + b
 
 
 @cache
@@ -168,25 +183,31 @@ NUMPY: dict[str, Callable[..., Any]] = {
 }
 JAX: dict[str, Callable[..., Any]] = {
     "e_step": _jax_e_step,
-    "m_step": _jax_m_step,
+    "m_step": _m_step,
     "log_likelihood": _jax_log_likelihood,
     "fit": _jax_fit,
 }
+TORCH: dict[str, Callable[..., Any]] = {
+    "e_step": lambda *arguments: _torch_scores(*arguments).softmax(dim=1),
+    "m_step": _m_step,
+    "log_likelihood": lambda *arguments: _torch_scores(*arguments).logsumexp(dim=1).sum(),
+}
 
 
-def _match(
-    kernel: str, n: int, dtype: Any, numpy: float = 2, jax64: float = 2, others: Arguments = ()
-) -> Match:
-    """`numpy` and `jax64` are the targets against NumPy and against JAX on float64."""
+def _match(kernel: str, n: int, dtype: Any, numpy: float = GOAL, others: Arguments = ()) -> Match:
+    """`numpy` is the target against NumPy."""
     static = (3,) if kernel == "fit" else ()
     on_jax = partial(jax_peer, JAX[kernel], static_argnums=static)
     peers = [
-        Peer("NumPy", LADDERS[kernel].full_numpy, target=numpy),
+        own_rung(LADDERS[kernel].full_numpy, target=numpy),
+        own_rung(LADDERS[kernel].numba_loops),
         Peer("NumPy, tuned (row blocks, K×N scores)", NUMPY[kernel], target=numpy),
-        on_jax("JAX, given float64", prepare=_as_float64, target=jax64),
+        on_jax("JAX, given float64", prepare=_as_float64),
         *([on_jax("JAX, given bool")] if dtype is bool else []),
         *others,
     ]
+    if kernel in TORCH:
+        peers.append(torch_peer(TORCH[kernel], "torch.compile, given float64", prepare=_as_float64))
     if kernel == "fit":
         peers = [replace(peer, rtol=FIT_RTOL) for peer in peers]
     responsibilities = 8 * n * CLUSTERS
@@ -204,7 +225,7 @@ def _match(
 STEPMIX = Peer("StepMix, given float64", _stepmix_fit, _as_float64, target=10)
 
 MATCHES = [
-    _match("e_step", 60_000, bool, numpy=6, jax64=3),
+    _match("e_step", 60_000, bool, numpy=6),
     _match("e_step", 1000, bool),
     _match("e_step", 60_000, np.float64),
     _match("m_step", 60_000, bool),

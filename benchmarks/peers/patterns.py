@@ -1,22 +1,36 @@
-"""The patterns against the libraries that do the same jobs, the best NumPy forms, and JAX."""
+"""The patterns against the libraries that do the same jobs, NumPy, JAX and PyTorch."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import bottleneck
+import faiss
 import jax
 import jax.numpy as jnp
 import numba
+import numbagg
 import numpy as np
 import pandas as pd
+import simsimd
+import torch
 from hmmlearn import _hmmc
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 from sklearn.cluster._k_means_lloyd import lloyd_iter_chunked_dense
 from sklearn.mixture import GaussianMixture
 
-from benchmarks.peers.match import Arguments, Cell, Match, Peer, jax_peer
+from benchmarks.peers.match import (
+    GOAL,
+    Arguments,
+    Cell,
+    Match,
+    Peer,
+    jax_peer,
+    own_rung,
+    torch_peer,
+)
 from impls._arrays import Array
 from impls.patterns import (
     escape_time,
@@ -30,6 +44,8 @@ from impls.patterns import (
 )
 
 Rng = np.random.Generator
+
+_LARGEST_BROADCAST = 50_000_000  # numbers in the temporaries of `full_numpy`
 
 # Inputs
 
@@ -88,6 +104,24 @@ def _jax_distances(X: Any, Y: Any) -> Any:
     return jnp.sqrt(((X[:, None] - Y) ** 2).sum(axis=2))
 
 
+def _torch_distances(X: Any, Y: Any) -> Any:
+    return ((X[:, None] - Y) ** 2).sum(dim=2).sqrt()
+
+
+def _simsimd(X: Array, Y: Array) -> Any:
+    return simsimd.cdist(X, Y, "euclidean", threads=numba.get_num_threads())
+
+
+def _faiss(points: Array, candidates: Array, *exact: Array) -> Arguments:
+    """Only the search. `_step_from_labels` does the rest, untimed, for the check."""
+    return faiss.knn(points, candidates, 1)[1][:, 0], *exact
+
+
+def _step_from_labels(labels: Array, X: Array, centres: Array) -> tuple[Array, Array]:
+    sums = np.column_stack([np.bincount(labels, column, len(centres)) for column in X.T])
+    return sums / np.bincount(labels, minlength=len(centres))[:, None], labels
+
+
 def _lloyd(X: Array, centres: Array, ones: Array) -> tuple[Array, Array]:
     """The step inside `KMeans.fit`, spared its validation and its second labelling."""
     moved, labels = np.empty_like(centres), np.empty(len(X), np.int32)
@@ -101,9 +135,13 @@ def _lloyd(X: Array, centres: Array, ones: Array) -> tuple[Array, Array]:
 def _kmeans_by_product(X: Array, centres: Array) -> tuple[Array, Array]:
     scores = X @ (-2 * centres.T)
     scores += (centres**2).sum(axis=1)
-    labels, K = scores.argmin(axis=1), len(centres)
-    sums = np.column_stack([np.bincount(labels, column, K) for column in X.T])
-    return sums / np.bincount(labels, minlength=K)[:, None], labels
+    return _step_from_labels(scores.argmin(axis=1), X, centres)
+
+
+def _torch_kmeans(X: Any, centres: Any) -> Any:
+    labels = ((centres**2).sum(dim=1) - 2 * X @ centres.T).argmin(dim=1)
+    counts = torch.zeros_like(centres[:, 0]).index_add(0, labels, torch.ones_like(X[:, 0]))
+    return torch.zeros_like(centres).index_add(0, labels, X) / counts[:, None], labels
 
 
 def _fitted(X: Array, means: Array, covariances: Array, weights: Array) -> Arguments:
@@ -120,6 +158,13 @@ def _jax_responsibilities(X: Any, means: Any, covariances: Any, weights: Any) ->
     return jax.nn.softmax(peaks - squares.T / 2, axis=1)
 
 
+def _torch_responsibilities(X: Any, means: Any, covariances: Any, weights: Any) -> Any:
+    whiteners = torch.linalg.inv(torch.linalg.cholesky(covariances).mT)
+    peaks = weights.log() + whiteners.diagonal(0, 1, 2).log().sum(dim=1)
+    squares = (((X - means[:, None]) @ whiteners) ** 2).sum(dim=2)
+    return (peaks - squares.T / 2).softmax(dim=1)
+
+
 def _scipy_cross_entropy(logits: Array, labels: Array) -> tuple[float, Array]:
     logs, true = log_softmax(logits, axis=1), (np.arange(len(labels)), labels)
     loss, gradient = -logs[true].mean(), np.exp(logs, out=logs)
@@ -131,6 +176,17 @@ def _scipy_cross_entropy(logits: Array, labels: Array) -> tuple[float, Array]:
 def _jax_cross_entropy(logits: Any, labels: Any) -> Any:
     own = jnp.take_along_axis(logits, labels[:, None], axis=1)[:, 0]
     return (jax.nn.logsumexp(logits, axis=1) - own).mean()
+
+
+def _torch_cross_entropy(logits: Any, labels: Any) -> Any:
+    true = labels[:, None] == torch.arange(logits.shape[1])
+    loss = (logits.logsumexp(dim=1) - logits.gather(1, labels[:, None])[:, 0]).mean()
+    return loss, (logits.softmax(dim=1) - true.double()) / len(labels)
+
+
+def _torch_group_mean(values: Any, labels: Any, groups: int) -> Any:
+    zeros = values.new_zeros(groups)
+    return zeros.index_add(0, labels, values) / zeros.index_add(0, labels, torch.ones_like(values))
 
 
 def _categorical(values: Array, labels: Array, groups: int) -> Arguments:
@@ -168,41 +224,36 @@ def _jax_viterbi(start: Any, transitions: Any, emissions: Any) -> Any:
     return jnp.append(first, rest), last.max()
 
 
-@numba.njit(parallel=True)
-def _usual_escape_time(points: Array, limit: int) -> Array:
-    counts = np.empty(len(points), np.int64)
-    for n in numba.prange(len(points)):
-        x, y, count = 0.0, 0.0, 0
-        while count < limit and x * x + y * y <= 4:
-            x, y = x * x - y * y + points[n].real, (x + x) * y + points[n].imag
-            count += 1
-        counts[n] = count
-    return counts
-
-
-def _own(rung: Callable[..., Any]) -> Peer:
-    return Peer(f"NumPy, {rung.__name__}", rung)
-
-
 _PEERS = {
     pairwise_distances: [
         Peer("SciPy cdist", cdist),
-        Peer("NumPy, expanded square (inexact)", _expanded_square, target=None, rtol=1e-9),
+        Peer("NumPy, expanded square (fewer digits)", _expanded_square, target=None, rtol=1e-9),
+        Peer("SimSIMD", _simsimd, finish=np.array),
         jax_peer(_jax_distances),
+        torch_peer(_torch_distances),
     ],
     kmeans_step: [
         Peer("scikit-learn KMeans step", _lloyd, lambda X, centres: (X, centres, np.ones(len(X)))),
         Peer("NumPy, expanded square", _kmeans_by_product),
+        torch_peer(_torch_kmeans),
+        Peer(
+            "faiss (float32, and only the search)",
+            _faiss,
+            lambda X, centres: (X.astype(np.float32), centres.astype(np.float32), X, centres),
+            lambda found: _step_from_labels(*found),
+            target=None,
+        ),
     ],
     gaussian_e_step: [
         Peer("scikit-learn GaussianMixture", GaussianMixture.predict_proba, _fitted),
-        _own(gaussian_e_step.partial_numpy),
+        own_rung(gaussian_e_step.partial_numpy, GOAL),
         jax_peer(_jax_responsibilities),
+        torch_peer(_torch_responsibilities),
     ],
     softmax_gradient: [
         Peer("SciPy log_softmax", _scipy_cross_entropy),
-        _own(softmax_gradient.full_numpy),
         jax_peer(jax.value_and_grad(_jax_cross_entropy)),
+        torch_peer(_torch_cross_entropy),
     ],
     group_mean: [
         Peer(
@@ -211,8 +262,11 @@ _PEERS = {
             _categorical,
             pd.Series.to_numpy,
         ),
-        _own(group_mean.full_numpy),
         jax_peer(_jax_group_mean, static_argnums=2),
+        torch_peer(_torch_group_mean),
+        Peer(
+            "numbagg", lambda v, labels, groups: numbagg.group_nanmean(v, labels, num_labels=groups)
+        ),
     ],
     rolling_std: [
         Peer("bottleneck", lambda x, w: bottleneck.move_std(x, w)[w - 1 :], rtol=1e-9),
@@ -220,6 +274,12 @@ _PEERS = {
             "pandas",
             lambda x, w: pd.Series(x).rolling(w).std(ddof=0).array[w - 1 :],
             finish=np.array,
+            rtol=1e-9,
+        ),
+        Peer(  # it has only the sample deviation, so it is given data that make up for that
+            "numbagg",
+            lambda x, w: numbagg.move_std(x, window=w)[w - 1 :],
+            lambda x, w: (x * (1 - 1 / w) ** 0.5, w),
             rtol=1e-9,
         ),
         Peer("NumPy, cumsum", _std_by_cumsum, rtol=1e-6),
@@ -231,13 +291,9 @@ _PEERS = {
             lambda start, transitions, emissions: (np.exp(start), np.exp(transitions), emissions),
             lambda found: tuple(map(np.array, zip(*found, strict=True)))[::-1],
         ),
-        _own(viterbi.full_numpy),
         jax_peer(jax.vmap(_jax_viterbi, in_axes=(None, None, 0))),
     ],
-    escape_time: [
-        Peer("Numba, the usual parallel loop", _usual_escape_time),
-        _own(escape_time.full_numpy),
-    ],
+    escape_time: [],
 }
 
 # A ladder, its inputs, what their sizes are called, the sizes to race and the sizes to sweep.
@@ -253,7 +309,7 @@ _CASES: list[tuple[Any, Callable[..., Arguments], str, list[Arguments], list[Arg
         kmeans_step,
         _clusters,
         "N K D",
-        [(100_000, 16, 8), (200_000, 8, 2), (20_000, 32, 50)],
+        [(100_000, 16, 8), (200_000, 8, 2), (20_000, 32, 50), (20_000, 256, 128)],
         [(3, 2, 2), (50_000, 1, 1), (20_000, 2, 20), (1, 1000, 50), (2000, 200, 3), (500, 10, 784)],
     ),
     (kmeans_step, _clusters, "N K D", [], [(1, 1, 3000), (1, 10, 3000), (17, 2, 3000)]),
@@ -327,6 +383,15 @@ def _kernel(ladder: Any) -> str:
     return ladder.__name__.rpartition(".")[2]
 
 
+def _own_rungs(ladder: Any, sizes: Arguments) -> list[Peer]:
+    """For escape times, no library is quicker than the plain loop, so that is the peer to beat."""
+    loops = own_rung(ladder.numba_loops, GOAL if ladder is escape_time else 1)
+    broadcasts = ladder in (pairwise_distances, kmeans_step, rolling_std)
+    if broadcasts and math.prod(sizes) > _LARGEST_BROADCAST:
+        return [loops]
+    return [own_rung(ladder.full_numpy, GOAL), loops]
+
+
 def _in_words(names: str, sizes: Arguments) -> str:
     return ", ".join(f"{name}={size:,}" for name, size in zip(names.split(), sizes, strict=True))
 
@@ -341,7 +406,7 @@ MATCHES = [
         _in_words(names, sizes),
         partial(inputs, *sizes),
         ladder.numba_jit,
-        _PEERS[ladder],
+        [*_own_rungs(ladder, sizes), *_PEERS[ladder]],
         *_TRAFFIC[ladder](*sizes),
     )
     for ladder, inputs, names, raced, _ in _CASES

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 
 from benchmarks.built_in import ladders
-from benchmarks.peers.match import GOAL, Arguments, Cell, Match, Peer
+from benchmarks.peers.match import Arguments, Cell, Match, own_rung
+from benchmarks.peers.targets import reaches
 from vecladder.check.outputs import Node, result_tree
 from vecladder.check.pairing import Mismatch, pairs
-from vecladder.measure.limits import move_bytes
+from vecladder.measure.limits import STREAMS, move_bytes
 from vecladder.measure.sampling import Entrant
 from vecladder.measure.schedule import sample_here
-from vecladder.measure.statistics import paired_ratio, typical_time
+from vecladder.measure.statistics import speedup
 from vecladder.results.model import MatchResult, PeerResult
 
 _RTOL = 1e-9
-_AT_THE_MEMORY_LIMIT = 1.2
-_TINY_SECONDS = 5e-6
-_OURS, _MOVING_BYTES = "numba_jit", "moving the bytes"
+_OURS = "numba_jit"
 
 
 def run_match(match: Match, budget: float) -> MatchResult:
@@ -31,41 +30,34 @@ def run_match(match: Match, budget: float) -> MatchResult:
         result.failure = _difference(expected, peer.finish(peer.call(*theirs)), peer.rtol or _RTOL)
         if not result.failure:
             entrants.append(_entrant(peer.name, peer.call, theirs))
-    if match.bytes_read or match.bytes_written:
-        words = np.ones(match.bytes_read // 8)
-        entrants.append(_entrant(_MOVING_BYTES, move_bytes, (words, match.bytes_written, 1)))
+    words = np.ones(match.bytes_read // 8)
+    moves = {f"moving the bytes in {count}": count for count in STREAMS if match.bytes_read}
+    for name, streams in moves.items():
+        entrants.append(_entrant(name, move_bytes, (words, match.bytes_written, streams)))
 
-    samples = _timed(entrants, budget)
-    ours = samples[_OURS]
+    times = sample_here(entrants, budget)
+    ours = times[_OURS]
     for result in peers:
-        if theirs_timed := samples.get(result.name):
-            result.samples, result.seconds = theirs_timed[0], typical_time(theirs_timed)
-            result.ratio = paired_ratio(theirs_timed, ours)
-    outcome = MatchResult(match.kernel, match.case, ours[0], typical_time(ours), peers)
-    if _MOVING_BYTES in samples:
-        outcome.over_memory_limit = paired_ratio(ours, samples[_MOVING_BYTES]).value
-    outcome.met = all(_target_met(peer, outcome.over_memory_limit) for peer in peers)
+        if timed := times.get(result.name):
+            result.samples, result.seconds = timed.samples[0], timed.seconds
+            result.ratio = speedup(ours, over=timed)
+    outcome = MatchResult(match.kernel, match.case, ours.samples[0], ours.seconds, peers)
+    if moves:
+        outcome.over_memory_limit = ours.seconds.value / min(times[n].seconds.value for n in moves)
+    outcome.met = reaches(outcome)
     return outcome
 
 
 def run_cell(cell: Cell, budget: float) -> MatchResult:
     ladder = ladders()[cell.kernel]
-    numpy = Peer("full_numpy", ladder.full_numpy, target=1.0)
-    outcome = run_match(
-        Match(cell.kernel, cell.case, cell.inputs, ladder.numba_jit, [numpy]), budget
-    )
+    rungs = [own_rung(ladder.full_numpy), own_rung(ladder.numba_loops)]
+    outcome = run_match(Match(cell.kernel, cell.case, cell.inputs, ladder.numba_jit, rungs), budget)
     outcome.sweep = True
-    if theirs := outcome.peers[0].seconds:
-        outcome.met |= outcome.seconds.value - theirs.value <= _TINY_SECONDS
     return outcome
 
 
 def _entrant(name: str, call: Callable[..., Any], arguments: Arguments) -> Entrant:
     return Entrant(name, call, lambda: arguments)
-
-
-def _timed(entrants: list[Entrant], budget: float) -> dict[str, list[list[float]]]:
-    return {name: each.samples for name, each in sample_here(entrants, budget).items()}
 
 
 def _difference(expected: Node, got: Any, rtol: float) -> str:
@@ -81,13 +73,3 @@ def _difference(expected: Node, got: Any, rtol: float) -> str:
     except Mismatch as mismatch:
         return f"its {mismatch.path} has another {mismatch.what}"
     return ""
-
-
-def _target_met(peer: PeerResult, over_memory_limit: float | None) -> bool:
-    if peer.target is None:
-        return True
-    if not peer.ratio:
-        return False
-    # The memory limit is the other way to the general goal, but not to a higher one.
-    at_the_limit = over_memory_limit is not None and over_memory_limit <= _AT_THE_MEMORY_LIMIT
-    return peer.ratio.value >= peer.target or (at_the_limit and peer.target <= GOAL)

@@ -1,4 +1,4 @@
-"""The least-squares kernels against NumPy, JAX and scikit-learn."""
+"""The least-squares kernels against NumPy, JAX, PyTorch and scikit-learn."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +11,16 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, SGDRegressor
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.peers.match import Arguments, Cell, Match, Peer, jax_peer
+from benchmarks.peers.match import (
+    GOAL,
+    Arguments,
+    Cell,
+    Match,
+    Peer,
+    jax_peer,
+    own_rung,
+    torch_peer,
+)
 from impls._arrays import Array, Floats
 from impls.regression import (
     batch_update,
@@ -51,9 +60,9 @@ def inputs(
     return ARGUMENTS[kernel](rng.uniform(-1, 0, size=n), np.asarray(X, dtype, order), y)
 
 
-def five_passes(theta: Floats, X: Array, y: Floats, alpha: float) -> Floats:
+def five_passes(rung: Any, theta: Floats, X: Array, y: Floats, alpha: float) -> Floats:
     for _ in range(PASSES):
-        theta = stochastic_update.numba_jit(theta, X, y, alpha)
+        theta = rung(theta, X, y, alpha)
     return theta
 
 
@@ -89,6 +98,16 @@ def jax_standardize(X: Any) -> Any:
     return (X - mean) / std, mean, std
 
 
+def torch_standardize(X: Any) -> Any:
+    mean, std = X.mean(dim=0), X.std(dim=0, correction=0)
+    std = std.masked_fill(std == 0, 1)
+    return (X - mean) / std, mean, std
+
+
+def compiled_by_both(function: Callable[..., Any]) -> tuple[Peer, Peer]:
+    return jax_peer(function), torch_peer(function)
+
+
 def linear_regression(X: Array, y: Floats) -> Floats:
     return LinearRegression(fit_intercept=False).fit(X, y).coef_
 
@@ -119,7 +138,7 @@ def jax_sweep(alphas: Any, X: Any, y: Any, iterations: int) -> Any:
     return ((thetas @ X.T - y) ** 2).mean(axis=1) / 2
 
 
-def match(ladder: Any, m: int, n: int, *peers: Peer, numpy: float = 2.0, written: int = 0) -> Match:
+def match(ladder: Any, m: int, n: int, *peers: Peer, written: int = 0) -> Match:
     kernel = ladder.__name__.rpartition(".")[2]
     columns = n if ladder in (predict, standardize) else n + 1
     return Match(
@@ -127,7 +146,7 @@ def match(ladder: Any, m: int, n: int, *peers: Peer, numpy: float = 2.0, written
         f"{m:,}×{n}",
         partial(inputs, kernel, m, n),
         ladder.numba_jit,
-        [Peer("NumPy", ladder.full_numpy, target=numpy), *peers],
+        [own_rung(ladder.full_numpy, GOAL), own_rung(ladder.numba_loops), *peers],
         bytes_read=8 * m * columns,
         bytes_written=8 * written,
     )
@@ -138,8 +157,12 @@ def stochastic_match(m: int, n: int, *peers: Peer) -> Match:
         "stochastic_update",
         f"{m:,}×{n}, {PASSES} passes",
         partial(inputs, "stochastic_update", m, n),
-        five_passes,
-        [Peer("SGDRegressor", sgd_regressor, target=4.0), *peers],
+        partial(five_passes, stochastic_update.numba_jit),
+        [
+            Peer("numba_loops", partial(five_passes, stochastic_update.numba_loops), target=1.0),
+            Peer("SGDRegressor", sgd_regressor, target=4.0),
+            *peers,
+        ],
         bytes_read=PASSES * 8 * m * (n + 1),
     )
 
@@ -147,13 +170,16 @@ def stochastic_match(m: int, n: int, *peers: Peer) -> Match:
 MILLION = 1_000_000
 
 MATCHES = [
-    match(predict, MILLION, 32, jax_peer(lambda theta, X: X @ theta), written=MILLION),
-    match(cost, MILLION, 32, jax_peer(lambda theta, X, y: jnp.mean((X @ theta - y) ** 2) / 2)),
+    match(predict, MILLION, 32, *compiled_by_both(lambda theta, X: X @ theta), written=MILLION),
+    match(
+        cost, MILLION, 32, *compiled_by_both(lambda theta, X, y: ((X @ theta - y) ** 2).mean() / 2)
+    ),
     match(
         standardize,
         MILLION,
         32,
         jax_peer(jax_standardize),
+        torch_peer(torch_standardize),
         Peer("StandardScaler", standard_scaler),
         written=32 * MILLION,
     ),
@@ -161,8 +187,7 @@ MATCHES = [
         batch_update,
         MILLION,
         32,
-        jax_peer(lambda t, X, y, alpha: t + alpha / len(y) * ((y - X @ t) @ X), target=1.0),
-        numpy=4.0,
+        *compiled_by_both(lambda t, X, y, alpha: t + alpha / len(y) * ((y - X @ t) @ X)),
     ),
     stochastic_match(MILLION, 32),
     stochastic_match(100_000, 8, jax_peer(jax_passes)),
@@ -172,14 +197,14 @@ MATCHES = [
         32,
         Peer("LinearRegression", linear_regression, target=6.0),
         Peer("lstsq", lambda X, y: np.linalg.lstsq(X, y)[0]),
-        Peer("Cholesky of XᵀX, inaccurate", bare_cholesky, target=None),
+        Peer("Cholesky of XᵀX (fewer digits)", bare_cholesky, target=None),
     ),
     match(
         cost_surface,
         MILLION,
         2,
         jax_peer(jax_surface),
-        Peer("NumPy from XᵀX, inaccurate", expanded_square, target=None, rtol=1e-9),
+        Peer("NumPy from XᵀX (fewer digits)", expanded_square, target=None, rtol=1e-9),
         written=100 * 100,
     ),
     match(rate_sweep, 100_000, 32, jax_peer(jax_sweep, static_argnums=3)),
@@ -194,8 +219,8 @@ def cells(kernel: str) -> list[Cell]:
     tables = [(*shape, "float64") for shape in SHAPES] + [(10_000, 16, kind) for kind in TYPES]
     if kernel == "cost_surface":
         tables = list(dict.fromkeys((m, 2, kind) for m, _, kind in tables))
-    if kernel == "rate_sweep":  # at a million rows, full_numpy holds 800 MB of errors
-        tables = [(min(m, 200_000), n, kind) for m, n, kind in tables]
+    if kernel in ("cost_surface", "rate_sweep"):  # at a million rows, a rival takes seconds
+        tables = [(min(m, 100_000), n, kind) for m, n, kind in tables]
     return [
         Cell(
             kernel,

@@ -3,12 +3,10 @@
 matplotlib and Jinja2 are imported on the first call, so that `answer` stays light.
 """
 
-from pathlib import Path
 from typing import Literal
 
 from vecladder.report.outline import Outline
 from vecladder.results.model import Results
-from vecladder.results.store import write_atomically
 
 
 def report_files(runs: list[Results], labels: list[str] | None = None) -> dict[str, bytes]:
@@ -28,12 +26,6 @@ def chart_files(
 
     charts = all_charts(Outline(runs, labels))
     return {f"{chart.name}.{kind}": chart.content(kind) for chart in charts}
-
-
-def write_report(runs: list[Results], folder: Path, labels: list[str] | None = None) -> Path:
-    for name, content in report_files(runs, labels).items():
-        write_atomically(folder / name, content)
-    return folder / "index.html"
 
 
 def notebook_html(results: Results) -> str:
