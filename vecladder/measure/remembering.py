@@ -4,11 +4,12 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from vecladder.check.deadline import deadline
 from vecladder.containers import finished
 from vecladder.load.ladder import Arguments, Function
-from vecladder.measure.sampling import Clock
 
 Sights = Callable[[], Arguments]
 """Gives the arguments for each call on one input."""
@@ -37,16 +38,16 @@ class _Cost:
 
 
 def first_against_repeat(
-    call: Function, unseen: Callable[[], Sights], clock: Clock = time.perf_counter
+    call: Function, unseen: Callable[[], Sights], usual_seconds: float
 ) -> Sighting:
     """`unseen` makes an input of the same size that nobody has been called on."""
-    firsts = []
+    firsts, cost = [], partial(_cost, call, usual_seconds)
     for _ in range(_INPUTS):
         sights = unseen()
-        first, repeat = _cost(call, sights(), clock), _cost(call, sights(), clock)
+        first, repeat = cost(sights()), cost(sights())
         again = repeat.seconds
         if repeat.lines < first.lines:  # one disturbed repeat must not hide the short cut
-            again = min(again, *(_cost(call, sights(), clock).seconds for _ in range(_REPEATS - 1)))
+            again = min(again, *(cost(sights()).seconds for _ in range(_REPEATS - 1)))
             bar = _WITH_A_SHORT_CUT * again
         elif first.lines == _MOST_LINES:
             bar = _WITHOUT_A_COUNT * again
@@ -59,7 +60,7 @@ def first_against_repeat(
     return Sighting(True, min(firsts))
 
 
-def _cost(call: Function, arguments: Arguments, clock: Clock) -> _Cost:
+def _cost(call: Function, usual_seconds: float, arguments: Arguments) -> _Cost:
     lines = 0
 
     def count(*_: Any) -> Any:
@@ -69,10 +70,11 @@ def _cost(call: Function, arguments: Arguments, clock: Clock) -> _Cost:
             sys.settrace(None)  # the rest runs at full speed
         return count
 
-    debugger, start = sys.gettrace(), clock()
-    sys.settrace(count)
-    try:
-        finished(call(*arguments))
-    finally:
-        sys.settrace(debugger)
-    return _Cost(clock() - start, lines)
+    with deadline(usual_seconds):
+        debugger, start = sys.gettrace(), time.perf_counter()
+        sys.settrace(count)
+        try:
+            finished(call(*arguments))
+        finally:
+            sys.settrace(debugger)
+        return _Cost(time.perf_counter() - start, lines)

@@ -71,14 +71,14 @@ class Timing:
             if self._rungs[name].verdict == "agree" and name not in self._untimed
         }
         # A spare call of a slow rung is dear, so it is examined only if its samples give cause.
-        spared = {
-            name: outcome
+        spared = [
+            name
             for name, outcome in outcomes.items()
             if name in self._predictable and outcome.seconds > WORTH_NO_SPARE_CALL
-        }
-        recalls = self._examine(n, {k: o for k, o in outcomes.items() if k not in spared})
+        ]
+        recalls = self._examine(n, outcomes, [name for name in outcomes if name not in spared])
         times, runners = self._sample(n, outcomes, recalls, sizes_left)
-        late = self._examine(n, {k: o for k, o in spared.items() if _is_quicker(times[k], o)})
+        late = self._examine(n, outcomes, [s for s in spared if _is_quicker(times[s], outcomes[s])])
         if any(recall.remembers for recall in late.values()):
             recalls |= late
             times, runners = self._sample(n, outcomes, recalls, sizes_left)
@@ -106,15 +106,18 @@ class Timing:
             if name not in remembering and not _is_quicker(times[name], outcomes[name]):
                 self._predictable.add(name)
 
-    def _examine(self, n: int, outcomes: Mapping[str, Outcome]) -> dict[str, Recall]:
+    def _examine(
+        self, n: int, outcomes: Mapping[str, Outcome], names: list[str]
+    ) -> dict[str, Recall]:
         """What each rung remembers. One that cannot be given a new input is timed no further."""
         runner, recalls = self._runners[0], {}
-        if outcomes and not self._input_varies:
+        if names and not self._input_varies:
             self._input_varies = runner.run(steps.input_varies, n)
-        for name, outcome in outcomes.items():
+        for name in names:
+            changes = outcomes[name].changes_arguments
+            slowest = max(outcome.seconds for outcome in outcomes.values())
             with suppress(RungFailed):  # on an input of our choosing, which proves nothing
-                changes = outcome.changes_arguments
-                if recall := runner.run(examine, name, n, changes, self._input_varies):
+                if recall := runner.run(examine, name, n, changes, self._input_varies, slowest):
                     recalls[name] = recall
         for name in (name for name, recall in recalls.items() if recall.remembers == "answers"):
             self._untimed.add(name)

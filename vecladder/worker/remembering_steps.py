@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from vecladder.check.deadline import TookTooLong, deadline
 from vecladder.containers import arrays_in, finished
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
@@ -31,22 +32,24 @@ class Recall:
 
 
 def examine(
-    bench: Bench, name: str, n: int, changes_arguments: bool, input_varies: bool
+    bench: Bench, name: str, n: int, changes_arguments: bool, input_varies: bool, slowest: float
 ) -> Recall | None:
-    """None if the rung refuses every input that could tell."""
-    examination = _Examination(bench, bench.ladder.rungs[name], n, changes_arguments)
+    """None if the rung refuses every input that could tell. `slowest` is any rung's time at n."""
+    examination = _Examination(bench, bench.ladder.rungs[name], n, changes_arguments, slowest)
     best = examination.on_new_inputs if input_varies else examination.on_variants
     for method in (best, best, examination.on_copies):
         # An input that we chose may lie outside the domain. Only the check gives verdicts.
-        with suppress(Exception, SystemExit), np.errstate(all="ignore"):
+        with suppress(Exception, SystemExit, TookTooLong), np.errstate(all="ignore"):
             return method()
     return None
 
 
 class _Examination:
-    def __init__(self, bench: Bench, rung: Rung, n: int, changes_arguments: bool) -> None:
+    def __init__(
+        self, bench: Bench, rung: Rung, n: int, changes_arguments: bool, slowest: float
+    ) -> None:
         self._bench, self._rung, self._n = bench, rung, n
-        self._changes_arguments = changes_arguments
+        self._changes_arguments, self._slowest = changes_arguments, slowest
         self._needs_a_copy = changes_arguments or rung.prepare is not None
 
     def on_new_inputs(self) -> Recall:
@@ -81,7 +84,7 @@ class _Examination:
             arguments = self._ready(self._rung, make)
             return lambda: arguments
 
-        return first_against_repeat(self._rung.call, unseen)
+        return first_against_repeat(self._rung.call, unseen, self._slowest)
 
     def _gives_a_stored_answer(self) -> bool:
         """Timing cannot show this where the answer is filed under the size alone."""
@@ -118,7 +121,9 @@ class _Examination:
         return ready(rung, arguments)
 
     def _result(self, rung: Rung, make: Sights) -> Any:
-        return finished(rung.call(*self._ready(rung, make)))
+        arguments = self._ready(rung, make)
+        with deadline(self._slowest):
+            return finished(rung.call(*arguments))
 
 
 def _is_newly_made(result: Any, arguments: Arguments) -> bool:

@@ -108,23 +108,27 @@ CASES = {
 def test_what_a_rung_remembers(case):
     setup, make, expected = CASES[case]
     bench = Bench(ladder_of({"loop": total, "rung": make()}, setup), Settings())
-    assert examine(bench, "rung", 100, False, input_varies(bench, 100)).remembers == expected
+    assert examine(bench, "rung", 100, False, input_varies(bench, 100), WORK).remembers == expected
 
 
 def test_a_cache_that_two_rungs_share_is_found_in_both():
     shared = cached(content)
     bench = Bench(ladder_of({"a": shared, "b": shared}, drawn), Settings())
-    assert [examine(bench, name, 100, False, True).remembers for name in "ab"] == ["inputs"] * 2
+    assert [examine(bench, name, 100, False, True, WORK).remembers for name in "ab"] == [
+        "inputs"
+    ] * 2
 
 
-def test_a_rung_that_refuses_variants_is_examined_on_copies():
+@pytest.mark.parametrize("hangs", [False, True])
+def test_a_rung_that_refuses_variants_is_examined_on_copies(hangs):
     def strict(x):
-        assert x[-1] == 1
+        while x[-1] != 1:
+            assert hangs
         return remembering(x)
 
     remembering = cached(id)
     bench = Bench(ladder_of([total, strict], fixed), Settings())
-    assert examine(bench, "strict", 100, False, False).remembers == "objects"
+    assert examine(bench, "strict", 100, False, False, WORK).remembers == "objects"
 
 
 def test_a_variant_keeps_order_range_and_permutations():
