@@ -40,7 +40,8 @@ def explain(
         prepare: `{function's name: f}`. `f` turns the arguments into that function's, untimed.
         seed: The seed of `rng`.
     """
-    ladder = ladder_of(functions, setup, args=args, kwargs=kwargs, prepare=prepare, fewest_rungs=1)
+    several = [functions] if callable(functions) else functions
+    ladder = ladder_of(several, setup, args=args, kwargs=kwargs, prepare=prepare, fewest_rungs=1)
     if ladder.single_input and size is not None:
         raise UsageError("args and kwargs are one input, which has no size: give setup for that")
     sizes = None if size is None else checked_sizes([size], "size")

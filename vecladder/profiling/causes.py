@@ -46,6 +46,14 @@ class Evidence:
     def line(self, at: Place) -> LineShare:
         return next((s for s in self.shares if (s.file, s.line) == at), LineShare(*at, 0, 1))
 
+    @property
+    def rows(self) -> int:
+        return self.n or max((max(value.shape) for value in self.arguments), default=0)
+
+    def are_small(self, pieces: int, share: float) -> bool:
+        """A few passes over large arrays are NumPy's time, and not the interpreter's."""
+        return pieces * _ROWS_OF_A_BLOCK >= self.rows or self.seconds * share < pieces * _CHEAP_PASS
+
 
 def findings(seen: Evidence) -> list[Finding]:
     """One reason a line: where Python runs for each element, its objects and memory follow."""
@@ -58,17 +66,13 @@ def findings(seen: Evidence) -> list[Finding]:
 
 
 def loop_to_remove(seen: Evidence) -> Loop | None:
-    """The innermost of the costly ones. A few passes over large arrays are NumPy's time."""
-    rows = seen.n or max((max(value.shape) for value in seen.arguments), default=0)
+    """The innermost of the costly ones."""
     interpreted = [
         loop
         for loop in seen.loops
         if loop.share >= _LARGE_SHARE
         and loop.passes >= _MANY / 5
-        and (
-            loop.passes * _ROWS_OF_A_BLOCK >= rows
-            or seen.seconds * loop.share / loop.passes < _CHEAP_PASS
-        )
+        and seen.are_small(loop.passes, loop.share)
     ]
     highest = max((loop.share for loop in interpreted), default=0)
     costly = (loop for loop in interpreted if 2 * loop.share >= highest)
@@ -81,7 +85,7 @@ def _loop(seen: Evidence, loop: Loop) -> Finding:
         for each in seen.values.expressions
         if loop.holds(each.at) and each.value and each.text.replace(".", "").isidentifier()
     }
-    text = f"Remove this loop first: it takes {loop.share:.0%} of the time."
+    text = f"Remove or compile this loop first: it takes {loop.share:.0%} of the time."
     if shown := list(arrays.values())[:_MOST_ARRAYS_LISTED]:
         text += f" It touches {listed(shown)}."
     return Finding("loop", loop.file, loop.lines.start, text)
@@ -102,7 +106,7 @@ def _calls(seen: Evidence) -> Iterator[Finding]:
             n, fewer = seen.smaller[0], seen.smaller[1].counts[at, callee]
             if count >= fewer * math.sqrt(seen.n / n):
                 yield Finding("calls", *at, f"{text} at n={seen.n:,}, and {fewer:,} at n={n:,}.")
-        elif count >= 10 * _MANY or callee in own:
+        elif (count >= 10 * _MANY or callee in own) and seen.are_small(count, line.share):
             yield Finding("calls", *at, text + ("." if seen.calls.complete else " or more."))
 
 
@@ -116,7 +120,8 @@ def _objects(seen: Evidence) -> Iterator[Finding]:
     held += [(at, "this line goes through", value) for at, value in seen.calls.boxed.items()]
     for at, what, value in held:
         line = seen.line(at)
-        if value.boxed and value.size >= _MANY * line.runs and line.share >= _LARGE_SHARE:
+        many = max(_MANY * line.runs, seen.rows / _ROWS_OF_A_BLOCK)
+        if value.boxed and value.size >= many and line.share >= _LARGE_SHARE:
             text = f"Each number is a Python object, handled one at a time: {what} {_an(value)}."
             yield Finding("objects", *at, text)
 

@@ -15,7 +15,7 @@ from vecladder.results.model import LadderResult, Source
 from vecladder.terminal import plain, print_ladder
 from vecladder.units import duration, listed, memory, times
 
-_HOT, _WORTH_SHOWING = 0.2, 0.05
+_HOT, _WORTH_SHOWING = 0.2, 0.1
 _FAULTS = {
     "disagree": "it gives another result",
     "error": "it fails",

@@ -17,7 +17,6 @@ class Loop:
     share: float
     passes: int
     """Counted at its first line, which also runs once each time that the loop ends."""
-    is_statement: bool
 
     def holds(self, at: tuple[str, int]) -> bool:
         return at[0] == self.file and at[1] in self.lines
@@ -33,4 +32,4 @@ def loops_in(sources: list[Source], profile: list[LineShare]) -> Iterator[Loop]:
                     ran = [s for s in profile if s.file == source.file and s.line in lines]
                     share = min(1.0, sum(line.share for line in ran))
                     passes = max((line.runs for line in ran if line.line == start), default=0)
-                    yield Loop(source.file, lines, share, passes, isinstance(node, ast.stmt))
+                    yield Loop(source.file, lines, share, passes)

@@ -116,6 +116,6 @@ def _refusal(error: Exception, code: list[Written]) -> str:
     files = {each.function.__code__.co_filename: each.source.file for each in code}
     for path, line in re.findall(r'File "(.+?)", line (\d+)', message):
         for file in (file for file in files if file.endswith(re.sub(r"^[./\\]+", "", path))):
-            text = linecache.getline(file, int(line)).strip()
+            text = linecache.getline(file, int(line)).partition("  #")[0].strip()
             return f"Numba refuses line {line} of {files[file]}, `{text}`: {reason.rstrip('.')}."
     return f"With numba.njit it fails: {reason.rstrip('.')}."

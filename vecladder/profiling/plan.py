@@ -121,5 +121,7 @@ def _checked_and_timed(
     outline.result.rungs = rungs
     outline.check = replace(outline.check, also=(), never=INPUT_KINDS)
     outline.maybe_helpers = []
+    if not outline.result.single_input:
+        outline.result.notes.append("one size only: `run` and `compare` check and time many")
     settings = replace(settings, sizes=(n,), only_these_sizes=True, quick=True, budget=_BUDGET)
     return check_and_time([runner], outline, settings, environment, lambda _: "", on_step=on_step)

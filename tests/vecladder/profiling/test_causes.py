@@ -84,3 +84,11 @@ def test_a_long_call_is_given_up(monkeypatch):
         monkeypatch.setattr(module, "LONGEST_LOOK", 0.01)
     assert values.watch_values(endless, (1,), written).result_bytes is None
     assert not calls.watch_calls(endless, (1,), written).complete
+
+
+def few_numbers_as_a_list(x):
+    return np.cumsum(x)[::25].tolist()
+
+
+def test_python_objects_for_a_small_part_of_the_data_are_no_cause():
+    assert findings(few_numbers_as_a_list, rewrites.vector) == []
