@@ -53,8 +53,8 @@ def _choice(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> 
         where = " at every size at which it ran"
     else:
         where = " at every size measured"
-    caveat = f", but {best.name} differs on {differing_kinds([best])}" * bool(best.differs_on)
-    return f"{'Keep' if keep else 'Use'} {rung_label(best)}{where}{caveat}."
+    caveat = f" (which differs on {differing_kinds([best])})" * bool(best.differs_on)
+    return f"{'Keep' if keep else 'Use'} {rung_label(best)}{caveat}{where}."
 
 
 def _range(best: RungResult, behind: dict[int, RungResult]) -> str:
@@ -70,8 +70,6 @@ def _range(best: RungResult, behind: dict[int, RungResult]) -> str:
 
 def _evidence(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> Iterator[str]:
     reference, others = ladder.rungs[0], [rung for rung in rungs if rung is not best]
-    if best.differs_on and (alike := [rung for rung in others if not rung.differs_on]):
-        yield f"If your inputs can be like that, take {ranking.best(alike).name}."
     if best is not reference:
         yield _agreement(ladder, best)
 
@@ -94,10 +92,12 @@ def _evidence(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -
             f"at n={largest:,}, {rung.name} takes {facts.time_text(point)}."
         )
     yield from _set_up_costs(ladder, best)
+    if best.differs_on and (alike := [rung for rung in others if not rung.differs_on]):
+        yield f"If your data can be of a kind on which it differs, take {ranking.best(alike).name}."
 
 
 def _agreement(ladder: LadderResult, rung: RungResult) -> str:
-    subject = f"Otherwise {rung.name}" if rung.differs_on else "It"
+    subject = "Otherwise it" if rung.differs_on else "It"
     worst = facts.largest_error(rung)
     error = f"; its largest error is {facts.error_text(worst.error)}" if worst else ""
     return f"{subject} agrees with {ladder.rungs[0].name} {tolerance(ladder)}{error}."

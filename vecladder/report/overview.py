@@ -44,23 +44,21 @@ def in_a_line(ladders: list[LadderResult]) -> str:
 
 def bars(ladder: LadderResult) -> list[Bar]:
     """Every rung at the compared size. The lengths are logarithmic, and longer is faster."""
-    points = {
-        r.name: p
-        for r, p in ranking.ranked(ranking.timed(ladder), ranking.compared_size(ladder) or 0)
-    }
+    size = ranking.compared_size(ladder)
+    points = {rung.name: point for rung, point in ranking.ranked(ranking.timed(ladder), size or 0)}
     powers = {name: -math.log10(point.seconds.value) for name, point in points.items()}
     low = min(powers.values(), default=0.0)
     span = max(1.0, max(powers.values(), default=0.0) - low)
     found = []
     for rung in ladder.rungs:
         if point := points.get(rung.name):
-            speedup = ranking.over_reference(ladder, point)
+            reference = points[ladder.rungs[0].name]
             remarks = [each for each in facts.remarks(ladder, point) if each != "faster"]
             found.append(
                 Bar(
                     rung,
                     duration(point.seconds.value),
-                    times(speedup.value if speedup else 1),
+                    times(1) if point is reference else facts.lead_text(point, reference),
                     ", ".join(remarks),
                     round(3 + 97 * (powers[rung.name] - low) / span, 1),
                 )

@@ -47,12 +47,10 @@ def over_reference(ladder: LadderResult, point: Point) -> Estimate | None:
 
 
 def compared_size(ladder: LadderResult) -> int | None:
-    """Where an overview quotes speed-ups: the largest size that the most rungs share with the
-    reference, but a stable size before an unstable one."""
+    """Where speed-ups are quoted: the largest size that the most rungs share with the reference."""
     points = [point for rung in timed(ladder) for point in rung.points]
     shared = Counter(point.n for point in points if over_reference(ladder, point))
-    unstable = {point.n for point in points if point.unstable}
-    return max(shared, key=lambda n: (shared[n], n not in unstable, n), default=None)
+    return max(shared, key=lambda n: (shared[n], n), default=None)
 
 
 def ahead_of(point: Point, rungs: list[RungResult]) -> RungResult | None:

@@ -65,7 +65,7 @@ def which_was_faster(outline: Outline, kernels: list[Kernel]) -> Iterator[str]:
                 example = _example(most, len(kernels) > 1) if most else "unstable"
                 clauses.append(f"{outcome} in {len(alike)} of {timings} ({example})")
         if mine:
-            found_out = listed(clauses or [f"clearly faster or slower in none of {timings}"])
+            found_out = listed(clauses or [f"neither clearly faster nor slower in {timings}"])
             yield f"Against “{first.label}”, “{run.label}” is {found_out}."
         else:
             yield f"“{run.label}” and “{first.label}” timed no rung on the same input."

@@ -63,14 +63,15 @@ def rung_verdict(ladder: LadderResult, rung: RungResult) -> Badge:
 
 def tally(ladders: list[LadderResult]) -> Badge:
     """Such as "all agree within rounding", or "1 wrong, 2 differ on ties"."""
-    rungs = [rung for ladder in ladders for rung in ladder.rungs]
-    verdicts = Counter[str](rung.verdict for rung in rungs)
+    # A rung counts once, in however many runs or combinations it is found.
+    rungs = [((ladder.name, rung.name), rung) for ladder in ladders for rung in ladder.rungs]
+    verdicts = Counter[str](verdict for _, verdict in {(key, r.verdict) for key, r in rungs})
     found = [f"{verdicts[key]} {word}" for key, word in _TALLIED.items() if verdicts[key]]
     if unrun := sum(bool(ladder.problem) for ladder in ladders):
         found.append(f"{counted(unrun, 'ladder')} not run")
-    if differing := [rung for rung in rungs if differing_kinds([rung])]:
+    if differing := {key for key, rung in rungs if differing_kinds([rung])}:
         verb = "differs" if len(differing) == 1 else "differ"
-        found.append(f"{len(differing)} {verb} on {differing_kinds(differing)}")
+        found.append(f"{len(differing)} {verb} on {differing_kinds(r for _, r in rungs)}")
     if found:
         is_bad = unrun or verdicts["disagree"] or verdicts["error"]
         return Badge(", ".join(found), "bad" if is_bad else "warn")

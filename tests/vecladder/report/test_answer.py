@@ -82,8 +82,8 @@ def test_a_difference_on_other_inputs_is_part_of_the_advice():
     differ(made.rungs[3])
     differ(made.rungs[2], "nan")
     said = sentences(made)
-    assert said[0].endswith("but numba_jit differs on ties.")
-    assert said[1] == "If your inputs can be like that, take partial_numpy."
+    assert said[0].startswith("Use numba_jit (which differs on ties) from n=1,000")
+    assert said[-2] == "If your data can be of a kind on which it differs, take partial_numpy."
     assert said[-1] == "full_numpy differs on nan."
 
 

@@ -214,3 +214,11 @@ def test_a_narrow_terminal_cuts_no_name_or_number(width):
         r" +10,000 +python_loops +100 ms +80 kB", next(t for t in lines if "10,000" in t)
     )
     assert width < 80 or max(map(len, lines)) <= width
+
+
+def test_the_tally_counts_a_rung_once_over_all_combinations():
+    ladders = made_up.grid()
+    for made in ladders:
+        made_up.differ(made.rungs[1])
+        made_up.spoil(made.rungs[2])
+    assert Outline([results(*ladders)]).tally() == "1 ladder, 3 rungs: 1 wrong, 1 differs on ties"
