@@ -23,7 +23,7 @@ LARGE_INPUT = 100_000_000
 """From here on, only one process holds the input, and only once."""
 _SAMPLING_FOR_EACH_REBUILD = 3
 _SPACERS = 12
-_LOG2_LARGEST_SPACER = 21
+_LOG2_SPACER_BYTES = 6, 21
 _MOST_REMEMBERED = 300_000_000
 
 
@@ -35,7 +35,9 @@ class Entry:
     warm: bool = True
 
 
-class LineUp:
+class Supplier:
+    """The arguments for each call at one size."""
+
     def __init__(
         self,
         ladder: Ladder,
@@ -45,52 +47,76 @@ class LineUp:
         supply: Supply,
         announce: Announce,
     ) -> None:
-        self._ladder, self._n, self._seed = ladder, n, seed
-        self._supply, self._announce = supply, announce
+        self.rungs, self.supply, self.announce = ladder.rungs, supply, announce
+        self._setup, self._n, self._seed = ladder.setup, n, seed
         self._changing = {entry.name for entry in entries if entry.changes_arguments}
-        self._sharing = [
-            e.name for e in entries if supply == "one input" and not e.changes_arguments
-        ]
+        reading = [entry.name for entry in entries if not entry.changes_arguments]
+        self.sharing = reading if supply == "one input" else []
+        self.build()
+        self.bytes = self._inputs.bytes
+
+    def build(self) -> None:
+        """Rungs that only read share one input, so none has more luck with its alignment."""
+        start = time.perf_counter()
+        self.announce(SETUP)
+        self._inputs = Inputs(self._setup, self._n, self._seed)
+        self._shared: dict[str, Arguments] = {}
+        for name in self.sharing:
+            prepares = self.rungs[name].prepare
+            self._shared[name] = self.arguments(name) if prepares else self._inputs.original
+        self.build_seconds = time.perf_counter() - start
+
+    def arguments(self, name: str) -> Arguments:
+        if name in self._shared:
+            return self._shared[name]
+        self.announce(SETUP)
+        rung = self.rungs[name]
+        if self.supply == "new inputs":
+            inputs = new_inputs(self._setup, self._n)
+            # Even a new input may be a view of a table that `setup` keeps.
+            needs_a_copy = name in self._changing or rung.prepare
+            arguments = inputs.fresh() if needs_a_copy else inputs.original
+        else:
+            arguments = self._inputs.fresh()
+        self.announce(name)
+        return ready(rung, arguments)
+
+    def prepare_seconds(self, name: str) -> float:
+        self.announce(SETUP)
+        arguments = self._inputs.fresh()
+        self.announce(name)
+        start = time.perf_counter()
+        ready(self.rungs[name], arguments)
+        return time.perf_counter() - start
+
+
+class LineUp:
+    def __init__(self, supplier: Supplier, entries: list[Entry]) -> None:
+        self.supplier, self._sampled = supplier, 0.0
         self._random = np.random.default_rng()
-        self._build()
-        self.input_bytes = self._inputs.bytes
         self._resident = psutil.Process().memory_info().rss
         entrants = [
             Entrant(
                 entry.name,
-                ladder.rungs[entry.name].call,
-                partial(self.arguments, entry.name),
-                copy_bytes=None if entry.name in self._sharing else self.input_bytes,
+                supplier.rungs[entry.name].call,
+                partial(supplier.arguments, entry.name),
+                copy_bytes=None if entry.name in supplier.sharing else supplier.bytes,
                 seconds=entry.seconds,
                 warm=entry.warm,
             )
             for entry in entries
         ]
-        self._race = Race(entrants, announce)
-
-    def arguments(self, name: str) -> Arguments:
-        if name in self._shared:
-            return self._shared[name]
-        self._announce(SETUP)
-        rung = self._ladder.rungs[name]
-        if self._supply == "new inputs":
-            inputs = new_inputs(self._ladder.setup, self._n)
-            arguments = (
-                inputs.fresh() if name in self._changing or rung.prepare else inputs.original
-            )
-        else:
-            arguments = self._inputs.fresh()
-        self._announce(name)
-        return ready(rung, arguments)
+        self._race = Race(entrants, supplier.announce)
 
     def sample(self, names: Collection[str], rounds: int) -> dict[str, Turns]:
         # Where arrays lie in memory can be worth a fifth of a call, and would stay so for the life
         # of the process. Blocks of random sizes move the temporaries, and a rebuild the input.
-        sizes = 2 ** self._random.uniform(6, _LOG2_LARGEST_SPACER, _SPACERS)
+        sizes = 2 ** self._random.uniform(*_LOG2_SPACER_BYTES, _SPACERS)
         self._spacers = [np.empty(int(size), np.uint8) for size in sizes]
-        affordable = self._sampled > _SAMPLING_FOR_EACH_REBUILD * self._building
-        if affordable and self.input_bytes < LARGE_INPUT:
-            self._build()
+        affordable = self._sampled > _SAMPLING_FOR_EACH_REBUILD * self.supplier.build_seconds
+        if affordable and self.supplier.bytes < LARGE_INPUT:
+            self.supplier.build()
+            self._sampled = 0.0
         turns = self._race.run(names, rounds)
         self._sampled += sum(each.seconds for each in turns.values())
         return turns
@@ -98,27 +124,9 @@ class LineUp:
     @property
     def is_full(self) -> bool:
         """A rung that remembers may keep every input and answer, so it gets only so many."""
-        grown = psutil.Process().memory_info().rss - self._resident
-        return self._supply != "one input" and grown > _MOST_REMEMBERED
-
-    def prepare_seconds(self, name: str) -> float:
-        self._announce(SETUP)
-        arguments = self._inputs.fresh()
-        self._announce(name)
-        start = time.perf_counter()
-        ready(self._ladder.rungs[name], arguments)
-        return time.perf_counter() - start
-
-    def _build(self) -> None:
-        """Rungs that only read share one input, so none has more luck with its alignment."""
-        start = time.perf_counter()
-        self._announce(SETUP)
-        self._inputs = Inputs(self._ladder.setup, self._n, self._seed)
-        self._shared: dict[str, Arguments] = {}
-        for name in self._sharing:
-            rung = self._ladder.rungs[name]
-            self._shared[name] = self.arguments(name) if rung.prepare else self._inputs.original
-        self._building, self._sampled = time.perf_counter() - start, 0.0
+        if self.supplier.supply == "one input":
+            return False
+        return psutil.Process().memory_info().rss - self._resident > _MOST_REMEMBERED
 
 
 def ready(rung: Rung, arguments: Arguments) -> Arguments:

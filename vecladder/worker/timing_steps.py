@@ -9,7 +9,7 @@ import numpy as np
 
 from vecladder.measure import unseen
 from vecladder.measure.calls import SETUP
-from vecladder.measure.line_up import Entry, LineUp, Supply
+from vecladder.measure.line_up import Entry, LineUp, Supplier, Supply
 from vecladder.measure.memory import peak_bytes, with_untraced_memory
 from vecladder.measure.sampling import Turns
 from vecladder.worker.bench import Bench
@@ -47,11 +47,10 @@ def line_up(
     bench.line_up = None
     entries = [replace(entry, warm=entry.name in bench.warm - {*cold}) for entry in entries]
     with bench.blaming():
-        bench.line_up = LineUp(
-            bench.ladder, n, bench.settings.seed, entries, supply, bench.announce
-        )
+        supplier = Supplier(bench.ladder, n, bench.settings.seed, entries, supply, bench.announce)
+        bench.line_up = LineUp(supplier, entries)
     bench.warm.update(entry.name for entry in entries)
-    return bench.line_up.input_bytes
+    return supplier.bytes
 
 
 def sample(bench: Bench, names: list[str], rounds: int) -> tuple[dict[str, Turns], bool]:
@@ -65,14 +64,14 @@ def footprint(bench: Bench, name: str, seconds: float) -> Footprint:
     assert bench.line_up
     call = bench.ladder.rungs[name].call
     with bench.blaming(), np.errstate(all="ignore"):
-        arguments = bench.line_up.arguments(name)
+        arguments = bench.line_up.supplier.arguments(name)
         bench.announce(name)
         start = time.perf_counter()
         peak = peak_bytes(call, arguments)
         slowdown = max(1.0, (time.perf_counter() - start) / max(seconds, 1e-3))
         del arguments
         if peak is not None and seconds > _TOO_SHORT_TO_GROW and slowdown < SLOWED_BY_TRACING:
-            peak = with_untraced_memory(peak, call, bench.line_up.arguments(name))
+            peak = with_untraced_memory(peak, call, bench.line_up.supplier.arguments(name))
         return Footprint(peak, slowdown)
 
 
@@ -86,7 +85,7 @@ def prepare_seconds(bench: Bench, name: str) -> float | None:
         while len(times) < 2 or (
             len(times) < _MOST_PREPARATIONS and time.perf_counter() < deadline
         ):
-            times.append(bench.line_up.prepare_seconds(name))
+            times.append(bench.line_up.supplier.prepare_seconds(name))
     return statistics.median_low(times)
 
 

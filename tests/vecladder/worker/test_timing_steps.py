@@ -1,0 +1,111 @@
+import gc
+import json
+import time
+import weakref
+
+import numpy as np
+import pytest
+
+from tests.command_line import vecladder
+from vecladder.load.ladder import Ladder, Rung
+from vecladder.measure import line_up
+from vecladder.measure.environment import new_results
+from vecladder.measure.line_up import Entry
+from vecladder.plan import timing
+from vecladder.plan.check_and_time import check_and_time
+from vecladder.settings import Settings
+from vecladder.worker import timing_steps as steps
+from vecladder.worker.bench import Bench
+
+SETTINGS = Settings(sizes=(100,), budget=0.05, quick=True)
+
+
+def setup(n, rng):
+    return rng.random(n)
+
+
+def ladder(*rungs, setup=setup):
+    rungs = (Rung("loop", lambda x: np.array([2 * value for value in x])), *rungs)
+    return Ladder("ladder", setup, {rung.name: rung for rung in rungs})
+
+
+def timed(ladder, tmp_path, processes=1):
+    benches = [Bench(ladder, SETTINGS) for _ in range(processes)]
+    environment = new_results(SETTINGS, tmp_path).environment
+    return check_and_time(benches, ladder.outline(), SETTINGS, environment, lambda failure: "")
+
+
+def test_preparing_is_timed_apart(tmp_path):
+    def slowly(x):
+        time.sleep(0.002)
+        return {"values": x}
+
+    prepared = Rung("prepared", lambda held: 2 * held["values"], prepare=slowly)
+    loop, rung = timed(ladder(prepared), tmp_path).rungs
+    assert rung.points[0].prepare_seconds >= 0.002 and loop.points[0].prepare_seconds is None
+
+
+@pytest.mark.parametrize(("changes", "preparations"), [(False, 1), (True, 3)])
+def test_a_rung_that_changes_what_was_prepared_gets_it_anew(changes, preparations):
+    bench = Bench(ladder(Rung("rung", sum, prepare=np.copy)), SETTINGS)
+    steps.line_up(bench, 10, [Entry("rung", changes, 0.0)], "one input", ())
+    given = [bench.line_up.supplier.arguments("rung")[0] for _ in range(3)]
+    assert len(set(map(id, given))) == preparations
+
+
+def test_a_large_input_is_held_by_one_process(tmp_path, monkeypatch):
+    def processes():
+        return len(
+            timed(ladder(Rung("fast", lambda x: 2 * x)), tmp_path, 3).rungs[1].points[0].samples
+        )
+
+    assert processes() == 3
+    monkeypatch.setattr(timing, "LARGE_INPUT", 800)
+    assert processes() == 1
+
+
+def test_a_released_input_is_freed_at_once():
+    bench = Bench(ladder(), SETTINGS)
+    gc.disable()
+    try:
+        steps.line_up(bench, 10, [Entry("loop", False, 0.0)], "one input", ())
+        held = weakref.ref(bench.line_up.supplier)
+        steps.release(bench)
+        assert held() is None
+    finally:
+        gc.enable()
+
+
+def test_a_rung_that_keeps_every_input_fills_the_process(monkeypatch):
+    kept = []
+    monkeypatch.setattr(line_up, "_MOST_REMEMBERED", 50_000_000)
+    bench = Bench(ladder(Rung("keeps", lambda x: kept.append(np.ones(5_000_000)))), SETTINGS)
+    steps.line_up(bench, 10, [Entry("keeps", False, 1.0)], "new inputs", ())
+    assert steps.sample(bench, ["keeps"], 3)[1]
+
+
+def test_a_rung_that_goes_wrong_in_any_process_loses_its_times(tmp_path):
+    class LastProcess(Bench):
+        def run(self, step, *args):
+            tired[0] = step is not steps.line_up
+            try:
+                return super().run(step, *args)
+            finally:
+                tired[0] = False
+
+    tired = [False]
+    both = ladder(Rung("tires", lambda x: 2 * x + tired[0]))
+    benches = [Bench(both, SETTINGS), LastProcess(both, SETTINGS)]
+    environment = new_results(SETTINGS, tmp_path).environment
+    _, rung = check_and_time(benches, both.outline(), SETTINGS, environment, lambda _: "").rungs
+    assert (rung.verdict, rung.points) == ("disagree", [])
+
+
+@pytest.mark.parametrize(
+    ("file", "rung", "sizes"),
+    [("one_pause", "fast", [1000, 100_000]), ("goes_wrong_later", "tires", [])],
+)
+def test_the_shared_faults(shared, tmp_path, file, rung, sizes):
+    vecladder("run", shared / f"faults/timing/{file}.py", "--quick", "--out", tmp_path)
+    rungs = json.loads((tmp_path / "results.json").read_bytes())["ladders"][0]["rungs"]
+    assert {each["name"]: [point["n"] for point in each["points"]] for each in rungs}[rung] == sizes
