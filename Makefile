@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test test-libraries lint history regress peers calibration
+.PHONY: report test test-ladders test-libraries lint history regress peers calibration
 
 report: .venv/has-test  ## check and time every ladder, then write reports/index.html
 	$(BIN)/vecladder run --out reports
 
 test: .venv/has-test
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -m "not vecladder"
+
+test-ladders: .venv/has-test  ## the full check of every built-in ladder, as the pytest plugin runs it
+	$(BIN)/pytest -m vecladder
 
 test-libraries: .venv/has-test .venv/has-libraries  ## with PyTorch, JAX, polars, xarray and Dask; for CI
 	$(BIN)/pytest tests/libraries
@@ -27,8 +30,9 @@ peers: .venv/has-peers  ## race the top rungs against other libraries: [KERNEL=n
 	$(BIN)/python -m benchmarks.peers $(KERNEL) --out reports/peers
 	test ! -f reports/results.json || $(BIN)/vecladder report reports/results.json reports/peers/results.json --out reports
 
-calibration: .venv/has-test  ## count false and missed alarms of the timing
+calibration: .venv/has-test  ## count false and missed alarms of the timing and the gate
 	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.calibration.gate
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

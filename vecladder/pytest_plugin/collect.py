@@ -1,9 +1,7 @@
 """Ladder files as pytest sees them: a test for each rung, or under --benchmark-only its timings."""
 
-import os
-import warnings
 from collections.abc import Callable, Generator, Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +15,12 @@ from vecladder.plan.grid import combinations
 from vecladder.project.config import Project
 from vecladder.project.ladders import label, ladder_name
 from vecladder.pytest_plugin.budget import Budget, Case
+from vecladder.pytest_plugin.checks import (
+    check_briefly,
+    check_in_full,
+    require_agreement,
+    warn_of_differences,
+)
 from vecladder.pytest_plugin.timing import cases, time_case
 from vecladder.results.model import LadderResult
 from vecladder.settings import Settings
@@ -86,51 +90,36 @@ class LadderFile(pytest.File):
         loaded.name = ladder_name(file, self._ladders.files, self._ladders.project)
         for ladder in (loaded.with_params(settings.params) for settings in grid):
             if self._ladders.timing:
-                yield from (self._timing(ladder, case) for case in cases(ladder))
+                checked = cache(partial(check_briefly, self._as_typed, ladder))
+                yield from (self._timing(ladder, case, checked) for case in cases(ladder))
             else:
                 for rung in ladder.rungs:
-                    test = partial(self._require_agreement, ladder, rung)
+                    test = partial(self._test_agreement, ladder, rung)
                     yield Agreement.from_parent(self, name=label(rung, ladder.params), test=test)
 
-    def _timing(self, ladder: Ladder, case: Case) -> pytest.Item:
+    def _timing(
+        self, ladder: Ladder, case: Case, checked: Callable[[], LadderResult]
+    ) -> pytest.Item:
         def test_rung(benchmark: Any) -> None:
-            self._require_agreement(ladder, case.rung)  # a wrong result has no speed
+            require_agreement(checked(), case.rung)  # a wrong result has no speed
             time_case(benchmark, ladder, case, self._ladders.budget)
 
         item = pytest.Function.from_parent(self, name=str(case), callobj=test_rung)
         item.stash[_CASE] = case
         return item
 
-    def _require_agreement(self, ladder: Ladder, name: str) -> None:
+    def _test_agreement(self, ladder: Ladder, rung: str) -> None:
         result = next((r for r in self._checked if r.params == ladder.params), self._checked[-1])
-        if result.problem:
-            pytest.fail(result.problem, pytrace=False)
-        if not (rung := next((rung for rung in result.rungs if rung.name == name), None)):
-            pytest.skip(f"{name} is a helper, not a rung")
-        if rung.verdict != "agree":
-            failure = rung.failure
-            why = [*failure.lines(), failure.traceback] if failure else [rung.stopped]
-            pytest.fail(f"{rung.verdict}: " + "\n".join(why).rstrip(), pytrace=False)
-        if rung.differs_on and not self._ladders.timing:
-            from vecladder.api import DiffersWarning
-
-            lines = (line for difference in rung.differs_on for line in difference.lines())
-            warnings.warn_explicit(f"{name} " + "\n".join(lines), DiffersWarning, str(self.path), 1)
+        warn_of_differences(require_agreement(result, rung), self.path)
 
     @cached_property
     def _checked(self) -> list[LadderResult]:
-        """What `vecladder check` finds, in a process that may crash or hang without pytest."""
-        from vecladder.measure.environment import new_results
-        from vecladder.plan.suite import run_suite
+        return check_in_full(self._as_typed, self.config.getini("pythonpath"))
 
-        settings, here = Settings(timing=False), Path.cwd()
-        file = self.path.relative_to(here) if self.path.is_relative_to(here) else self.path
-        results = new_results(settings, self.path.parent)
-        paths = [*map(str, self.config.getini("pythonpath")), os.environ.get("PYTHONPATH", "")]
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("PYTHONPATH", os.pathsep.join(filter(None, paths)))
-            run_suite([file], settings, results, _Unheard())
-        return results.ladders
+    @property
+    def _as_typed(self) -> Path:
+        here = Path.cwd()
+        return self.path.relative_to(here) if self.path.is_relative_to(here) else self.path
 
 
 class Agreement(pytest.Item):
@@ -143,8 +132,3 @@ class Agreement(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.path.stem}: {self.name}"
-
-
-class _Unheard:
-    def step(self, ladder: str, step: str) -> None: ...
-    def finished(self, ladder: LadderResult) -> None: ...
