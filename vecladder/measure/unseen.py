@@ -1,14 +1,12 @@
 """Inputs that no rung has seen: from a new seed, or where `setup` has only one, a variant of it."""
 
-import hashlib
-import pickle
 import random
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from vecladder.containers import arrays_in, mapped
+from vecladder.check.outputs import argument_tree, digest
+from vecladder.containers import mapped
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Function
 
@@ -29,25 +27,9 @@ def new_inputs(setup: Function, n: int) -> Inputs:
 
 def varies(setup: Function, n: int) -> bool:
     """Whether another seed gives another input."""
-    first = digest(new_inputs(setup, n).original)
-    return any(digest(new_inputs(setup, n).original) != first for _ in range(_SEEDS_COMPARED - 1))
-
-
-def digest(values: tuple[Any, ...]) -> bytes:
-    """Of the arrays and of Python's own types. Other objects can differ without their contents."""
-    hashed = hashlib.sha256()
-    for value in values:
-        if isinstance(value, int | str | bytes | list | tuple | dict | set | frozenset):
-            with suppress(Exception):  # it holds something that cannot be pickled
-                hashed.update(pickle.dumps(value))
-                continue
-        for array in arrays_in(value):
-            hashed.update(repr(array.tolist()).encode() if array.dtype.hasobject else _raw(array))
-    return hashed.digest()
-
-
-def _raw(array: np.ndarray) -> memoryview:
-    return np.ravel(np.asarray(array), order="K").view(np.uint8).data
+    digests = (digest(argument_tree(new_inputs(setup, n).original)) for _ in range(_SEEDS_COMPARED))
+    first = next(digests)
+    return any(other != first for other in digests)
 
 
 def variant(arguments: Arguments, seed: int) -> Arguments:

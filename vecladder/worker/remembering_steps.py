@@ -8,13 +8,14 @@ from typing import Any, Literal
 import numpy as np
 
 from vecladder.check.deadline import TookTooLong, deadline
+from vecladder.check.outputs import argument_tree, digest
 from vecladder.containers import arrays_in, finished
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
 from vecladder.measure.calls import SETUP
 from vecladder.measure.line_up import ready
 from vecladder.measure.remembering import Sighting, Sights, first_against_repeat
-from vecladder.measure.unseen import digest, new_inputs, new_seed, variant
+from vecladder.measure.unseen import new_inputs, new_seed, variant
 from vecladder.worker.bench import Bench
 
 Remembers = Literal["", "inputs", "objects", "answers"]
@@ -22,7 +23,6 @@ Remembers = Literal["", "inputs", "objects", "answers"]
 
 _CLEARLY_ANOTHER_RESULT = 1e-3
 _SMALL_NUMBER = 256
-_NONE = {digest(())}
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,8 @@ class _Examination:
         if reference is self._rung:
             return False
         sights = [inputs.fresh, lambda: self._variant(inputs, seed)]
-        if len({digest(_floats(self._result(self._rung, make))) for make in sights} - _NONE) != 1:
+        one, other = (digest(argument_tree(_floats(self._result(self._rung, s)))) for s in sights)
+        if not one or one != other:  # other floats, or none
             return False
         copies = [inputs.fresh, lambda: variant(inputs.fresh(), seed)]
         return _clearly_differ(*(self._result(reference, make) for make in copies))
