@@ -1,19 +1,13 @@
-"""Reading and writing result files, so that no run and no crash loses an earlier result."""
+"""Results as `results.json` holds them: reading every released format, and text fit to save."""
 
-import os
-import tempfile
-import time
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from vecladder.errors import CannotWrite, UsageError, encodable
+from vecladder.errors import UsageError, encodable
 from vecladder.results.model import FORMAT, Results
-from vecladder.results.table import to_csv
-
-_FILES_OF_A_RUN = ("results.json", "results.csv", "index.html", "summary.md")
 
 
 @dataclass
@@ -61,50 +55,3 @@ def make_encodable(value: Any) -> Any:
     elif is_dataclass(value):
         vars(value).update(make_encodable(vars(value)))
     return value
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """A reader, or a crash, finds the old file or the new one and never a part."""
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with unfinished.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
-    except OSError as error:
-        raise CannotWrite(f"cannot write {path}: {error.strerror}") from None
-
-
-class ResultFolder:
-    """Where one run saves, as often as it likes. Another run's files move to `earlier/`."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._saved = b""
-        try:  # refuse now, not after minutes of measuring
-            path.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=path).close()
-        except OSError as error:
-            raise UsageError(f"cannot write to the folder {path}: {error.strerror}") from None
-
-    def save(self, results: Results) -> None:
-        current = self.path / "results.json"
-        if not current.is_file() or current.read_bytes() != self._saved:
-            self._set_aside([self.path / name for name in _FILES_OF_A_RUN])
-        self._saved = msgspec.json.encode(results)
-        write_atomically(current, self._saved)
-        write_atomically(self.path / "results.csv", to_csv(results).encode())
-
-    def _set_aside(self, files: list[Path]) -> None:
-        if not (files := [file for file in files if file.is_file()]):
-            return
-        written = time.strftime("%Y%m%d-%H%M%S-", time.gmtime(files[0].stat().st_mtime))
-        (self.path / "earlier").mkdir(exist_ok=True)
-        folder = Path(tempfile.mkdtemp(prefix=written, dir=self.path / "earlier"))
-        for file in files:
-            file.rename(folder / file.name)
