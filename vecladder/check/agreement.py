@@ -78,6 +78,8 @@ class _Noise:
         self._can_nudge = any(movable(array).any() for array in standard.case.floats)
         self._reference_noise = [np.zeros(gap.at.size) for gap in gaps]
         self._difference_noise = [np.zeros(gap.at.size) for gap in gaps]
+        self._unsteady = [False] * len(gaps)
+        """Whether a nudge has moved the reference's third digit."""
 
     def explain(self) -> None:
         if any(np.isinf(gap.distance).any() for gap in self._gaps):
@@ -139,7 +141,7 @@ class _Noise:
     ) -> Iterator[tuple[int, np.ndarray]]:
         """(a gap's position, its noise).
 
-        Errors that all point one way are near the worst case already, and get less of the margin.
+        Errors that all point one way are near the worst case already, so twice that is enough.
         Up and down together cancel that bias.
         """
         before = usual
@@ -148,7 +150,7 @@ class _Noise:
                 return
             values = self._values(attempt, ("directed", direction))
             for i, moved in enumerate(values):
-                yield i, np.abs(moved - usual[i]) / rule.MARGIN**0.5
+                yield i, np.abs(moved - usual[i]) * 2 / rule.MARGIN
                 if direction == 1:
                     yield i, np.abs((moved - usual[i]) + (before[i] - usual[i]))
             before = values
@@ -163,33 +165,32 @@ class _Noise:
             ]
             for i, gap in enumerate(self._gaps):
                 ours, next_ours, theirs, next_theirs = (run[i] for run in runs)
-                moved = np.abs(next_ours - ours)
-                changed = np.abs((next_theirs - next_ours) - (theirs - ours))
-                reference = np.fmax(self._reference_noise[i], moved, out=self._reference_noise[i])
-                difference = np.fmax(
-                    self._difference_noise[i], changed, out=self._difference_noise[i]
-                )
-                gap.allow(changed, gap.rung_limit)
-                shared = np.minimum(reference, difference)
+                moves = np.abs(next_ours - ours)
+                changes = np.abs((next_theirs - next_ours) - (theirs - ours))
+                self._reference_noise[i] = np.fmax(self._reference_noise[i], moves)
+                self._difference_noise[i] = np.fmax(self._difference_noise[i], changes)
+                self._unsteady[i] |= bool(np.median(moves / np.abs(ours)) > rule.DIGITS_LEFT)
+                gap.allow(changes, gap.rung_limit)
+                shared = np.minimum(self._reference_noise[i], self._difference_noise[i])
                 gap.allow(shared, np.maximum(gap.reference_limit, gap.three_digits))
             if not self._open():
                 return
 
     def _find_instability(self) -> None:
-        """What is left proves nothing if the reference's own rounding leaves no digits."""
+        """What is left proves nothing if the reference's own rounding is as large."""
         one_way, other_way = (self._values(self._standard, ("directed", i)) for i in (0, 1))
         for i, gap in enumerate(self._gaps):
             one, other = one_way[i] - gap.expected, other_way[i] - gap.expected
-            # The sum drops the bias that a direction brings. A threshold is crossed one way only.
-            unbiased = np.minimum(
-                np.abs(one + other), rule.MARGIN * np.minimum(abs(one), abs(other))
-            )
+            # A threshold is crossed in one direction only.
+            noise = np.minimum(abs(one + other), rule.MARGIN * np.minimum(abs(one), abs(other)))
+            gap.allow(noise, np.minimum(rule.MARGIN * gap.rung_limit, gap.three_digits))
+            no_digits = np.median(noise / gap.three_digits) > 1
             if self._can_nudge:
-                unbiased[~(self._difference_noise[i] > gap.rung_limit / rule.MARGIN**2)] = 0
-            shared = np.minimum(self._reference_noise[i], self._difference_noise[i])
-            unstable = gap.accounted_for_by(np.fmax(rule.MARGIN * unbiased, shared))
-            if np.median(unbiased / np.maximum(gap.size, gap.scale)) > rule.DIGITS_LEFT:
-                unstable[:] = True
+                no_digits &= self._unsteady[i]
+                noise = np.minimum(self._reference_noise[i], self._difference_noise[i])
+            # Where errors grow without bound, any one measure of them is uncertain.
+            margin = rule.MARGIN if self._unsteady[i] or not self._can_nudge else 1
+            unstable = gap.accounted_for_by(margin * noise) | no_digits
             gap.ill_conditioned = bool((unstable & gap.unexplained).any())
             gap.unexplained &= ~unstable
 

@@ -148,36 +148,33 @@ def narrowed_argument(gap: Gap, standard: Attempt, other: Attempt) -> str:
 
 def lost_digits(gap: Gap, standard: Attempt, other: Attempt) -> str:
     """One function's noise is as large as the difference, and the other's is not."""
-    distance, start = gap.distance[gap.worst()], (gap.expected, gap.got)
-    causes = []
-    for attempt, values in zip((standard, other), start, strict=True):
-        moves = np.abs(_reruns_at_the_worst(gap, standard, attempt, "") - values[gap.worst()])
-        large = np.unique(moves[MARGIN * moves > distance])
-        places = large / (gap.eps / 2)  # of a number just below 1
-        if large.size and np.all(
-            (places > 0.5) & (places < 9) & (abs(places - places.round()) < 0.1)
-        ):
-            causes.append(
-                "a small value is rounded away beside 1, as in 1 + x or 1 - p; use log1p, expm1 "
-                "or the function for the other tail"
-            )
-        elif _is_noise(large, distance, gap):
-            causes.append(
-                f"{'this rung' if attempt is other else 'the reference'}'s own rounding noise is "
-                "as large as the difference, as when two large, nearly equal numbers are subtracted"
-            )
-        else:
-            causes.append("")
-    if causes[1] and not causes[0]:
-        return f"lost precision: {causes[1]}"
-    return f"lost precision in the reference: {causes[0]}" if causes[0] and not causes[1] else ""
+    ours, theirs = (_rounding_error(gap, standard, attempt) for attempt in (standard, other))
+    if theirs and not ours:
+        return f"lost precision: {theirs}"
+    return f"lost precision in the reference: {ours}" if ours and not theirs else ""
 
 
-def _is_noise(moves: np.ndarray, distance: float, gap: Gap) -> bool:
-    """A branch jumps by one amount. Rounding moves by several, or by a last place."""
-    few_bits = moves.size and not np.frexp(moves[0])[0] % 2**-4
-    last_place = few_bits and gap.got[gap.worst()].real % 2**-4
-    return bool(last_place or np.unique((MARGIN * moves / distance).round()).size > 1)
+def _rounding_error(gap: Gap, standard: Attempt, attempt: Attempt) -> str:
+    """A branch jumps by some one amount. Rounding moves by last places, or anew for each nudge."""
+    distance = gap.distance[gap.worst()]
+    value = (gap.expected if attempt is standard else gap.got)[gap.worst()]
+    moves = np.abs(_reruns_at_the_worst(gap, standard, attempt, "directed") - value)
+    large = moves[MARGIN * moves > distance]
+    places = large / (gap.eps / 2)  # of a number just below 1
+    if large.size and np.all((places > 0.5) & (places < 9) & (abs(places - places.round()) < 0.1)):
+        return (
+            "a small value is rounded away beside 1, as in 1 + x or 1 - p; use log1p, expm1 or "
+            "the function for the other tail"
+        )
+    last_places = large.size and not np.any(np.frexp(large)[0] % 2**-4) and value.real % 2**-4
+    nudged = (MARGIN * _reruns_at_the_worst(gap, standard, attempt, "nudged") / distance).round()
+    if last_places or (large.size and np.unique(nudged[np.isfinite(nudged)]).size > 2):
+        whose = "its" if attempt is standard else "this rung's"
+        return (
+            f"{whose} own rounding noise is as large as the difference, as when two large, nearly "
+            "equal numbers are subtracted"
+        )
+    return ""
 
 
 def on_a_boundary(gap: Gap, standard: Attempt, other: Attempt) -> str:

@@ -53,6 +53,8 @@ class Checking:
 
     def run(self) -> None:
         for n in self._plan.all:
+            if not self._settings.timing and all(rung.failure for rung in self._result.rungs[1:]):
+                break
             self._on_step(f"checking n={n:,}")
             if n in self._plan.timed:
                 self._try_timed_size(n)

@@ -37,7 +37,8 @@ class TimeBudget:
             self._measured[name, n] = min(outcome.seconds, self._measured.get((name, n), math.inf))
             if outcome.first and name in self._called:
                 self.cost[name].record(n, outcome.seconds)
-                self._spent_on_probes[name] += outcome.seconds * (n not in self._plan.timed)
+                seconds = outcome.seconds + trial.overhead_seconds / len(trial.outcomes)
+                self._spent_on_probes[name] += seconds * (n not in self._plan.timed)
             self._called.add(name)
 
     def has_called(self, name: str) -> bool:

@@ -197,6 +197,10 @@ class Search:
         return bool(self._signatures[rung.name].setdefault(kind, signature) == signature)
 
     def _differs_anyway(self, arguments: Arguments, name: str, variation: Variation) -> bool:
+        """Whether something other than the kind explains it.
+
+        An argument may be derived from another, and then any change to it alone is a difference.
+        """
         usual = iter(arrays_in(self._varier.arguments))
 
         def undone(array: np.ndarray) -> np.ndarray:
@@ -204,9 +208,10 @@ class Search:
             untouched = array.dtype == before.dtype and np.array_equal(array, before)
             return array if untouched else without_the_kind(variation.kind, array)
 
-        control = mapped(arguments, undone)
-        result = None if control is arguments else self._run(control, name)
-        return bool(result and result.differs)
+        controls = [mapped(arguments, undone)]
+        controls += map(self._varier.with_ordinary_values, self._varier.changed_by(arguments))
+        results = (self._run(control, name) for control in controls if control is not arguments)
+        return any(result and result.differs for result in results)
 
     def _shrunk(self, varied: Arguments, name: str, variation: Variation) -> Arguments:
         """Each step is made on the usual input too, which must go on agreeing."""

@@ -32,7 +32,8 @@ class Varier:
     ) -> None:
         self.arguments, self._seed = arguments, seed
         self._arrays = arrays_in(arguments)
-        others = arrays_in(other_seed)
+        self._others = others = arrays_in(other_seed)
+        self._single_input = ladder.single_input
         self._fixed = [
             i < len(others) and array.dtype.kind in "biufc" and np.array_equal(array, others[i])
             for i, array in enumerate(self._arrays)
@@ -88,6 +89,20 @@ class Varier:
             return change(array, Hints(rng, self._edges(position), self._fixed[position]))
 
         return mapped(self.arguments, vary)
+
+    def changed_by(self, varied: Arguments) -> list[int]:
+        """The positions of the arrays whose values are other ones now."""
+        pairs = enumerate(zip(arrays_in(varied), self._arrays, strict=True))
+        return [i for i, (a, b) in pairs if a.shape == b.shape and not np.array_equal(a, b)]
+
+    def with_ordinary_values(self, position: int) -> Arguments:
+        """One array replaced by values of no special kind: another seed's, or its own moved on."""
+        counter, usual = itertools.count(), self._arrays[position]
+        other = self._others[position] if position < len(self._others) else usual
+        if self._single_input and usual.ndim:
+            other = np.roll(usual, 1, axis=0)
+        fits = other.shape == usual.shape and not self._fixed[position]
+        return mapped(self.arguments, lambda a: other if next(counter) == position and fits else a)
 
     def _edges(self, position: int) -> np.ndarray:
         others = self._arrays[:position][:_FEW] + self._arrays[position + 1 :][:_FEW]
