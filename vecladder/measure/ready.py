@@ -1,11 +1,11 @@
 """A rung bound to its input, for the timers of asv and pytest-benchmark."""
 
+from vecladder.check.outputs import argument_tree, digest
 from vecladder.containers import finished, is_lazy
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Rung
 from vecladder.measure.calls import observed_call
 from vecladder.measure.line_up import ready
-from vecladder.measure.unseen import digest
 
 
 class ReadyCall:
@@ -14,7 +14,7 @@ class ReadyCall:
     def __init__(self, rung: Rung, inputs: Inputs) -> None:
         self._rung, self._inputs = rung, inputs
         self._arguments = ready(rung, inputs.fresh())
-        before = digest(self._arguments)
+        before = digest(argument_tree(self._arguments))
 
         def first_call(*arguments: object) -> object:
             result = rung.call(*arguments)
@@ -23,7 +23,8 @@ class ReadyCall:
 
         call = observed_call(first_call, self._arguments)
         self.seconds = call.seconds - call.compile_seconds
-        self.changes_arguments = inputs.used_up_by_a_call or before != digest(self._arguments)
+        after = digest(argument_tree(self._arguments))
+        self.changes_arguments = inputs.used_up_by_a_call or before != after
 
     def reset(self) -> None:
         """To be called before every call, outside the timing."""
