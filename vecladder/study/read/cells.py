@@ -56,7 +56,7 @@ def numbers_in(cells: Array, decimal: str | None) -> Floats:
     if not decimal:
         point = numbers_in(cells, "point")
         comma = numbers_in(cells, "comma") if re.search("[.,]", "".join(cells.flat)) else point
-        return np.where(abs(point - comma) > 0, np.nan, np.fmin(point, comma))
+        return np.where((point < comma) | (point > comma), np.nan, np.fmin(point, comma))
     codes, distinct = pd.factorize(cells.ravel())
     texts = pd.Series(distinct, dtype=object)
     if decimal == "comma":

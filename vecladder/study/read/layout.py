@@ -3,6 +3,7 @@
 import re
 import sys
 from dataclasses import dataclass
+from itertools import takewhile
 from statistics import mode
 
 import numpy as np
@@ -10,8 +11,9 @@ import numpy as np
 from impls._arrays import Array, Floats
 from vecladder.errors import UsageError
 from vecladder.study.read.cells import cells_of, numbers_in, split
-from vecladder.study.read.table import brief, counted
+from vecladder.study.read.table import brief
 from vecladder.study.read_options import SEPARATORS, ReadOptions
+from vecladder.units import counted
 
 _HEAD_ROWS = 200
 _GROUPS = r"-?[1-9]\d{0,2}[, ]\d{3}([.,]\d+)?"
@@ -77,13 +79,13 @@ def find_layout(source: str, text: str, options: ReadOptions) -> Layout:
     starts = [at for at in rows if at > (options.skip_rows or 0)]
     if options.skip_rows is None:
         starts = [at for at in rows if _is_data(head, at, numeric)] if numeric else starts[1:]
-    if not starts:
+    if not any(len(rows[at]) == width for at in starts):
         below = f" below row {options.skip_rows}" if options.skip_rows else ""
         raise UsageError(f"{source} has no row of numbers{below}" if rows else f"{source} is empty")
     first = starts[0]
     data = np.array([r for at, r in rows.items() if at >= first and len(r) == width], object)
     above = {at: row for at, row in rows.items() if at < first}
-    header, names = _header(head, above, numeric or [0], data)
+    header, names = _header(head, first, numeric or [0], data)
     if not header and not options.separator and options.skip_rows is None:
         _check_numbers_are_whole(source, head, first, data)
     while not (names[-1] or data[:, len(names) - 1].any()):
@@ -131,18 +133,19 @@ def _is_data(head: Head, at: int, numeric: list[int]) -> bool:
     )
 
 
-def _header(
-    head: Head, above: dict[int, list[str]], numeric: list[int], data: Array
-) -> tuple[int, list[str]]:
+def _header(head: Head, first: int, numeric: list[int], data: Array) -> tuple[int, list[str]]:
     """(row, names). Of the rows that fit, the one with the most names: not groups or units."""
-    counts_rows = [*data[:, 0]] in ([str(i + k) for i in range(len(data))] for k in (0, 1))
     fitting: dict[int, list[str]] = {}
-    for at, row in above.items():
+    for at, row in takewhile(lambda item: item[0] < first, head.rows.items()):
         names = row[row[0] == "#" and head.separator == " " :]  # as np.savetxt writes it
         names = [re.sub(r"^#+ *(?=\S)|^Unnamed: \d+$", "", name) for name in names]
-        set_in = head.lines[at - 1].startswith((" ", '"')) and len(set(data[:, 0])) == len(data)
-        if len(names) == head.width - 1 and head.separator != "," and (counts_rows or set_in):
-            names.insert(0, "")  # pandas and R print no name above the row numbers
+        line = head.lines[at - 1]
+        printed = line.startswith(" ") and len(line) == len(head.lines[first - 1])
+        from_r = head.lines[first - 1].startswith('"') or (
+            data[0, 0] == "1" and at == first - 1 and len(names) > 1
+        )
+        if len(names) == head.width - 1 and head.separator != "," and (printed or from_r):
+            names.insert(0, "")  # pandas and R write no name above the row numbers
         if numeric[-1] < len(names) and not any(names[head.width :]):
             if at - 1 not in fitting or head.separator == " " or head.width == 1:
                 fitting = {}  # what came before was a title

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from impls._arrays import Array
 from vecladder.errors import UsageError
 from vecladder.report.charts import shortened
+from vecladder.units import counted
 
 
 class Table(ABC):
@@ -110,10 +111,6 @@ def decoded(content: bytes, source: str, encoding: str) -> str:
 def plain(text: str) -> str:
     """One spelling for texts that look alike: macOS stores é as two characters."""
     return unicodedata.normalize("NFC", text).strip().rstrip("\0")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

@@ -8,9 +8,10 @@ from impls._arrays import Array
 from vecladder.errors import UsageError
 from vecladder.study.read.cells import END, cells_of, numbers_in, split
 from vecladder.study.read.layout import find_layout
-from vecladder.study.read.table import Table, brief, counted, listed
+from vecladder.study.read.table import Table, brief, listed
 from vecladder.study.read.totals import refuse_likely_totals, summary_words, sure_totals
 from vecladder.study.read_options import SEPARATORS, ReadOptions
+from vecladder.units import counted
 
 
 class TextTable(Table):

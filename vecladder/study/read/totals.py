@@ -47,8 +47,9 @@ def refuse_likely_totals(
     end, said = len(rows), list(words.values())
     while end > 1 and said.count(words.get(rows[end - 1], "")) == 1:
         end -= 1
+    # An average may stand between the data and their total, and other figures after it.
     starts = range(max(3, len(rows) - _MOST_AT_THE_END), end)
-    end = next((at for at in starts if _has_sum(values[at:], values[:at])), end)
+    end = next((at for at in starts if _has_sum(values[at : at + 2], values[:at])), end)
     if end < len(rows) and not options.last_row:
         raise UsageError(
             f"{source}, row {rows[end]} looks like a total or an average. Add --last-row "

@@ -1,4 +1,5 @@
 import gzip
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -278,3 +279,15 @@ def test_another_encoding_must_be_named(tmp_path, encoding):
         read_tables([path])
     (read,) = read_tables([path], encoding=[encoding])
     assert read.numbers([read.find("gro\N{COMBINING DIAERESIS}ße"), 1, 2]).tolist() == VALUES
+
+
+@pytest.mark.parametrize("title", ["", "Sales\n", "Our sales\n"])
+def test_a_column_that_counts_is_no_index_and_has_no_total(title):
+    rows = [[i, i + 1] for i in range(13)]
+    assert numbers(title + "".join(f"{x};{y}\n" for x, y in rows)) == rows
+
+
+@given(st.text('01 5,;.\t"\n#a-', max_size=40), st.sampled_from([None, 0, 2]))
+def test_any_text_is_read_or_refused(text, skip_rows):
+    with suppress(UsageError):
+        assert np.isfinite(numbers(text, skip_rows=skip_rows)).all()
