@@ -60,7 +60,12 @@ def findings(seen: Evidence) -> list[Finding]:
     loop = loop_to_remove(seen)
     first = [_loop(seen, loop)] if loop else []
     by_line = {(finding.file, finding.line): finding for finding in first}
-    for finding in (*_calls(seen), *_objects(seen), *_builtins(seen), *_temporary(seen)):
+    for finding in (
+        *_calls(seen),
+        *_objects(seen, lists=not loop),
+        *_builtins(seen),
+        *_temporary(seen),
+    ):
         by_line.setdefault((finding.file, finding.line), finding)
     return [*by_line.values(), *_float64(seen)]
 
@@ -110,12 +115,13 @@ def _calls(seen: Evidence) -> Iterator[Finding]:
             yield Finding("calls", *at, text + ("." if seen.calls.complete else " or more."))
 
 
-def _objects(seen: Evidence) -> Iterator[Finding]:
+def _objects(seen: Evidence, lists: bool) -> Iterator[Finding]:
+    """Lists are the right thing for a Python loop to work on."""
     held = [
         (each.at, f"{each.text} is", each.value)
         for each in seen.values.expressions
-        # A list that a loop fills or reads is that loop's affair.
-        if each.value and (each.value.dtype != "list" or each.allocated >= 8 * each.value.size)
+        if each.value
+        and (each.value.dtype != "list" or (lists and each.allocated >= 8 * each.value.size))
     ]
     held += [(at, "this line goes through", value) for at, value in seen.calls.boxed.items()]
     for at, what, value in held:

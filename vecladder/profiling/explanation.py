@@ -69,7 +69,7 @@ class Explanation:
     def _numba(self, rung: RungExplanation) -> str:
         results = {each.name: each for each in self.timing.rungs}
         python, compiled = results[rung.name], results.get(njit_name(rung.name))
-        if not compiled or python.verdict != "agree":
+        if not compiled:
             return ""
         helpers = [s.name for s in rung.code[1:] if _ran(rung, s)]
         how = f"With @numba.njit{f' on it and on {listed(helpers)}' if helpers else ''}"

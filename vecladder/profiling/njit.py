@@ -17,6 +17,7 @@ from vecladder.profiling.sources import Written, code_of
 from vecladder.worker.bench import Bench
 
 _REASONS = {
+    "yield in a closure": "it takes a loop or a list comprehension, but no generator expression",
     r"Untyped global name '(\w+)'": "it cannot use {}",
     r"(?:Unknown attribute|Use of unsupported NumPy function) '([\w.]+)'": "it does not support {}",
     r"function Function\(<.*?(\w+)(?: at \w+)?'?>\) found for signature:\s+>>> \w+(\(.*\))": (

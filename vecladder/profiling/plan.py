@@ -77,7 +77,11 @@ def explain_ladder(
     rungs = [everyone[name] for name in names if name not in twins or name in compiling]
     for rung in (rung for rung in rungs if compiling.get(rung.name)):
         rung.first_call, rung.compile_seconds = "compiled", compiling[rung.name]
-    return _checked_and_timed(runner, outline, rungs, n, settings, environment, on_step), explained
+    result = _checked_and_timed(runner, outline, rungs, n, settings, environment, on_step)
+    # The twin of a wrong rung would only repeat its fault.
+    wrong = {njit_name(rung.name) for rung in result.rungs if rung.verdict != "agree"}
+    result.rungs = [rung for rung in result.rungs if rung.name not in wrong]
+    return result, explained
 
 
 def _largest_short_call(runner: Runner, name: str, sizes: Sequence[int]) -> _Cost:
