@@ -44,7 +44,7 @@ def _choice(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> 
     if len(rungs) == 1:
         where = f": no {other} was timed"
     elif behind:
-        where = _range(best, behind)
+        where = _range(ladder, best, behind)
     elif keep:
         where = f": no {other} is clearly faster"
     elif len(best.points) == 1:
@@ -57,12 +57,14 @@ def _choice(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> 
     return f"{'Keep' if keep else 'Use'} {rung_label(best)}{caveat}{where}."
 
 
-def _range(best: RungResult, behind: dict[int, RungResult]) -> str:
-    """The sizes past the last one at which `best` is behind, or else those before the first."""
+def _range(ladder: LadderResult, best: RungResult, behind: dict[int, RungResult]) -> str:
+    """From where `best` has passed the rungs ahead of it, or else up to where it falls behind."""
     later = [point.n for point in best.points if point.n > max(behind)]
     earlier = [point.n for point in best.points if point.n < min(behind)]
     if later:
-        where, n = f" from n={later[0]:,}", max(behind)
+        passed = {(best.name, rung.name) for rung in behind.values()}
+        overtaken = [each.by for each in ladder.crossovers if (each.winner, each.loser) in passed]
+        where, n = f" from n={max(later[:1] + overtaken):,}", max(behind)
     else:
         where, n = f" up to n={earlier[-1]:,}" if earlier else "", min(behind)
     return f"{where}; at n={n:,}, {behind[n].name} is faster"

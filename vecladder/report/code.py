@@ -25,6 +25,7 @@ _CLASSES = {
     Token.String: "s",
     Token.Comment: "c",
 }
+_NOTABLE_SHARE = 0.05
 # A long line that runs on into plain words was wrapped by its author; any other break is meant.
 _WRAPPED_LINE = re.compile(r"^(\S.{59,}[^:\n])\n(?![\s\-*•]|\d+[.)] |$)", re.MULTILINE)
 
@@ -74,7 +75,9 @@ class Helpers:
         self.shared = _by_file(Source(*fields) for fields, count in callers.items() if count > 1)
 
     def under(self, rung: RungResult) -> dict[str, list[Source]]:
-        return _by_file(source for source in rung.code[1:] if not self._is_linked(rung, source))
+        """Those in the rung's own file come first."""
+        helpers = sorted(rung.code[1:], key=lambda source: source.file != rung.code[0].file)
+        return _by_file(source for source in helpers if not self._is_linked(rung, source))
 
     def linked_from(self, rung: RungResult) -> dict[str, list[Source]]:
         return _by_file(source for source in rung.code[1:] if self._is_linked(rung, source))
@@ -105,7 +108,15 @@ def listing(sources: list[Source], profile: Iterable[LineShare] = ()) -> list[Li
 
 
 def hottest(lines: list[Line]) -> float:
-    return max((line.profile.share for line in lines if line.profile), default=0.0)
+    """The largest share of one line, or 0 if none is worth a word."""
+    shares = (line.profile.share for line in lines if line.profile)
+    return max((share for share in shares if share >= _NOTABLE_SHARE), default=0.0)
+
+
+def brings_in(rung: RungResult, below: RungResult | None, sources: list[Source]) -> bool:
+    """Whether these helpers are part of the step that the rung takes: new, and beside it."""
+    known = below.code if below else []
+    return any(each.file == own_source(rung).file and each not in known for each in sources)
 
 
 def changed(below: RungResult, rung: RungResult) -> list[Line]:

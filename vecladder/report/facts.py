@@ -128,9 +128,10 @@ def rung_facts(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
     top = rung.points[-1]
     if shared := rung.at(ranking.compared_size(ladder) or 0):
         yield _time(ladder, shared)
-        if lead := ranking.over_reference(ladder, shared):
-            detail = [interval(lead, times), *remarks(ladder, shared)]
-            yield Fact("Speed-up", times(lead.value), ", ".join(filter(None, detail)))
+        if (reference := ladder.rungs[0].at(shared.n)) and reference is not shared:
+            factor, ends = lead_text(shared, reference), interval(speedup(shared, reference), times)
+            detail = [ends] * (ends not in factor) + remarks(ladder, shared)
+            yield Fact("Speed-up", factor, ", ".join(detail))
     if top is not shared:
         yield _time(ladder, top)
     for n, peak in [(p.n, p.peak_bytes) for p in rung.points if p.peak_bytes is not None][-1:]:

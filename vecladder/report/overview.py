@@ -7,7 +7,7 @@ from decimal import Decimal
 from vecladder.report import facts, ranking
 from vecladder.report.tables import TextTable
 from vecladder.report.verdicts import rung_label
-from vecladder.results.model import LadderResult, RungResult
+from vecladder.results.model import LadderResult, Point, RungResult
 from vecladder.units import duration, listed, times
 
 
@@ -38,7 +38,7 @@ def in_a_line(ladders: list[LadderResult]) -> str:
     for tuned in ranking.hand_tuned(ladder):
         if ranking.beats(tuned, best):
             more = facts.lead_text(*ranking.shared_points(tuned, best)[-1], marked=True)
-            line += f"; hand-tuned, {more} more"
+            line += f"; hand-tuning adds {more}"
     return line
 
 
@@ -69,21 +69,26 @@ def bars(ladder: LadderResult) -> list[Bar]:
 
 
 def published_and_ours(ladder: LadderResult) -> TextTable:
-    """The published times beside ours at the same sizes, all in seconds."""
-    rungs = [(rung, *rung.published) for rung in ladder.rungs if rung.published]
-    points = [rung.at(n) if rung.verdict == "agree" else None for rung, n, _ in rungs]
-    theirs = [f"{seconds:g} s" for *_, seconds in rungs]
-    ours = [
-        f"{Decimal(f'{point.seconds.value:.3g}'):f} s" + " (unstable)" * point.unstable
-        if point
-        else "not timed"
-        for point in points
+    """The published times, and ours at the nearest size at which all those rungs were timed."""
+    published = {rung.name: rung.published for rung in ladder.rungs if rung.published}
+    sizes = sorted({n for n, _ in published.values()})
+    seconds = [each for _, each in published.values()]
+    header = ["", *(rung_label(rung) for rung in ladder.rungs if rung.published), "speed-up"]
+    lead = times(seconds[0] / seconds[-1]) if len(sizes) == 1 else ""
+    where = listed(f"{n:,}" for n in sizes)
+    rows = [[f"published, n={where}", *(f"{each:g} s" for each in seconds), lead]]
+
+    rungs = [rung for rung in ranking.timed(ladder) if rung.published]
+    shared = [
+        n for n in ranking.timed_sizes(rungs) if len(ranking.ranked(rungs, n)) == len(seconds)
     ]
-    header = ["", *(rung_label(rung) for rung, *_ in rungs)]
-    sizes = dict.fromkeys(f"{n:,}" for _, n, _ in rungs)
-    if len(rungs) > 1 and len(sizes) == 1:
-        header.append("speed-up")
-        theirs.append(times(rungs[0][2] / rungs[-1][2]))
-        ours.append(facts.lead_text(points[-1], points[0]) if points[0] and points[-1] else "")
-    caption = f"At n={listed(sizes)}. The published times are from another machine."
-    return TextTable(header, [["published", *theirs], ["here", *ours]], caption)
+    for n in sorted(shared, key=lambda n: abs(math.log(n / sizes[-1])))[:1]:
+        points = [point for rung in rungs if (point := rung.at(n))]
+        rows.append(
+            [f"here, n={n:,}", *map(_in_seconds, points), facts.lead_text(points[-1], points[0])]
+        )
+    return TextTable(header, rows, "The published times are from another machine.")
+
+
+def _in_seconds(point: Point) -> str:
+    return f"{Decimal(f'{point.seconds.value:.3g}'):f} s" + " (unstable)" * point.unstable

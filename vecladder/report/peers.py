@@ -22,9 +22,9 @@ def closest_peers(outline: Outline) -> TextTable:
         if not match.sweep
     ]
     caption = (
-        "Each kernel's top rung and the fastest of its peers, on the same input and threads, every "
-        "result checked first. The speed-up is the peer's time over ours. Where ours takes about "
-        "1× as long as only moving the bytes, it is at the memory limit."
+        "Each kernel's top rung (hand-tuned) and the fastest of its peers, on the same input and "
+        "threads, every result checked first. The speed-up is the peer's time over ours. Where "
+        "ours takes about 1× as long as only moving the bytes, it is at the memory limit."
     )
     return table_of(records, caption, words=("input", "closest peer", "remarks"))
 

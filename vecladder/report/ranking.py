@@ -22,8 +22,11 @@ def ordinary(ladder: LadderResult) -> list[RungResult]:
 
 def advised(ladder: LadderResult) -> RungResult | None:
     """None without the reference's times, since nothing is then known to be faster."""
-    rungs = ordinary(ladder)
-    return best(rungs) if rungs and rungs[0] is ladder.rungs[0] else None
+    return best(ordinary(ladder)) if _reference_was_timed(ladder) else None
+
+
+def _reference_was_timed(ladder: LadderResult) -> bool:
+    return any(rung is ladder.rungs[0] for rung in timed(ladder))
 
 
 def timed_sizes(rungs: list[RungResult]) -> list[int]:
@@ -48,8 +51,8 @@ def over_reference(ladder: LadderResult, point: Point) -> Estimate | None:
 
 def compared_size(ladder: LadderResult) -> int | None:
     """Where speed-ups are quoted: the largest size that the most rungs share with the reference."""
-    points = [point for rung in timed(ladder) for point in rung.points]
-    shared = Counter(point.n for point in points if over_reference(ladder, point))
+    rungs = timed(ladder) if _reference_was_timed(ladder) else []
+    shared = Counter(point.n for rung in rungs[1:] for point, _ in shared_points(rung, rungs[0]))
     return max(shared, key=lambda n: (shared[n], n), default=None)
 
 
@@ -77,6 +80,7 @@ def best(rungs: list[RungResult]) -> RungResult:
             bool(rung.differs_on),
             rung is not rungs[0],
             -rung.points[-1].n,
+            bool(rung.compile_seconds),
             rung.points[-1].seconds.value,
         )
 

@@ -133,3 +133,9 @@ def test_imports_nothing_heavy():
     code = "import sys, vecladder.report.answer; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"matplotlib", "jinja2", "numba"} & set(loaded)
+
+
+def test_the_advice_starts_where_the_crossover_ends():
+    made = pair((9e-5, 1e-7), sizes=[10, 100, 1000])  # a tie at n=100
+    assert [(each.after, each.by) for each in made.crossovers] == [(10, 1000)]
+    assert sentences(made)[0] == "Use rewrite from n=1,000; at n=10, loop is faster."

@@ -138,7 +138,7 @@ def test_the_page_opens_with_the_published_figures_beside_ours():
     page, _ = written(results(pair(), made_up.e_step()))
     opening = page[: page.index("<figure")]
     assert '<a href="https://example.org/78"' in opening
-    assert "published 11.688 s 0.012 s 974× here 0.01 s 0.000105 s 95.2×" in text_of(opening)
+    assert "n=1,000 11.688 s 0.012 s 974× here, n=1,000 0.01 s 0.000105 s 95.2×" in text_of(opening)
     assert page.index("<figure") == page.index('<figure data-name="e_step-time"')
     assert "javascript:" not in written(made_up.hostile())[0]
 
