@@ -74,29 +74,35 @@ class _Comparison:
 
     def run(self) -> None:
         had = self._rungs_of_the_base()
-        for base in self._bases:
+        if not any(self._compare_with(base, had) for base in self._bases):
+            self._outcome.rows.append(Row(self._name, finding="new"))
+
+    def _compare_with(self, base: Side, had: list[str] | None) -> bool:
+        """False if that side cannot stand for the base: the ladder needs something newer."""
+        is_last = base is self._bases[-1]
+        with ExitStack() as stack:
+            workers = self._start(stack, base, self._terms.settings)
+            outline = workers[1].run(Bench.outline)
+            has = _names(outline)
+            had = has if had is None else had
+            try:
+                old = workers[0].run(Bench.outline)
+            except UsageError as error:
+                if is_last and self._own:
+                    raise UsageError(f"on the base, {base.readable(str(error))}") from None
+                return False
+            found = self._survey(base, workers, outline, old, had)
+            if not is_last and any(each.survey.fail_on_base for each in found):
+                return False
+            self._now.ran_own_code(workers[1])
+            if not base.ran_own_code(workers[0]) and not self._own:
+                return False
+            self._time(found, workers)
+        while any(each.undecided() for each in found):
             with ExitStack() as stack:
-                workers = self._start(stack, base, self._terms.settings)
-                outline = workers[1].run(Bench.outline)
-                has = _names(outline)
-                had = has if had is None else had
-                try:
-                    found = self._survey(base, workers, outline, had)
-                except UsageError as error:
-                    if base is self._bases[-1] and self._own:
-                        raise UsageError(f"on the base, {base.readable(str(error))}") from None
-                    found = []
-                failing = {name for each in found for name in each.survey.fail_on_base}
-                if base is not self._bases[-1] and (not found or failing):
-                    continue
-                self._now.ran_own_code(workers[1])
-                if not found or not (base.ran_own_code(workers[0]) or self._own):
-                    self._outcome.rows.append(Row(self._name, finding="new"))
-                    return
-                self._time(found, workers)
-            self._time_until_decided(found, base)
-            self._report(found, base, has, had)
-            return
+                self._time(found, self._start(stack, base, self._terms.settings))
+        self._report(found, base, has, had)
+        return True
 
     def _rungs_of_the_base(self) -> list[str] | None:
         """None if they are the working tree's."""
@@ -114,9 +120,9 @@ class _Comparison:
         return started[base], started[self._now]
 
     def _survey(
-        self, base: Side, workers: Workers, outline: Outline, had: list[str]
+        self, base: Side, workers: Workers, outline: Outline, old: Outline, had: list[str]
     ) -> list[_Combination]:
-        old, limit = workers[0].run(Bench.outline), outline.max_slowdown or self._terms.limit
+        limit = outline.max_slowdown or self._terms.limit
         shared = [name for name in _names(outline) if name in _names(old)]
         found = []
         for settings in combinations(outline.grid, self._terms.settings):
@@ -131,11 +137,6 @@ class _Comparison:
             times = {case: Pairs(limit) for case in survey.cases}
             found.append(_Combination(name, settings, survey, times))
         return found
-
-    def _time_until_decided(self, found: list[_Combination], base: Side) -> None:
-        while any(each.undecided() for each in found):
-            with ExitStack() as stack:
-                self._time(found, self._start(stack, base, self._terms.settings))
 
     def _time(self, found: list[_Combination], workers: Workers) -> None:
         for each in found:

@@ -1,26 +1,25 @@
 """What the gate has a worker do. Each step takes the input that both sides have agreed on."""
 
 import hashlib
-import math
 import pickle
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from vecladder.check.snapshots import compare_with_snapshot, take_snapshot
 from vecladder.load.inputs import Inputs
 from vecladder.measure.calls import SETUP
-from vecladder.measure.line_up import Entry, LineUp, Supply, ready
+from vecladder.measure.line_up import Entry, Supply, ready
 from vecladder.measure.memory import peak_bytes
 from vecladder.measure.ready import ReadyCall
 from vecladder.project.imports import Version
 from vecladder.project.ladders import portable
 from vecladder.results.model import Failure
+from vecladder.worker import timing_steps
 from vecladder.worker.bench import Bench
 from vecladder.worker.remembering_steps import Remembers, examine
-from vecladder.worker.timing_steps import input_varies
 
 
 @dataclass(frozen=True)
@@ -77,23 +76,19 @@ def footprint(bench: Bench, given: Input, name: str) -> tuple[int | None, float]
 
 def remembers(bench: Bench, given: Input, name: str, call: Call) -> Remembers:
     with _using(bench, given):
-        varies = input_varies(bench, given.n)
-        recall = examine(bench, name, given.n, call.changes_arguments, varies)
+        varies = timing_steps.input_varies(bench, given.n)
+        recall = examine(bench, name, given.n, call.changes_arguments, varies, call.seconds)
     return recall.remembers if recall else ""
 
 
 def line_up(bench: Bench, given: Input, calls: dict[str, Call], supply: Supply) -> None:
-    entries = [Entry(name, call.changes_arguments, math.inf) for name, call in calls.items()]
-    bench.line_up = None  # the last size's input goes first
-    with _using(bench, given), bench.blaming():
-        ladder, seed = replace(bench.ladder), bench.settings.seed
-        bench.line_up = LineUp(ladder, given.n, seed, entries, supply, bench.announce)
+    entries = [Entry(name, call.changes_arguments, call.seconds) for name, call in calls.items()]
+    with _using(bench, given):
+        timing_steps.line_up(bench, given.n, entries, supply, cold=calls)
 
 
 def sample(bench: Bench, name: str) -> float:
-    assert bench.line_up
-    with bench.blaming():
-        return bench.line_up.sample([name], 1)[name].samples[0]
+    return timing_steps.sample(bench, [name], 1)[0][name].samples[0]
 
 
 def imported(bench: Bench, version: Version) -> tuple[list[Path], list[Path]]:
