@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -55,6 +56,8 @@ MEMORY = Quantity(
     "Lower is leaner: the most main memory that one call holds at once, its result included "
     "and its arguments not. A point is missing where that is zero or was not traced.",
 )
+_MOST_CHARTED = 32
+"""Later combinations have their tables alone, which keeps the page small."""
 _ABOUT_STARS = " A star is a time published for the rung of its colour, from another machine."
 _ABOUT_ONE_SIZE = " All points are at one size, moved apart to be seen."
 
@@ -70,7 +73,7 @@ def size_charts(
     combinations = kernel.combinations()
     quantities = (TIME,) if several or len(combinations) > 1 else only
     found: dict[str, list[Chart]] = {params: [] for params in combinations}
-    for place, (params, measured) in enumerate(combinations.items(), 1):
+    for place, (params, measured) in enumerate(islice(combinations.items(), _MOST_CHARTED), 1):
         for run, ladder in measured:
             for quantity in quantities:
                 name = kernel.slug + f"-{place}" * (len(combinations) > 1) + f"-{quantity.key}"

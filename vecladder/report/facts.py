@@ -89,13 +89,19 @@ def preparing(ladder: LadderResult, rung: RungResult) -> Fact | None:
     if not prepared:
         return None
     n, seconds = prepared[-1]
-    start = ranking.wins_even_so_from(rung, ranking.timed(ladder))
-    if start is None:
-        outcome = "with that on every call it does not win"
-    else:
-        outcome = "it wins even so" + f" from n={start:,}" * (not ladder.single_input)
     where = "on this input" if ladder.single_input else f"at n={n:,}"
-    return Fact("Preparing", duration(seconds), f"{where}; {outcome}")
+    return Fact("Preparing", duration(seconds), where + _even_so(ladder, rung))
+
+
+def _even_so(ladder: LadderResult, rung: RungResult) -> str:
+    """Whom the rung beats if every call is prepared anew: all the others, or the reference."""
+    reference = ladder.rungs[0]
+    if rung is reference:
+        return ""
+    for rivals, verb in ((ranking.timed(ladder), "wins"), ([reference], f"beats {reference.name}")):
+        if start := ranking.wins_even_so_from(rung, rivals):
+            return f"; it {verb} even so" + f" from n={start:,}" * (not ladder.single_input)
+    return f"; with that on every call it does not clearly beat {reference.name}"
 
 
 def limit_share(point: Point) -> Fact | None:

@@ -7,6 +7,7 @@ import pytest
 from tests.vecladder.report.made_up import differ, e_step, ladder, pair, point, single_input, spoil
 from vecladder.measure.derive import derive
 from vecladder.report.answer import answer, sentences
+from vecladder.report.facts import preparing
 from vecladder.results.model import LadderResult, Tolerance
 
 
@@ -96,13 +97,23 @@ def test_an_unstable_point_gives_a_range():
 
 @pytest.mark.parametrize(
     ("seconds", "outcome"),
-    [(2e-4, "it wins even so from n=1,000"), (1.0, "with that on every call it does not win")],
+    [
+        (2e-4, "it wins even so from n=1,000"),
+        (1.0, "with that on every call it does not clearly beat loop"),
+    ],
 )
 def test_preparing_is_counted_apart(seconds, outcome):
     made = pair()
     for each in made.rungs[1].points:
         each.prepare_seconds = seconds
     assert answer(made).endswith(f"more at n=10,000; {outcome}.")
+
+
+def test_a_prepared_rung_that_another_beats_is_set_against_the_reference():
+    made = ladder()
+    for each in made.rungs[1].points:
+        each.prepare_seconds = 2e-4
+    assert preparing(made, made.rungs[1]).detail.endswith("beats python_loops even so from n=100")
 
 
 def test_one_input_has_no_size():
