@@ -281,36 +281,32 @@ def finished(value: Any) -> Any:
     return held.rebuild(value, {key: finished(part) for key, part in held.parts(value).items()})
 
 
-def mapped(value: Any, change: Callable[[np.ndarray], np.ndarray]) -> Any:
+def mapped(
+    value: Any, change: Callable[[np.ndarray], np.ndarray], within: tuple[int, ...] = ()
+) -> Any:
     """`value` with `change` applied to each array in it. Whatever it returns as it is, is kept.
 
     A list of numbers counts as an array, and a float as one of no dimensions. `change` must not
     write to what it gets.
     """
-    within: set[int] = set()
-
-    def walk(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            if not value.dtype.names:
-                return change(value)
-            return _with_fields(value, {name: walk(value[name]) for name in value.dtype.names})
-        if isinstance(value, float | complex | np.inexact):
-            changed = change(array := np.array(value))
-            return value if changed is array else type(value)(changed[()])
-        if (numbers := _list_as_array(value)) is not None:
-            changed = change(numbers)
-            return value if changed is numbers else changed.tolist()
-        held = container(value)
-        if held is _OPAQUE or id(value) in within:
-            return value
-        within.add(id(value))
-        parts = held.parts(value)
-        walked = {key: walk(part) for key, part in parts.items()}
-        within.discard(id(value))
-        same = all(walked[key] is part for key, part in parts.items())
-        return value if same else held.rebuild(value, walked)
-
-    return walk(value)
+    if isinstance(value, np.ndarray):
+        if not value.dtype.names:
+            return change(value)
+        fields = {name: mapped(value[name], change) for name in value.dtype.names}
+        return _with_fields(value, fields)
+    if isinstance(value, float | complex | np.inexact):
+        changed = change(array := np.array(value))
+        return value if changed is array else type(value)(changed[()])
+    if (numbers := _list_as_array(value)) is not None:
+        changed = change(numbers)
+        return value if changed is numbers else changed.tolist()
+    held = container(value)
+    if held is _OPAQUE or id(value) in within:
+        return value
+    parts = held.parts(value)
+    walked = {key: mapped(part, change, (*within, id(value))) for key, part in parts.items()}
+    same = all(walked[key] is part for key, part in parts.items())
+    return value if same else held.rebuild(value, walked)
 
 
 def arrays_in(value: Any) -> list[np.ndarray]:

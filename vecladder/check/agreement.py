@@ -158,6 +158,8 @@ class _Noise:
     def _nudge(self) -> None:
         """A mistake gives the same difference on every nudged input. Rounding does not."""
         for step in range(1, rule.NUDGES if self._can_nudge and self._credit else 0):
+            if step == 1 and self._is_hopeless():
+                return
             runs = [
                 self._values(attempt, ("nudged", i))
                 for attempt in (self._standard, self._other)
@@ -170,11 +172,24 @@ class _Noise:
                 self._reference_noise[i] = np.fmax(self._reference_noise[i], moves)
                 self._difference_noise[i] = np.fmax(self._difference_noise[i], changes)
                 self._unsteady[i] |= bool(np.median(moves / np.abs(ours)) > rule.DIGITS_LEFT)
-                gap.allow(changes, gap.rung_limit)
+                # A reference that ignores a nudge has rounded it away, as exp(x) - 1 does.
+                gap.allow(
+                    np.fmax(changes, gap.eps / 4 * (moves == 0) * (changes > 0)), gap.rung_limit
+                )
                 shared = np.minimum(self._reference_noise[i], self._difference_noise[i])
                 gap.allow(shared, np.maximum(gap.reference_limit, gap.three_digits))
             if not self._open():
                 return
+
+    def _is_hopeless(self) -> bool:
+        """Far beyond what the reference's first two nudged runs, and its directed ones, moved."""
+        first, second = (self._values(self._standard, ("nudged", i)) for i in (0, 1))
+        for i, gap in enumerate(self._gaps):
+            noise = np.fmax(self._reference_noise[i], np.abs(first[i] - second[i]))
+            beyond = gap.distance > np.maximum(gap.reference_limit, gap.three_digits)
+            if (beyond & ~gap.accounted_for_by(rule.MARGIN**4 * noise)).any():
+                return True
+        return False
 
     def _find_instability(self) -> None:
         """What is left proves nothing if the reference's own rounding is as large."""

@@ -1,5 +1,7 @@
 """One call of one rung on one input, with all that it gave and changed."""
 
+import copy
+import operator
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -86,12 +88,16 @@ class Attempt:
         case.announce(rung.name)
         try:
             own = rung.prepared(given)
-            before = result_tree(own) if rung.prepare and len(own) == len(given) else None
+            before = [copy.deepcopy(argument_tree(each)) for each in own] if rung.prepare else []
             seed_globals(_APART_FROM_SETUP + (case.inputs.seed if draws is None else draws))
             with during or nullcontext():
                 self.call = observed_call(rung.call, own)
-            if before is not None and not identical(before, _unless_gone(own, before)):
-                given = own  # it works in place on what was prepared for it
+            after = list(map(_unless_gone, own, before))
+            in_place = not all(map(identical, before, after))
+            self.uses_up = in_place or any(map(operator.is_, before, after))
+            self.uses_up |= any(isinstance(argument, Iterator) for argument in own)
+            if in_place and len(own) == len(given):
+                given = own  # it works on what was prepared for it
             self.outputs = self._outputs(given)
             self.cost = time.perf_counter() - start - self.call.compile_seconds
             """What another such attempt takes, with its copies and comparisons."""
@@ -108,7 +114,7 @@ class Attempt:
             result = finished(canonical(result, *self.case.inputs.fresh()))
         outputs = {"result": result_tree(result)}
         self.changed: list[str] = []
-        self.uses_up = self.case.inputs.used_up_by_a_call
+        self.uses_up |= self.case.inputs.used_up_by_a_call
         for path, argument in zip(self.case.paths, arguments, strict=True):
             before = self.case.before[path]
             after = _unless_gone(argument, before)

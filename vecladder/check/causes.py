@@ -2,12 +2,14 @@
 
 import math
 import numbers
+import sys
 from typing import Any
 
 import numpy as np
 
 from vecladder.check.gap import Gap, as_floats
 from vecladder.check.pairing import Mismatch
+from vecladder.load.reach import reach_of
 
 _TOO_MANY_FOR_CHANCE = 3
 _DECLARE_CANONICAL = "declare CHECK_CANONICAL(result, *arguments), which gives each result one form"
@@ -73,6 +75,14 @@ def narrow_float(gap: Gap) -> str:
             fractions = narrow is np.float32 and np.any(got.real % 2.0**-8)
             if stored or (fractions and np.array_equal(got.real.astype(narrow), got.real)):
                 return f"lost precision: the values have only the digits of {narrow.__name__}"
+    return ""
+
+
+def jax_default(function: Any) -> str:
+    jax = sys.modules.get("jax")
+    named = reach_of(function).names & {"jax", "jnp"} or type(function).__module__.startswith("jax")
+    if jax and named and not jax.config.jax_enable_x64:
+        return '. That is JAX\'s default: see jax.config.update("jax_enable_x64", True)'
     return ""
 
 

@@ -119,7 +119,7 @@ def _tested(
     shift = (threshold + _SEEN_19_TIMES_IN_20) * math.sqrt(2 / len(samples))
     comparison, strongest = Comparison(pairs=len(samples), smallest_shift=shift), threshold
     for name in names:
-        values = np.array([sample.get(name, (math.inf, math.inf)) for sample in samples])
+        values = np.array([sample.get(name, (math.inf, math.inf)) for sample in samples], float)
         values[np.isnan(values)] = math.inf
         ordered = np.sort(values, axis=None)
         ranks = (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / 2

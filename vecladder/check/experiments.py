@@ -13,7 +13,7 @@ from vecladder.check.causes import factor_between
 from vecladder.check.gap import MARGIN, Gap
 from vecladder.check.global_data import GlobalData
 from vecladder.check.guards import Recompiler
-from vecladder.check.pairing import Mismatch
+from vecladder.check.pairing import Mismatch, identical
 from vecladder.check.reruns import all_reruns, repeats, rerun, values_at
 from vecladder.containers import mapped
 from vecladder.load.inputs import Inputs
@@ -139,9 +139,13 @@ def fastmath(standard: Attempt, other: Attempt) -> str:
 def narrowed_argument(gap: Gap, standard: Attempt, other: Attempt) -> str:
     """Give the reference an argument rounded to float32, and see if it errs the same way."""
     for position, path in enumerate(other.case.paths if gap.error < 1e-4 else ()):
-        if getattr(other.case.inputs.original[position], "dtype", None) == np.float64:
+        array = other.case.inputs.original[position]
+        if isinstance(array, np.ndarray) and array.dtype == np.float64:
             narrowed = standard.with_argument(position, lambda a: a.astype("f4").astype("f8"))
-            if narrowed and _same_result(narrowed, other):
+            moved = narrowed and not identical(
+                narrowed.outputs["result"], standard.outputs["result"]
+            )
+            if narrowed and moved and _same_result(narrowed, other):
                 return f"lost precision: this rung rounds {path} to float32"
     return ""
 

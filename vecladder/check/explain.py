@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,9 @@ def explain(
     else:
         failure = _changed_argument(finding.changed, other)
     if cause is None:
-        cause = next(filter(None, _causes(finding, standard, other)), "")
+        cause = ""
+        with suppress(Exception):  # a failed experiment must not cost the verdict
+            cause = next(filter(None, _causes(finding, standard, other)), "")
     failure.cause, failure.against = cause, standard.rung.name
     return failure
 
@@ -52,7 +55,8 @@ def _causes(finding: Finding, standard: Attempt, other: Attempt) -> Iterator[str
         yield causes.other_sign(gap)
         yield causes.shift_by_one(gap)
         yield causes.other_order(gap)
-        yield causes.narrow_float(gap)
+        if narrow := causes.narrow_float(gap):
+            yield narrow + causes.jax_default(other.rung.call)
     if gap and affordable:
         if not gap.exact:
             yield experiments.out_of_range(gap, standard, other)

@@ -13,6 +13,7 @@ from vecladder.load.ladder import Arguments
 
 DIRECTIONS = 3
 """Down and up, in either order, and then toward zero."""
+_FITS_THE_CACHE = 1 << 14
 _NEAREST = 0
 _FIRST_MODE = (0x400, 0x400000, 0x100)  # in the fenv.h of x86, of ARM and of Windows
 
@@ -51,15 +52,18 @@ def nudged(
     """
 
     def nudge(array: np.ndarray) -> np.ndarray:
-        if array.dtype.kind not in "fc" or (narrow_only and not is_narrow(array)):
+        if array.dtype.kind not in "fc" or not array.dtype.isnative:
             return array
-        moved = array.copy(order="K")
-        plain = np.asarray(moved)
-        for part in (plain.real, plain.imag) if array.dtype.kind == "c" else (plain,):
+        if narrow_only and not is_narrow(array):
+            return array
+        moved, eps = array.copy(order="K"), float(np.finfo(array.dtype).eps)
+        flat = np.asarray(moved).ravel(order="K").view(np.finfo(array.dtype).dtype)
+        for start in range(0, flat.size, _FITS_THE_CACHE):
+            part = flat[start : start + _FITS_THE_CACHE]
             chosen = movable(part)
             values = part[chosen]
             places = clearance * (3 + _draw(values, 0)) / 4 + ulps * _draw(values, step + 1)
-            part[chosen] = values + values * places * float(np.finfo(part.dtype).eps)
+            part[chosen] = values + values * places * eps
         return moved
 
     return mapped(arguments, nudge)

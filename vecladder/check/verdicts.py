@@ -173,7 +173,8 @@ class Evidence:
     def _lack_of_proof(self, name: str, largest_asked: float) -> Failure | None:
         """Agreement at n=1 or 2 is no proof, unless no more was asked for."""
         largest = max(self.agreed_at[name], default=0)
-        if largest > TRIVIAL_SIZE or largest >= largest_asked:
+        settled = name == self._reference and all(r.failure for r in self._result.rungs[1:])
+        if largest > TRIVIAL_SIZE or largest >= largest_asked or (largest and settled):
             return None
         if max(self._doubts[name], default=0) > largest:
             return replace(self._doubts[name][max(self._doubts[name])])

@@ -136,7 +136,7 @@ class Checking:
                 self._evidence.blame(name, outcome, n, seed)
 
     def _try_timed_size(self, n: int) -> None:
-        if self._plan.exact and math.isfinite(self._settings.longest_call):
+        if self._plan.exact and math.isfinite(self._settings.timeout):
             self._learn_the_references_cost(n)
         is_first = not self._budget.has_called(self._reference)
         names = self._affordable(n)
@@ -153,14 +153,9 @@ class Checking:
         slowest = max(outcome.seconds for outcome in trial.outcomes.values())
         is_no_sample = is_first and self._settings.timing and slowest > ONCE_ONLY_SECONDS
         if (is_no_sample or trial.surprising) and (again := self._try(n, next(self._seeds), names)):
-            for name, outcome in again.outcomes.items():
-                # On the same input, a rung that remembers would seem to cost nothing.
-                if name in trial.outcomes and not self._result.single_input:
-                    trial.outcomes[name].seconds = min(
-                        trial.outcomes[name].seconds, outcome.seconds
-                    )
-                elif name in trial.outcomes and outcome.seconds > ONCE_ONLY_SECONDS / 2:
-                    trial.outcomes[name].seconds = outcome.seconds
+            for name in trial.outcomes.keys() & again.outcomes.keys():
+                seconds = (each.outcomes[name].seconds for each in (trial, again))
+                trial.outcomes[name].seconds = min(seconds)
         return trial
 
     def _get_past_the_trivial_sizes(self) -> None:
@@ -197,6 +192,10 @@ class Checking:
                 return
             try:
                 trial = self._runner.run(Bench.trial, stone, self._settings.seed, [self._reference])
+                if self._budget.is_surprising(stone, trial):
+                    trial = self._runner.run(
+                        Bench.trial, stone, next(self._seeds), [self._reference]
+                    )
             except RungFailed:  # nobody asked for this size, so it gets no verdict
                 return
             self._budget.record(stone, trial)

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import vecladder
-from vecladder.settings import INPUT_KINDS
+from vecladder.load.ladder import CheckOptions, ladder_of
+from vecladder.plan.check_and_time import check_and_time
+from vecladder.settings import INPUT_KINDS, Settings
+from vecladder.worker.bench import Bench
 
 NOT_VARIED = {"check_never": INPUT_KINDS}
 
@@ -58,3 +61,11 @@ def moving_sums_by_cumsum(x):
     totals = x.cumsum()
     totals[3:] -= totals[:-3].copy()
     return totals[2:]
+
+
+def checked(functions, setup=None, sizes=None, check=None, **options):
+    """The whole result of a check, made in this process."""
+    ladder = ladder_of(functions, setup, **options)
+    ladder.check = check or CheckOptions(never=INPUT_KINDS)
+    settings = Settings(sizes, timing=False)
+    return check_and_time([Bench(ladder, settings)], ladder.outline(), settings, None, repr)

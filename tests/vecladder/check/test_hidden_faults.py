@@ -1,0 +1,153 @@
+"""Faults that come and go, or that an ordinary call does not show."""
+
+import itertools
+
+import numba
+import numpy as np
+import pytest
+
+import vecladder
+from tests.vecladder.check.pairs import NOT_VARIED, checked, normal
+from vecladder.load.inputs import Inputs
+
+TABLE = np.arange(3.0)
+
+
+def failure_of(loop, fast, setup=None, sizes=(5, 40)):
+    rung = checked({"loop": loop, "fast": fast}, setup or normal(), sizes).rungs[1]
+    assert rung.verdict in ("disagree", "error")
+    return rung.failure
+
+
+def rises(x):
+    return sum(b > a for a, b in itertools.pairwise(x))
+
+
+@numba.njit
+def rises_and_one_more(x):
+    count = 0
+    for i in range(len(x)):
+        count += (x[i + 1] > x[i]) and i + 1 < len(x)
+    return count
+
+
+def test_a_stray_read_under_a_python_wrapper_is_caught_and_the_rung_keeps_its_own_code():
+    failure = failure_of(rises, lambda x: rises_and_one_more(x))
+    assert "out of bounds" in failure.cause
+    assert len(rises_and_one_more.signatures) == 1
+    assert rises_and_one_more(np.arange(9.0)[:3]) == 2
+
+
+@numba.njit
+def positives_unfilled(x):
+    out = np.empty(len(x))
+    for i in range(len(x)):
+        if x[i] > 0:
+            out[i] = x[i]
+    return out
+
+
+@pytest.mark.parametrize(
+    "fast",
+    [positives_unfilled, lambda x: np.positive(x, where=x > 0, out=None)],
+    ids=["compiled", "where"],
+)
+def test_unwritten_memory_is_named(fast):
+    assert "unwritten memory" in failure_of(lambda x: np.maximum(x, 0), fast).cause
+
+
+def test_a_reference_that_returns_unwritten_memory_proves_nothing():
+    result = checked([lambda x: np.empty(len(x)), np.zeros_like], normal(), (40,))
+    assert result.rungs[1].verdict == "inconclusive"
+    assert "never wrote" in result.rungs[1].failure.summary
+
+
+def test_a_race_is_found_though_the_timing_has_one_thread():
+    @numba.njit(parallel=True)
+    def racing(x):
+        total = np.zeros(2)
+        for i in numba.prange(len(x)):
+            total[int(x[i] > 0)] += 1
+        return total
+
+    if numba.config.NUMBA_NUM_THREADS < 2:
+        pytest.skip("Numba has one thread")
+    functions = {"loop": lambda x: np.bincount(x > 0, minlength=2) * 1.0, "racing": racing}
+    result = vecladder.compare(functions, normal(), [10**6], threads=1, budget=0.01, **NOT_VARIED)
+    assert result.verdicts["racing"] == "disagree"
+
+
+def test_a_buffer_that_the_next_call_overwrites_is_a_disagreement():
+    buffers = {}
+    failure = failure_of(
+        lambda x: 2 * x, lambda x: np.add(x, x, out=buffers.setdefault(len(x), np.zeros(len(x))))
+    )
+    assert "overwrites" in failure.summary
+
+
+def test_an_answer_copied_from_the_references_scratch_is_a_disagreement():
+    scratch = np.zeros(100)
+
+    def loop(x):
+        scratch[: len(x)] = 2 * x
+        return scratch[: len(x)].copy()
+
+    assert "left behind" in failure_of(loop, lambda x: scratch[: len(x)].copy()).cause
+
+
+def test_a_view_of_the_input_is_only_noted():
+    result = checked({"loop": lambda x: list(x)[::-1], "fast": lambda x: x[::-1]}, normal(), (9,))
+    assert result.rungs[1].verdict == "agree"
+    assert result.notes == ["fast: its result is a view of its input, and changes with it"]
+
+
+def test_a_rung_that_changes_a_global_is_blamed_and_the_next_is_not():
+    def careless(x):
+        result = x * TABLE.sum()
+        TABLE[0] += 1
+        return result
+
+    functions = {
+        "loop": lambda x: x * sum(TABLE),
+        "careless": careless,
+        "good": lambda x: x * TABLE.sum(),
+    }
+    _, careless, good = checked(functions, normal(), (5, 9)).rungs
+    assert "a changed global" in careless.failure.cause and "TABLE" in careless.failure.cause
+    assert good.verdict == "agree"
+
+
+def test_fastmath_is_named_where_it_drops_a_test_for_nan():
+    def loop(x):
+        total = 0.0
+        for value in x:
+            if value == value:
+                total += value
+        return total
+
+    def setup(n, rng):
+        return (np.append(rng.random(n), np.nan),)
+
+    assert "fastmath" in failure_of(loop, numba.njit(fastmath=True)(loop), setup).cause
+
+
+def test_a_rung_that_goes_wrong_while_it_is_timed_gets_no_time():
+    calls = itertools.count()
+    functions = {"loop": sum, "tires": lambda x: x.sum() * (next(calls) < 600)}
+    result = vecladder.compare(functions, normal(), [100], budget=0.3, **NOT_VARIED)
+    rung = result.results.ladders[0].rungs[1]
+    assert (rung.verdict, rung.points) == ("disagree", [])
+
+
+def test_a_check_of_trivial_sizes_alone_is_inconclusive():
+    def setup(n, rng):
+        assert n < 3
+        return (np.ones(n),)
+
+    assert checked([np.median, np.mean], setup).rungs[1].verdict == "inconclusive"
+
+
+def test_a_copy_of_a_view_takes_only_what_it_spans():
+    table = np.zeros((100_000, 10))
+    (copy,) = Inputs(lambda n: table[:n, 0], 10, 0).fresh()
+    assert copy.strides == (80,) and copy.base.nbytes < 1000
