@@ -1,4 +1,7 @@
-"""A moving average: a ladder to copy. All three functions agree."""
+"""A moving average: a ladder to copy. All three functions agree.
+
+The check also finds what both rewrites give up: one NaN spoils every later average.
+"""
 
 import numba
 import numpy as np

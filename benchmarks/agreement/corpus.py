@@ -79,7 +79,7 @@ class Example:
         return self._check(self.rewrite.fast, (1, 2, 5, 17, self.rewrite.largest))
 
     def check_a_wrong_one(self) -> RungResult | None:
-        """The smallest of its kind that is far above the rounding, to within 3×; None if none is."""
+        """The smallest of its kind, to within 3×, that is far above the rounding; or None."""
         arguments = self.setup(self.rewrite.largest, np.random.default_rng(self.seed))
         expected = np.asarray(self.rewrite.loop(*arguments))
 

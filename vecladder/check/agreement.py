@@ -19,7 +19,7 @@ from vecladder.check.attempt import Attempt
 from vecladder.check.gap import Gap, scale_of_inputs
 from vecladder.check.pairing import Mismatch
 from vecladder.check.reruns import NARROW, Rerun, repeats, rerun, values_at
-from vecladder.check.rounding import DIRECTIONS, is_narrow, movable
+from vecladder.check.rounding import DIRECTIONS, has_movable, is_narrow
 
 
 @dataclass
@@ -75,7 +75,7 @@ class _Noise:
 
     def __init__(self, gaps: list[Gap], standard: Attempt, other: Attempt) -> None:
         self._gaps, self._standard, self._other = gaps, standard, other
-        self._can_nudge = any(movable(array).any() for array in standard.case.floats)
+        self._can_nudge = any(map(has_movable, standard.case.floats))
         self._reference_noise = [np.zeros(gap.at.size) for gap in gaps]
         self._difference_noise = [np.zeros(gap.at.size) for gap in gaps]
         self._unsteady = [False] * len(gaps)

@@ -3,6 +3,7 @@
 import copy
 import operator
 import random
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -112,7 +113,12 @@ class Attempt:
         result, self.call.result = self.call.result, None
         if canonical := self.case.ladder.check.canonical:
             result = finished(canonical(result, *self.case.inputs.fresh()))
-        outputs = {"result": result_tree(result)}
+        # An array that nothing else refers to cannot be overwritten, and needs no copy.
+        unshared = object()
+        is_ours = sys.getrefcount(result) == sys.getrefcount(unshared)
+        is_ours = is_ours and type(result) is np.ndarray and result.flags.owndata
+        is_ours = is_ours and not result.dtype.hasobject
+        outputs = {"result": argument_tree(result) if is_ours else result_tree(result)}
         self.changed: list[str] = []
         self.uses_up |= self.case.inputs.used_up_by_a_call
         for path, argument in zip(self.case.paths, arguments, strict=True):

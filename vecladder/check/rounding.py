@@ -60,7 +60,7 @@ def nudged(
         flat = np.asarray(moved).ravel(order="K").view(np.finfo(array.dtype).dtype)
         for start in range(0, flat.size, _FITS_THE_CACHE):
             part = flat[start : start + _FITS_THE_CACHE]
-            chosen = movable(part)
+            chosen = _movable(part)
             values = part[chosen]
             places = clearance * (3 + _draw(values, 0)) / 4 + ulps * _draw(values, step + 1)
             part[chosen] = values + values * places * eps
@@ -69,7 +69,12 @@ def nudged(
     return mapped(arguments, nudge)
 
 
-def movable(values: np.ndarray) -> np.ndarray:
+def has_movable(array: np.ndarray) -> bool:
+    starts = range(0, array.size, _FITS_THE_CACHE)
+    return any(_movable(array.flat[start : start + _FITS_THE_CACHE]).any() for start in starts)
+
+
+def _movable(values: np.ndarray) -> np.ndarray:
     """0 and ±1 are masks, signs and bounds, which carry no rounding."""
     return np.asarray(np.isfinite(values) & (values != 0) & (np.abs(values) != 1))
 

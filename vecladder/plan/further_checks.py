@@ -42,7 +42,8 @@ class FurtherChecks:
         stateful = self._runner.run(steps.stateful_rungs)
         for name in self._passed():
             for n in _first_from(self._evidence.agreed_at[name], _SMALL_SIZES[1:2]):
-                if name in stateful or self._seconds(n, name, self._reference) <= CHEAP_SECONDS:
+                cheap = all(self._budget.is_cheap(each, n) for each in (name, self._reference))
+                if cheap or name in stateful:
                     with self._blaming(name, n):
                         names = [self._reference, name]
                         outcomes = self._runner.run(steps.after_other_calls, n, self._seed, names)

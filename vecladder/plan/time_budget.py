@@ -65,6 +65,7 @@ class TimeBudget:
 
     def is_cheap(self, name: str, n: int) -> bool:
         seconds = max(self.cost[name].expect(n), self._overhead.expect(n) / 2)
+        seconds = max(seconds, self._input_bytes.expect(n) / _LARGEST_UNASKED_INPUT * CHEAP_SECONDS)
         return self.permits(name, n) and seconds <= CHEAP_SECONDS
 
     def is_in_reach(self, name: str, n: int) -> bool:

@@ -137,9 +137,9 @@ class Search:
         with suppress(CannotPaste, RungRaised):
             source, pasted = self._pasted(self._varier.apply(variation))
             if standard := self._standard(pasted, variation.kind):
-                expected = _shown(standard) or "a result"
+                expected = _shown(standard) or _described(standard)
                 return Difference(
-                    variation.kind, source, standard.rung.name, expected, f"none: it {how}"
+                    variation.kind, source, standard.rung.name, expected, f"no result: it {how}"
                 )
         return None
 
@@ -274,8 +274,8 @@ class Search:
         if isinstance(other, RungRaised):
             how = "does not return" if was_stopped(other) else raised(other).summary
             difference.got, difference.expected = (
-                f"none: it {how}",
-                difference.expected or "a result",
+                f"no result: it {how}",
+                difference.expected or _described(standard),
             )
             return difference
         assert result.finding
@@ -332,6 +332,12 @@ def _shown(attempt: Attempt) -> str:
     if attempt.changed or sum(leaf.values.size for leaf in leaves(result)) > _VALUES_SHOWN:
         return ""
     return f"{_as_lists(result)!r:.400}"
+
+
+def _described(attempt: Attempt) -> str:
+    if attempt.changed:
+        return f"its result, in {' and '.join(attempt.changed)}"
+    return f"{sum(array.size for array in output_arrays(attempt)):,} values"
 
 
 def _as_lists(node: Node) -> Any:

@@ -31,6 +31,7 @@ def assert_as_stated(file):
         assert ladder["verdicts"][name] in verdicts, name
 
 
+@pytest.mark.vecladder  # whole checks, like those of the built-in ladders: `make test-ladders`
 @files("faults/verdicts", "faults/inputs", "faults/answers")
 def test_a_fault_comes_out_right(file):
     assert_as_stated(file)
