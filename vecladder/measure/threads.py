@@ -132,7 +132,7 @@ def limited_threads(count: int | None) -> Iterator[ThreadLimit]:
     Without a count it is the default, or a lower limit that the caller has set on a library.
     """
     count = count or min([default_threads(), *_counts_in_force()])
-    with ExitStack() as undo, _numba_threads(count):
+    with ExitStack() as undo, numba_threads(count):
         limit = ThreadLimit(count, undo)
         limit.renew()
         yield limit
@@ -141,7 +141,7 @@ def limited_threads(count: int | None) -> Iterator[ThreadLimit]:
 @contextmanager
 def several_numba_threads() -> Iterator[None]:
     """For the check: a race needs two threads, however few the timing gets."""
-    with _numba_threads(max([THREADS_FOR_A_RACE, *_numba_counts[-1:]])):
+    with numba_threads(max([THREADS_FOR_A_RACE, *_numba_counts[-1:]])):
         yield
 
 
@@ -176,7 +176,8 @@ def _counts_in_force() -> Iterator[int]:
 
 
 @contextmanager
-def _numba_threads(count: int) -> Iterator[None]:
+def numba_threads(count: int) -> Iterator[None]:
+    """Numba alone gets `count` threads, or as many as its pool has."""
     numba = _started_numba()
     before = numba.get_num_threads() if numba else sys.maxsize
     _numba_counts.append(count)
