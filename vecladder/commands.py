@@ -1,6 +1,7 @@
 """What each command does, once its options are parsed."""
 
 import ast
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,7 +55,8 @@ def check_files(files: list[Path], settings: Settings, axes: Axes, as_json: bool
         run_suite(files, settings, results, live, axes=axes)
     if as_json:
         verdicts = {"ladders": [_verdicts(ladder) for ladder in results.ladders]}
-        click.echo(msgspec.json.format(msgspec.json.encode(verdicts)))
+        # ASCII, since on Windows the reader of a pipe expects another encoding than UTF-8.
+        click.echo(json.dumps(json.loads(msgspec.json.encode(verdicts)), indent=2))
     return exit_status(results.ladders)
 
 
