@@ -29,7 +29,7 @@ from vecladder.results.history import PROCESSES, pins_of
 Jobs = Mapping[str, list[str]]
 """The names of the benchmarks to run, for each commit."""
 
-_TOO_SLOW_TO_REPEAT = 0.2
+_TOO_SLOW_TO_REPEAT, _TOO_SLOW_TO_CONFIRM = 0.2, 2.0
 _SUSPECT = 1.15
 
 
@@ -65,8 +65,8 @@ class Recorder:
                 return len(waiting) - done
             self._say(f"Timing commits {done + 1} to {done + len(batch)} of {len(waiting)}")
             self._rounds(batch, 1, afresh=True)
-            self._rounds(self._worth_repeating(batch), PROCESSES - 1)
-            if suspects := self._worth_repeating(self._around_steps(batch)):
+            self._rounds(self._quicker_than(_TOO_SLOW_TO_REPEAT, batch), PROCESSES - 1)
+            if suspects := self._quicker_than(_TOO_SLOW_TO_CONFIRM, self._around_steps(batch)):
                 self._say(f"Timing {len(suspects)} commits again, to confirm the steps")
                 self._rounds(suspects, PROCESSES)
             self._save([*batch, *suspects])
@@ -96,10 +96,10 @@ class Recorder:
             if self._seconds(commit, name) is None:
                 self.failures[commit, name] = results.stderr[name]
 
-    def _worth_repeating(self, jobs: Jobs) -> Jobs:
+    def _quicker_than(self, limit: float, jobs: Jobs) -> Jobs:
         def worth(commit: str, name: str) -> bool:
             seconds = self._seconds(commit, name)
-            if not (seconds and seconds < _TOO_SLOW_TO_REPEAT):
+            if not (seconds and seconds < limit):
                 return False
             (samples,) = self._results_of(commit).get_result_samples(name, [])
             return bool(samples)  # asv would replace a time that was saved without them

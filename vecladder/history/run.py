@@ -18,6 +18,7 @@ from vecladder.history.record import Recorder
 from vecladder.history.session import HIGHEST, Workload, read_plan
 from vecladder.load.targets import ladder_files, required_files
 from vecladder.measure.environment import new_results
+from vecladder.measure.threads import with_free_cores
 from vecladder.output.reports import ReportFolder
 from vecladder.project.config import Project, required_project
 from vecladder.project.versions import top_of
@@ -56,6 +57,8 @@ def record_history(
                 labels = dict.fromkeys(each.label for each in workloads if each.name in names)
                 click.echo(f"{commit[:8]} {' '.join(labels)}")
             return 0
+        if with_free_cores(Settings())[1]:
+            click.echo("Note: other programs keep cores busy, which can slow threads many times.")
         description = describe_machine(machine)
         unfinished = list(_record(project, out, description, jobs, deadline))
         results = new_results(Settings(), project.root)

@@ -1,6 +1,7 @@
 """Generated git repositories, and vecladder installed from its wheel to run in them."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -48,10 +49,11 @@ def fast(x):
 @pytest.fixture(scope="session")
 def wheel(tmp_path_factory):
     """The folder that installing our wheel fills."""
-    from hatchling.builders.wheel import WheelBuilder
-
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    builders = pytest.importorskip("hatchling.builders.wheel")
     folder = tmp_path_factory.mktemp("wheel")
-    (file,) = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
+    (file,) = builders.WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
     with zipfile.ZipFile(file) as archive:
         archive.extractall(folder / "site-packages")
     return folder / "site-packages"

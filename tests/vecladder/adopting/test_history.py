@@ -1,7 +1,7 @@
 import json
 
 from vecladder.history.commits import changes
-from vecladder.results.history import read_history
+from vecladder.results.history import PROCESSES, SAMPLES_A_PROCESS, read_history
 
 
 def test_a_commit_runs_only_the_ladders_whose_code_it_changed(repository):
@@ -29,46 +29,36 @@ def test_a_commit_runs_only_the_ladders_whose_code_it_changed(repository):
 
 
 def test_history_is_recorded_once_and_names_steps_and_failures(project, tmp_path):
+    out = tmp_path / "out"
+    command = ["vecladder", "history", "--machine", "box", "--out", out, "--commits"]
     project.edit("ladders/double.py", '"loop", "fast"', '"fast"')
+    assert project.run(*command, 1)[0] == 0
     project.core(result="None + 1")
     broken = project.commit("Break it")
-    project.core(seconds=0.21)
+    project.core(seconds=0.002)
     project.commit("Slow <b>down</b>")
-    project.core(seconds=0.6)
-    project.commit("Even slower")
     project.core(result="uncommitted")
-    state, out = project.state(), tmp_path / "out"
-    command = ["vecladder", "history", "--commits", 3, "--machine", "box", "--out", out]
+    state = project.state()
 
-    status, output = project.run(*command)
+    status, output = project.run(*command, 2)
     assert status == 0, output
     assert f"Failed at {broken[:8]} Break it: TypeError" in output
-    assert "× slower" in output and "Even slower" in output
+    assert "× slower" in output and "Slow <b>down" in output
     assert "Slow &lt;b&gt;down" in (out / "index.html").read_text(encoding="utf-8")
     assert project.state() == state
-    history = read_history(out)
-    assert [(s.kernel, s.rung, s.machine, s.steps) for s in history.series] == [
-        ("double", "fast", "box", [1])
-    ]
-
-    assert "with 1 of the commits left" in project.run(*command, "--minutes", 0)[1]
-    project.edit("ladders/double.py", "random(n)", "random(2 * n)")  # a new series
-    assert "with 3 of the commits left" in project.run(*command, "--minutes", 0)[1]
-
-
-def test_a_short_call_is_timed_in_several_processes_on_both_sides_of_a_step(project):
-    project.edit("ladders/double.py", '"loop", "fast"', '"fast"')
-    assert project.run("vecladder", "history")[0] == 0
-    project.core(seconds=0.003)
-    project.commit()
-    assert project.run("vecladder", "history", "--commits", 1)[0] == 0
-    files = list(project.root.glob("reports/history/*/*-*.json"))
-    assert len(files) == 2
-    for file in files:
+    (series,) = read_history(out).series
+    assert (series.kernel, series.rung, series.machine) == ("double", "fast", "box")
+    assert series.steps == [1]
+    # The earlier run's commit was timed again, beside the one that seemed slower.
+    for file in set(out.glob("box/*-*.json")) - set(out.glob(f"box/{broken[:8]}*")):
         content = json.loads(file.read_bytes())
         (row,) = content["results"].values()
-        assert len(row[content["result_columns"].index("samples")][0]) > 100
-    assert read_history(project.root / "reports/history").series[0].steps == [1]
+        (samples,) = row[content["result_columns"].index("samples")]
+        assert len(samples) > PROCESSES * SAMPLES_A_PROCESS
+
+    assert "with 1 of the commits left" in project.run(*command, 3, "--minutes", 0)[1]
+    project.edit("ladders/double.py", "random(n)", "random(2 * n)")  # a new series
+    assert "with 3 of the commits left" in project.run(*command, 3, "--minutes", 0)[1]
 
 
 def test_what_cannot_be_recorded_is_refused(project):

@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 import statistics
 import subprocess
 
@@ -111,6 +112,7 @@ def test_environments_are_named_by_what_differs(folder):
     assert [s.machine for s in read_history(folder).series] == ["box, numpy2.2", "box, numpy2.3"]
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 def test_git_gives_the_subjects_and_the_order(folder, monkeypatch):
     def git(*arguments):
         who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
