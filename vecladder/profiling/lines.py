@@ -1,5 +1,6 @@
 """Each line's share of a call and its count of runs, from line_profiler."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -32,9 +33,7 @@ def line_shares(rung: Rung, inputs: Inputs, code: list[Written]) -> list[LineSha
 def _profile(
     call: Function, arguments: Arguments, code: list[Written]
 ) -> tuple[float, list[LineShare]]:
-    from line_profiler import LineProfiler
-
-    profiler, functions = LineProfiler(), [each.function for each in code if not each.compiled]
+    profiler, functions = _new_profiler(), [each.function for each in code if not each.compiled]
     with code_replaced({f: _watched(profiler, f.__code__) for f in functions}), profiler:
         finished(call(*arguments))
     files = {each.function.__code__.co_filename: each.source.file for each in code}
@@ -50,6 +49,18 @@ def _profile(
     return total, [
         LineShare(*at, round(ticks[at] / total, 4), runs[at]) for at in sorted(runs) if total
     ]
+
+
+def _new_profiler() -> Any:
+    """From Python 3.12, its default core counts a loop that fits on one line as one run."""
+    chosen = "LINE_PROFILER_CORE" in os.environ
+    os.environ.setdefault("LINE_PROFILER_CORE", "ctrace")  # read when it is imported
+    try:
+        from line_profiler import LineProfiler
+    finally:
+        if not chosen:
+            del os.environ["LINE_PROFILER_CORE"]
+    return LineProfiler()
 
 
 def _watched(profiler: Any, code: CodeType) -> CodeType:

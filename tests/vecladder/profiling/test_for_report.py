@@ -117,9 +117,9 @@ def test_lines_have_their_runs_and_the_rungs_own_add_up():
 
 def test_inner_functions_and_comprehensions_are_counted():
     lines = profile(nested)
-    assert (
-        lines["return 2 * value"].runs == lines["return [twice(value) for value in x]"].runs == 50
-    )
+    assert lines["return 2 * value"].runs == 50
+    # From Python 3.12, the pass that ends the comprehension counts too.
+    assert lines["return [twice(value) for value in x]"].runs in (50, 51)
 
 
 def test_the_users_functions_are_left_as_they_were():

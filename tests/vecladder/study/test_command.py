@@ -48,8 +48,8 @@ def studies(tmp_path_factory):
 def test_regression_shows_six_experiments_in_both_places(studies):
     printed, page = studies["regression"]
     assert len(re.findall(r"^[1-6]\. ", printed, re.MULTILINE)) == 6
-    assert page.read_text().count("<figure ") == 6
-    for text in (printed, page.read_text()):
+    assert page.read_text("utf-8").count("<figure ") == 6
+    for text in (printed, page.read_text("utf-8")):
         assert "progression = -117.773 + 10.2331 × bmi" in text  # as np.polyfit has it
         assert "diverges above α=2. The largest stable rate of those tried is α=1.87" in text
 
@@ -67,8 +67,12 @@ def test_mixture_sets_clusters_against_labels_in_both_places(studies):
     printed, page = studies["mixture"]
     (answer,) = re.findall(r"With K=3, the best log-likelihood is \S+ ([\d.]+)% of rows", printed)
     assert float(answer) > 80
-    assert f"{answer}% of rows" in page.read_text()
-    assert re.findall(r'data-name="(\w+)"', page.read_text()) == ["means", "likelihood", "labels"]
+    assert f"{answer}% of rows" in page.read_text("utf-8")
+    assert re.findall(r'data-name="(\w+)"', page.read_text("utf-8")) == [
+        "means",
+        "likelihood",
+        "labels",
+    ]
 
 
 def test_many_named_columns_are_listed_whole_with_their_means(studies):
@@ -91,8 +95,8 @@ def test_two_pure_halves_have_the_likelihood_of_a_coin(studies):
 def test_names_from_a_file_stay_text(studies, name):
     printed, page = studies[name]
     assert MARKUP in printed
-    assert "&lt;i id=top&gt;" in page.read_text()
-    assert "<i id=top>" not in page.read_text()
+    assert "&lt;i id=top&gt;" in page.read_text("utf-8")
+    assert "<i id=top>" not in page.read_text("utf-8")
 
 
 def test_the_pages_work_offline_and_on_a_phone(studies):

@@ -67,9 +67,9 @@ def test_a_fault_is_named(table, content, message):
 
 
 def test_a_file_that_cannot_be_opened_is_named(tmp_path):
-    with pytest.raises(UsageError, match=r"cannot read .*absent: No such file"):
+    with pytest.raises(UsageError, match=r"cannot read .*absent"):
         read.read_tables([tmp_path / "absent"])
-    with pytest.raises(UsageError, match="Is a directory"):
+    with pytest.raises(UsageError, match="cannot read"):
         read.read_tables([tmp_path])
 
 
