@@ -10,7 +10,10 @@ import pytest
 from tests.browser import chromium, page_problems
 from tests.command_line import HEADER, LOOP, check, csv_rows, vecladder, write_ladder
 from vecladder.load.targets import built_in_files
+from vecladder.plan.repeat import repeat_command
+from vecladder.results.model import Failure
 from vecladder.results.store import read_results
+from vecladder.settings import Settings
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -58,6 +61,19 @@ def test_an_explicit_tolerance_overrides_and_printing_leaves_the_json_whole(tmp_
     near = "print('loaded')\ndef near(x):\n    print('called')\n    return 2.000001 * x"
     file = write_ladder(tmp_path, HEADER, LOOP, near)
     assert [check(file, "--sizes", 5, *more)[0] for more in ([], ["--rtol", 1e-5])] == [1, 0]
+
+
+def test_a_difference_on_a_varied_input_is_in_the_json_and_counts_if_strict(tmp_path):
+    rungs = "def loop(x): return np.array([v >= 0 for v in x])\ndef fast(x): return x > 0"
+    file = write_ladder(tmp_path, HEADER, rungs)
+    status, ladder = check(file, "--sizes", 5, "--rtol", 1e-9)
+    kinds = [difference["kind"] for difference in ladder["rungs"]["fast"]["differs_on"]]
+    assert (status, ladder["verdicts"]["fast"]) == (0, "agree")
+    assert "zeros" in kinds and "zeros" in ladder["varied"]
+    assert ladder["tolerance"] == {"rtol": 1e-9, "atol": 0}
+    status, ladder = check(file, "--sizes", 5, "--strict")
+    assert (status, ladder["verdicts"]["fast"]) == (1, "disagree")
+    assert repeat_command(file, Settings(strict=True), Failure("", 5, 0)).endswith(" --strict")
 
 
 def test_a_check_that_proves_nothing_exits_with_3(tmp_path):
