@@ -83,14 +83,13 @@ class _Comparison:
         with ExitStack() as stack:
             workers = self._start(stack, base, self._terms.settings)
             outline = workers[1].run(Bench.outline)
-            has = _names(outline)
-            had = has if had is None else had
             try:
                 old = workers[0].run(Bench.outline)
             except UsageError as error:
                 if is_last and self._own:
                     raise UsageError(f"on the base, {base.readable(str(error))}") from None
                 return False
+            had = _names(old) if had is None else had
             found = self._survey(base, workers, outline, old, had)
             if not is_last and any(each.survey.fail_on_base for each in found):
                 return False
@@ -101,11 +100,11 @@ class _Comparison:
         while any(each.undecided() for each in found):
             with ExitStack() as stack:
                 self._time(found, self._start(stack, base, self._terms.settings))
-        self._report(found, base, has, had)
+        self._report(found, base, _names(outline), had)
         return True
 
     def _rungs_of_the_base(self) -> list[str] | None:
-        """None if they are the working tree's."""
+        """None if the ladder that the base runs will tell."""
         if not self._own or not self._is_edited:
             return None if self._own else []
         try:

@@ -35,7 +35,10 @@ _SETTINGS = {
 
 
 def benchmark_classes() -> dict[str, type]:
-    plan = read_plan(session_folder())
+    try:
+        plan = read_plan(session_folder())
+    except UsageError as error:
+        sys.exit(str(error))  # asv would show it under a page of its own frames
     if plan.uses_numba and "run_server" in sys.argv:
         _start_numba()
     members: dict[str, dict[str, Any]] = {}

@@ -117,8 +117,8 @@ class _Finder:
         is_kept = kept and kept.name == name and (kept / "__init__.py").is_file()
         if spec := _in_roots(name, [kept.parent] if kept and is_kept else version.roots):
             return spec
-        others = (finder for finder in sys.meta_path if finder is not self)
-        usual = next(filter(None, (finder.find_spec(name, None) for finder in others)), None)
+        others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
+        usual = next(filter(None, (finder.find_spec(name, None, None) for finder in others)), None)
         if not usual:
             return None
         places = [usual.origin] if usual.origin else usual.submodule_search_locations or []

@@ -9,6 +9,7 @@ from asv.results import iter_results
 
 OWN_CODE = """
 import numba
+import pygments  # nothing has imported it yet
 
 from kernels._callee import length
 

@@ -38,6 +38,9 @@ def test_history_is_recorded_once_and_names_steps_and_failures(project, tmp_path
     project.core(seconds=0.002)
     project.commit("Slow <b>down</b>")
     project.core(result="uncommitted")
+    project.git("add", "--all")
+    hook = {"GIT_DIR": ".git", "GIT_INDEX_FILE": ".git/index", "GIT_WORK_TREE": "."}
+    project.variables |= {name: str(project.root / path) for name, path in hook.items()}
     state = project.state()
 
     status, output = project.run(*command, 2)
