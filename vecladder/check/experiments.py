@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from vecladder.check.reruns import all_reruns, repeats, rerun, values_at
 from vecladder.containers import mapped
 from vecladder.load.inputs import Inputs
 from vecladder.load.reach import reach_of, uses_threads
+from vecladder.measure.threads import numba_threads
 
 DECLARE_RANDOM = "declare CHECK_RANDOM = True, which compares distributions"
 _REPEATS = 4
@@ -49,7 +50,7 @@ def changing_results(standard: Attempt, other: Attempt) -> str:
     if differs and (changed := data.changed()):
         return f"a changed global: each call changes {changed[0]}, and gives another result"
     if uses_threads(other.rung.call) and "numba" in sys.modules:
-        alone = [other.again(during=_one_thread()) for _ in range(_REPEATS)]
+        alone = [other.again(during=numba_threads(1)) for _ in range(_REPEATS)]
         if all(attempt and judge(standard, attempt).agrees for attempt in alone):
             if differs:
                 return (
@@ -58,17 +59,6 @@ def changing_results(standard: Attempt, other: Attempt) -> str:
                 )
             return "the number of threads: with one thread, the result is right"
     return "it gives another result each time on the same input" if differs else ""
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    numba = sys.modules["numba"]
-    before = numba.get_num_threads()
-    numba.set_num_threads(1)
-    try:
-        yield
-    finally:
-        numba.set_num_threads(before)
 
 
 def out_of_range(gap: Gap, standard: Attempt, other: Attempt) -> str:
@@ -83,6 +73,12 @@ def out_of_range(gap: Gap, standard: Attempt, other: Attempt) -> str:
     moved = _reruns_at_the_worst(gap, standard, other, "directed")
     if lost or not got:
         decides = any(np.isfinite(value) and value != got for value in moved)
+        # Windows' exp gives 0 however it rounds, so there only the 0/0 that follows shows.
+        decides |= (
+            lost == "NaN"
+            and "invalid value" in flags - standard.call.float_errors
+            and "underflow" not in standard.call.float_errors
+        )
     else:
         decides = "underflow" not in standard.call.float_errors or gap.error < 1e-6
         decides &= bool(np.any(MARGIN * np.abs(moved - got) > abs(got - expected)))

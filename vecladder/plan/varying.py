@@ -33,7 +33,7 @@ class Varying:
         self._runner, self._result, self._evidence = runner, result, evidence
         self._kinds = [kind for kind in INPUT_KINDS if kind not in options.never]
         self._counting = self._kinds if settings.strict else options.also
-        self._seconds = _QUICK_SECONDS if settings.quick else _SECONDS
+        self._seconds = _QUICK_SECONDS if settings.quick else _SECONDS * settings.budget_share
         compiles = any(rung.compile_seconds for rung in result.rungs)
         self._longest_call = _LONGEST_COMPILING_CALL if compiles else _LONGEST_CALL
         self._spent = 0.0
