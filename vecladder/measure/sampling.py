@@ -58,7 +58,7 @@ class Entrant:
     def sample(self, clock: Clock) -> float:
         if max(self.seconds, self._copying) < _FEELS_A_COLD_START:
             # Untimed: the last rung took its caches, and its threads have gone to sleep.
-            self._seconds_per_call(self._calls(), clock)
+            self._seconds_per_call(math.ceil(self._calls() / 3), clock)
         return self._seconds_per_call(self._calls(), clock)
 
     def _calls(self) -> int:

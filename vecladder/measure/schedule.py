@@ -28,7 +28,8 @@ _FEWEST_IF_SLOW = 3
 _SLOW_SECONDS = 0.05
 _FAR_SLOWER = 4
 _NEVER_FAR_SLOWER = 0.001
-_ROUNDS_TO_TRUST = 24
+_ROUNDS_TO_DECIDE = 12
+_ROUNDS_TO_BE_TIGHT = 24
 _MOST_ROUNDS = 900
 _SHARE_IF_DECIDED = 1 / 3
 _ROUNDS_A_VISIT = 4
@@ -84,7 +85,7 @@ class Schedule:
         return [name for name in self._racing if seconds[name] > bar]
 
     def _may_leave(self, name: str) -> bool:
-        enough = self._each_share if self._is_steady(name) else self._longest / 2
+        enough = self._each_share if self._is_steady(name) else self._longest * 2 / 3
         return self._done >= self._fewest(name) and self._spent[name] >= enough
 
     def _is_steady(self, name: str) -> bool:
@@ -118,7 +119,9 @@ class Schedule:
             return self._longest
         ratios = [speedup(*pair) for pair in combinations(times, 2)]
         loose = [ratio for ratio in ratios if half_width(ratio) > TIGHT]
-        if self._done < _ROUNDS_TO_TRUST or "no clear difference" in map(comparison, loose):
+        if self._done < _ROUNDS_TO_DECIDE or "no clear difference" in map(comparison, loose):
+            return self._budget
+        if not loose and self._done < _ROUNDS_TO_BE_TIGHT:
             return self._budget
         if loose or (not ratios and half_width(times[0].seconds) > TIGHT):
             return self._budget * _SHARE_IF_DECIDED

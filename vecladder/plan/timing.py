@@ -21,7 +21,7 @@ from vecladder.worker.remembering_steps import Recall, examine
 _SUSPICIOUSLY_QUICKER = 1.5
 _COLD_START = 0.001
 _LONGEST_TRACE = 0.5
-_SHARES_IF_UNSTABLE = 3
+_RESERVE = 0.5
 _BUDGET_OF_ONE_INPUT = 0.2
 _EACH_CALL = "each timed call got"
 
@@ -39,6 +39,7 @@ class Timing:
         self._rungs = {rung.name: rung for rung in result.rungs}
         self._left = settings.budget * settings.budget_share
         self._left *= _BUDGET_OF_ONE_INPUT if result.single_input else 1
+        self._reserve = _RESERVE * self._left
         self._tracing_slows: dict[str, float] = defaultdict(lambda: 1.0)
         self._input_varies = False
         self._predictable = {result.rungs[0].name}
@@ -163,12 +164,22 @@ class Timing:
             runner.run(steps.line_up, n, entries, supply, cold)
         times = measurements(once)
         if entries:
-            share = self._left / sizes_left
-            longest = min(_SHARES_IF_UNSTABLE * share, (self._left + share) / 2)
+            share, longest = self._allowance(sizes_left)
             schedule = Schedule([entry.name for entry in entries], share, longest)
             times |= schedule.run([_visit(runner) for runner in runners])
             self._left -= min(schedule.seconds, longest)
         return times, runners
+
+    def _allowance(self, sizes_left: int) -> tuple[float, float]:
+        """(seconds of sampling for this size, and for it if a figure is unstable).
+
+        The advice rests on the largest size, so that one gets all that is left of the reserve.
+        """
+        if sizes_left == 1:
+            return self._left, self._left
+        spare = min(self._reserve, self._left / 2)
+        share = (self._left - spare) / sizes_left
+        return share, share + spare / 2
 
     def _peak_bytes(self, name: str, seconds: float) -> int | None:
         """Tracing slows Python loops about tenfold and compiled code not at all."""
