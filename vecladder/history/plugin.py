@@ -83,7 +83,7 @@ class SameInterpreter(Environment):
         super().__init__(conf, python, requirements, variables)
         self._versions: dict[str, Version] = {}
         self._commit: str | None = None
-        self._pinned = Path(self._path, "pinned")
+        self._pinned = Path(self._path, "site-packages")  # by that name, not the project's
         if sys.platform == "linux":  # macOS is not safe to fork, and Windows cannot
             conf.launch_method = conf.launch_method or "forkserver"
 
