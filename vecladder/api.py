@@ -245,9 +245,8 @@ def _run(
         bound = ladder.with_params(each.params)
         outline = bound.outline()
         outline.result.params = dict(each.params)
-        varies = not bound.check.random and set(bound.check.never) != set(INPUT_KINDS)
         with ExitStack() as stack:
-            apart = stack.enter_context(worker_for(bound, each)) if varies else None
+            apart = stack.enter_context(worker_for(bound, each)) if bound.check.varies else None
             limit = stack.enter_context(limited_threads(each.threads))
             repeat = partial(_repeat_call, bound)
             bench = Bench(bound, each, limit.renew)

@@ -6,6 +6,7 @@ A library is one `Container` entry, found by its class's name, so none is ever i
 import copy
 import dataclasses
 import enum
+import math
 import numbers
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -18,6 +19,7 @@ import numpy as np
 
 Parts = dict[Any, Any]
 _ITEMS_SEARCHED = 16
+_DENSE_AT_MOST = 250_000
 _PLAIN = (str, bytes, numbers.Number, np.generic, np.ndarray, enum.Enum, type(None), type(sys))
 
 
@@ -34,7 +36,9 @@ class Container:
     labels: Callable[[Any], list[Any]] | None = None
     """Of its rows."""
     axes: Callable[[Any], dict[Any, Any]] | None = None
-    """Each dimension's name, with its coordinates or None."""
+    """Each dimension's name, with its coordinates or None; then any other coordinates."""
+    eps: Callable[[Any], float] = lambda value: 0.0
+    """Of a float type that NumPy lacks."""
     columns: bool = False
 
 
@@ -70,7 +74,7 @@ def _updated(value: Any, parts: Parts, put: Callable[[Any, Any, Any], None]) -> 
     return value
 
 
-def _fields(value: Any) -> Parts:
+def fields_of(value: Any) -> Parts:
     if dataclasses.is_dataclass(value):
         names = [field.name for field in dataclasses.fields(value)]
     else:
@@ -90,6 +94,8 @@ def _pandas_labels(series: Any) -> list[Any]:
 
 def _pandas_series(series: Any, parts: Parts) -> Any:
     values = parts[VALUES]
+    if series.dtype.kind != series.to_numpy().dtype.kind:  # such as Int64, read as float for its NA
+        return series.iloc[: len(values)]
     dtype = series.dtype if values.dtype == series.to_numpy().dtype else None
     return type(series)(values, series.index[: len(values)], dtype, series.name)
 
@@ -114,6 +120,10 @@ def _torch_values(tensor: Any) -> Parts:
     tensor = tensor.to_dense() if tensor.is_sparse else tensor
     lacking = tensor.dtype is sys.modules["torch"].bfloat16  # NumPy has no such type
     return _only((tensor.float() if lacking else tensor).numpy(force=True))
+
+
+def _torch_eps(tensor: Any) -> float:
+    return sys.modules["torch"].finfo(tensor.dtype).eps if tensor.is_floating_point() else 0.0
 
 
 def _torch_tensor(tensor: Any, parts: Parts) -> Any:
@@ -165,12 +175,13 @@ _BY_CLASS: dict[tuple[str, str], Container] = {
         lambda frame, parts: f"pd.DataFrame({_keyed(parts)})",
         columns=True,
     ),
-    ("scipy", "_data_matrix"): Container(
-        lambda matrix: {"data": matrix.data},
-        lambda matrix, parts: _updated(matrix.copy(), parts, setattr),
-        lambda matrix, parts: f"scipy.sparse.{type(matrix).__name__}({matrix.toarray().tolist()})",
+    ("scipy", "_spbase"): Container(
+        lambda matrix: _only(matrix.toarray()) if math.prod(matrix.shape) <= _DENSE_AT_MOST else {},
+        lambda matrix, parts: type(matrix)(parts[VALUES]),
+        lambda matrix, parts: f"scipy.sparse.{type(matrix).__name__}({parts[VALUES]})",
     ),
-    ("torch", "Tensor"): Container(_torch_values, _torch_tensor, _torch_source),
+    ("torch", "Tensor"): Container(_torch_values, _torch_tensor, _torch_source, eps=_torch_eps),
+    ("torch", "Module"): Container(lambda module: dict(module.state_dict())),
     ("jax", "PRNGKeyArray"): Container(
         lambda keys: {"bits": np.asarray(sys.modules["jax"].random.key_data(keys)).tobytes()},
         compute=lambda keys: keys.block_until_ready(),
@@ -203,7 +214,9 @@ _BY_CLASS: dict[tuple[str, str], Container] = {
         _xarray_array,
         _xarray_source,
         compute=lambda array: array.compute() if array.chunks else array,
-        axes=lambda array: {d: array[d].values if d in array.coords else None for d in array.dims},
+        axes=lambda array: (
+            dict.fromkeys(array.dims) | {k: c.values for k, c in array.coords.items()}
+        ),
     ),
     ("xarray", "Dataset"): Container(
         lambda dataset: dict(dataset.data_vars),
@@ -233,11 +246,11 @@ ALIASES = {
 
 _ITERATOR = Container(compute=list)
 _OBJECT = Container(
-    _fields, lambda value, parts: _updated(value, parts, object.__setattr__), _called
+    fields_of, lambda value, parts: _updated(value, parts, object.__setattr__), _called
 )
 _OPAQUE = Container()
 # Their objects are tools or values. What is in their fields is no input and no result.
-_WITHOUT_FIELDS = (sys.stdlib_module_names | {"pandas", "numpy"}) - {"types", "argparse"}
+_WITHOUT_FIELDS = (sys.stdlib_module_names | {"pandas", "numpy", "numba"}) - {"types", "argparse"}
 
 
 @lru_cache(maxsize=256)
@@ -286,8 +299,8 @@ def mapped(
 ) -> Any:
     """`value` with `change` applied to each array in it. Whatever it returns as it is, is kept.
 
-    A list of numbers counts as an array, and a float as one of no dimensions. `change` must not
-    write to what it gets.
+    A list of numbers counts as an array, a list of records as one for each field, and a float as
+    one of no dimensions. `change` must not write to what it gets.
     """
     if isinstance(value, np.ndarray):
         if not value.dtype.names:
@@ -303,10 +316,33 @@ def mapped(
     held = container(value)
     if held is _OPAQUE or id(value) in within:
         return value
+    if columns := _records_as_columns(value):
+        changed_columns = mapped(columns, change, (*within, id(value)))
+        if changed_columns is columns:
+            return value
+        rows = zip(*changed_columns.values(), strict=False)
+        return [
+            container(value[0]).rebuild(value[0], dict(zip(columns, row, strict=True)))
+            for row in rows
+        ]
     parts = held.parts(value)
     walked = {key: mapped(part, change, (*within, id(value))) for key, part in parts.items()}
     same = all(walked[key] is part for key, part in parts.items())
     return value if same else held.rebuild(value, walked)
+
+
+def copied(value: Any, memo: dict[int, Any]) -> Any:
+    """A deep copy, which shares only such parts as cannot be copied: a lock, say."""
+    try:
+        return copy.deepcopy(value, dict(memo))
+    except Exception:
+        held = container(value)
+    if held is _ITERATOR:
+        raise ValueError(f"a {type(value).__name__} can be used only once: give a list")
+    if not (parts := held.parts(value)):
+        return value
+    memo[id(value)] = value  # against a cycle
+    return held.rebuild(value, {key: copied(part, memo) for key, part in parts.items()})
 
 
 def arrays_in(value: Any) -> list[np.ndarray]:
@@ -339,4 +375,22 @@ def _list_as_array(value: Any) -> np.ndarray | None:
     kinds = set(map(type, value))
     if kinds == {list} and len(set(map(len, value))) == 1:
         kinds = {type(item) for row in value for item in row}
-    return np.array(value) if kinds in ({float}, {int}, {np.float64}) else None
+    if kinds == {str}:
+        return np.array(value, object)
+    return np.array(value) if kinds in ({float}, {int}, {bool}, {np.float64}) else None
+
+
+def _records_as_columns(value: Any) -> dict[Any, list[Any]]:
+    """A list of tuples, dicts or objects that all have the same fields, each a number or text."""
+    if type(value) is not list or len(set(map(type, value))) != 1 or type(value[0]) is list:
+        return {}
+    if (held := container(value[0])) is not _OBJECT and not isinstance(value[0], tuple | dict):
+        return {}
+    records = [held.parts(record) for record in value]
+    if any(record.keys() != records[0].keys() for record in records):
+        return {}
+    columns = {key: [record[key] for record in records] for key in records[0]}
+    plain = all(
+        np.isscalar(column[0]) and _list_as_array(column) is not None for column in columns.values()
+    )
+    return columns if plain else {}

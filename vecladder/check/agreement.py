@@ -114,10 +114,12 @@ class _Noise:
         """An output has the coarsest type among its own and the arguments' that it depends on."""
         floats = self._standard.case.floats
         coarsest = max((float(np.finfo(array.dtype).eps) for array in floats), default=0.0)
+        data = [array for array in self._standard.case.numbers if array.ndim]
+        all_narrow = all(map(is_narrow, floats + data))
         for gap in self._gaps:
             if _has_only_the_digits_of_float32(gap.pair.expected.values):
                 gap.eps = max(gap.eps, float(np.finfo(np.float32).eps))
-            if gap.eps < coarsest and (all(map(is_narrow, floats)) or self._follows_narrow(gap)):
+            if gap.eps < coarsest and (all_narrow or self._follows_narrow(gap)):
                 gap.eps = coarsest
             if gap.eps >= np.finfo(np.float32).eps:  # too small for that type, so flushed to 0
                 gap.allow(np.full(gap.at.size, np.finfo(np.float32).tiny, float), gap.rung_limit)

@@ -5,6 +5,7 @@ could as well be swapped, so each paired difference has a random sign. Hoeffding
 bounds the chance of a large sum of them, whatever the distribution is.
 """
 
+import itertools
 import math
 import time
 import zlib
@@ -15,11 +16,13 @@ import numpy as np
 
 from vecladder.check.attempt import Attempt, Case, RungRaised
 from vecladder.check.gap import DIGITS_KEPT, as_floats
-from vecladder.check.outputs import leaves
+from vecladder.check.outputs import Leaf, Node
 from vecladder.check.pairing import Mismatch, pairs
 from vecladder.check.trial import Trials, raised
 from vecladder.load.inputs import Inputs
 from vecladder.results.model import Failure
+
+Arrays = dict[str, np.ndarray]
 
 FEWEST_PAIRS, _MOST_PAIRS = 200, 2000
 _ELEMENTS = 8
@@ -56,14 +59,13 @@ def compare_distributions(
                 other = Attempt(theirs, data, draws=draws + 1)
             except RungRaised as error:
                 return Comparison(raised(error), error=True)
-            samples.append({})
-            for path, a, b in _aligned(standard, other):
-                eps = max(
-                    [eps, *(float(np.finfo(v.dtype).eps) for v in (a, b) if v.dtype.kind == "f")]
-                )
-                first, second = dict(_statistics(path, a)), dict(_statistics(path, b))
-                for key in first | second:
-                    samples[-1][key] = first.get(key, math.inf), second.get(key, math.inf)
+            sides = _aligned(standard, other)
+            floats = [a for side in sides for a in side.values() if a.dtype.kind == "f"]
+            eps = max([eps, *(float(np.finfo(array.dtype).eps) for array in floats)])
+            first, second = (dict(_all_statistics(side)) for side in sides)
+            samples.append(
+                {k: (first.get(k, math.inf), second.get(k, math.inf)) for k in first | second}
+            )
     return _tested(samples, names[0], eps, false_alarms)
 
 
@@ -71,14 +73,32 @@ def _with_seed(case: Case, seed: int) -> Case:
     return case.on(Inputs(case.ladder.setup, case.inputs.n, seed).original)
 
 
-def _aligned(standard: Attempt, other: Attempt) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    for path, ours in standard.given.items():
-        theirs = other.outputs[path]
-        try:
-            yield from [(p.path, p.expected.values, p.got) for p in pairs(ours, theirs, path)]
-        except Mismatch:  # the lengths are random too
-            a, b = ([_numbers(leaf.values) for leaf in leaves(node)] for node in (ours, theirs))
-            yield path, np.concatenate([[], *a]), np.concatenate([[], *b])
+def _aligned(standard: Attempt, other: Attempt) -> tuple[Arrays, Arrays]:
+    theirs = {path: other.outputs[path] for path in standard.given}
+    try:
+        found = [p for path in theirs for p in pairs(standard.outputs[path], theirs[path], path)]
+    except Mismatch:  # lengths and keys may be random too, so they are statistics like any other
+        return dict(_by_path(standard.given, "")), dict(_by_path(theirs, ""))
+    return {p.path: p.expected.values for p in found}, {p.path: p.got for p in found}
+
+
+def _by_path(node: Node, path: str) -> Iterator[tuple[str, np.ndarray]]:
+    if isinstance(node, Leaf) and node.labels is not None:
+        node = dict(zip(node.labels, map(Leaf, map(np.asarray, node.values)), strict=True))
+    if isinstance(node, Leaf):
+        yield path, node.values
+    else:
+        for key, child in node.items() if isinstance(node, dict) else enumerate(node):
+            yield from _by_path(child, f"{path}[{str(key)!r}]" if path else str(key))
+
+
+def _all_statistics(arrays: Arrays) -> Iterator[tuple[str, float]]:
+    first = [(path, _numbers(arrays[path])) for path in sorted(arrays)[: _ELEMENTS // 2]]
+    for (one, a), (other, b) in itertools.combinations(first, 2):
+        if a.size == b.size > 0:
+            yield f"the distance from {one} to {other}", np.abs(a - b).mean()
+    for path, values in arrays.items():
+        yield from _statistics(path, values)
 
 
 def _numbers(values: np.ndarray) -> np.ndarray:
@@ -93,7 +113,11 @@ def _statistics(path: str, values: np.ndarray) -> Iterator[tuple[str, float]]:
     if not values.ndim:
         yield path, flat[0]
         return
-    yield f"the size of {path}", flat.size
+    for axis, length in enumerate(values.shape):
+        yield f"the length of {path} along axis {axis}", length
+    if values.size <= _ELEMENTS // 2:
+        for i, j in itertools.combinations(range(flat.size), 2):
+            yield f"the distance from {path}.flat[{i}] to [{j}]", abs(flat[i] - flat[j])
     for i in sorted({*range(min(flat.size, _ELEMENTS)), flat.size - 1} - {-1}):
         yield f"{path}.flat[{i if i < _ELEMENTS else -1}]", flat[i]
     if flat.size < 2:

@@ -40,7 +40,7 @@ class Gap:
         self.exact = not _compared_as_floats(pair)
         kind = pair.expected.values.dtype
         self._type = np.finfo(kind) if kind.kind in "fc" else _FLOAT64
-        self.eps = max(float(self._type.eps), float(_FLOAT64.eps))
+        self.eps = max(float(self._type.eps), float(_FLOAT64.eps), pair.expected.eps)
         self.error = 0.0
         """The largest distance, over the output's largest value."""
         self.at = np.flatnonzero(pair.unequal()) if self.exact else self._beyond(tolerance)

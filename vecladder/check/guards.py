@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from vecladder.containers import container
 from vecladder.load.ladder import Function
-from vecladder.load.reach import is_compiled, is_own, names_in, reach_of
+from vecladder.load.reach import functions_in, is_compiled, is_own, names_in, reach_of
 
 _fill = ctypes.c_ubyte()
 _Malloc = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
@@ -99,6 +100,10 @@ class Recompiler:
             return functools.partial(
                 self._copy(value.func, compiled), *value.args, **value.keywords
             )
+        if not callable(value) and any(map(is_compiled, functions_in(value))):
+            table = container(value)
+            parts = {key: self._copy(part, compiled) for key, part in table.parts(value).items()}
+            return table.rebuild(value, parts)
         if is_compiled(value) and hasattr(value, "py_func"):
             return self._function(value, value.py_func)
         if isinstance(value, FunctionType) and not compiled and reach_of(value).compiled:

@@ -37,10 +37,10 @@ class Guard:
         compiles = reach_of(rung.call).compiled and not rung.hand_tuned
         self._recompiler = Recompiler(boundscheck=True, parallel=False) if compiles else None
 
-    def unwritten(self, attempt: Attempt) -> list[Attempt]:
+    def unwritten(self, attempt: Attempt, is_wrong: bool) -> list[Attempt]:
         """Two calls that differ only through what new memory held, if there are such."""
         first = self._call(attempt, NAN_BYTES)
-        if not first or first.same_bits_as(attempt):
+        if not first or (first.same_bits_as(attempt) and not is_wrong):
             return []
         second, third = self._call(attempt, 0), self._call(attempt, NAN_BYTES)
         if second and third and third.same_bits_as(first) and not second.same_bits_as(first):

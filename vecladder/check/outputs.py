@@ -1,15 +1,16 @@
 """Whatever a function returns, as a tree with arrays for leaves."""
 
 import enum
+import inspect
 import numbers
 import zlib
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from vecladder.containers import VALUES, container, finished
+from vecladder.containers import VALUES, container, fields_of, finished
 
 _FEW = 16  # more items than this are data, to be packed into one array; fewer are a record
 _EXACT_IN_A_FLOAT = 2**53
@@ -24,7 +25,9 @@ class Leaf:
     """A pandas index, or the keys of a dict of numbers."""
     any_order: bool = False
     axes: dict[Any, np.ndarray | None] | None = None
-    """The names of its dimensions, each with its coordinates if it has any."""
+    """The names of its dimensions, each with its coordinates if it has any; then other ones."""
+    eps: float = 0.0
+    """Of the type that it was read from, if that is coarser than its own."""
 
     def place(self, flat_index: int) -> str:
         if self.labels is not None:
@@ -132,7 +135,9 @@ class _Reader:
             return self._items(_sorted(value))
         if type(value) is list and set(map(type, value)) in _FLOATS_AND_LITERALS:
             return _packed(value, few=0) or self._items(value)
-        if isinstance(value, Sequence) or (self._is_result and isinstance(value, Iterator)):
+        if isinstance(value, Sequence | ValuesView) or (
+            self._is_result and isinstance(value, Iterator)
+        ):
             return self._items(list(value))
         return self._held(value)
 
@@ -151,10 +156,12 @@ class _Reader:
         """What `containers` knows, and any other array or object."""
         held = container(value)
         parts = held.parts(value)
+        if self._is_result and callable(value) and not inspect.isroutine(value):  # a spline, say
+            parts = parts or ({} if inspect.isclass(value) else fields_of(value))
         if VALUES in parts:
             node = self.read(parts[VALUES])
-            if held.axes and isinstance(node, Leaf):
-                node.axes = held.axes(value)
+            if isinstance(node, Leaf):
+                node.axes, node.eps = held.axes(value) if held.axes else None, held.eps(value)
             return self._labelled(node, held.labels(value)) if held.labels else node
         if held.columns:
             return Columns({name: self.read(column) for name, column in parts.items()})

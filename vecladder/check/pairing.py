@@ -24,6 +24,8 @@ class Pair:
             whole = got if expected.dtype.kind == "f" else expected
             if whole.size and max(int(whole.max()), -int(whole.min())) > 2**53:
                 expected, got = expected.astype(object), got.astype(object)
+        if {expected.dtype.kind, got.dtype.kind} in ({"m", "i"}, {"m", "u"}):  # 3 days is not 3
+            return np.ones(expected.shape, bool)
         differs = np.asarray(expected != got)
         if differs.any():
             differs = differs & ~((expected != expected) & (got != got))
@@ -44,8 +46,16 @@ class Mismatch(Exception):
 def pairs(expected: Node, got: Node, path: str) -> Iterator[Pair]:
     if isinstance(expected, Leaf):
         if expected.axes and isinstance(got, Leaf) and got.axes:
-            yield from _coordinates(expected.axes, got.axes, path)
-            got = Leaf(got.values.transpose([list(got.axes).index(dim) for dim in expected.axes]))
+            ours, theirs = (
+                list(expected.axes)[: expected.values.ndim],
+                list(got.axes)[: got.values.ndim],
+            )
+            _require_same_keys(ours, theirs, f"{path}.dims")
+            for name in filter(got.axes.__contains__, expected.axes):
+                sides = argument_tree(expected.axes[name]), argument_tree(got.axes[name])
+                if name in ours or ours == theirs:
+                    yield from pairs(*sides, f"{path}[{name!r}]")
+            got = Leaf(got.values.transpose([theirs.index(dim) for dim in ours]))
         yield Pair(path, expected, _like_leaf(expected, got, path))
     elif isinstance(expected, dict):
         fields = _as_dict(got, expected)
@@ -78,12 +88,6 @@ def show(value: Any) -> str:
     if isinstance(value, numbers.Integral) and int(value).bit_length() > 200:
         return f"an integer of {int(value).bit_length()} bits"
     return f"{value!r:.80}"
-
-
-def _coordinates(expected: dict[Any, Any], got: dict[Any, Any], path: str) -> Iterator[Pair]:
-    _require_same_keys(list(expected), list(got), f"{path}.dims")
-    for dim, coordinates in expected.items():
-        yield from pairs(argument_tree(coordinates), argument_tree(got[dim]), f"{path}[{dim!r}]")
 
 
 def _like_leaf(expected: Leaf, got: Node, path: str) -> np.ndarray:

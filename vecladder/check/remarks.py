@@ -42,6 +42,9 @@ def oddity(standard: Attempt, agreeing: Iterable[Call]) -> str:
                 f"warning: {at}the values reach {largest:.0e} from inputs of about "
                 f"{scale:.0e}. The rungs agree, but this looks like overflow or divergence"
             )
+    for leaf in leaves(standard.outputs["result"]):
+        if leaf.values.shape == () and isinstance(part := leaf.values.item(), Opaque):
+            return f"warning: the result holds a {part.type_name}, which was not compared"
     not_finite = sum(array.size - np.count_nonzero(np.isfinite(array)) for array in floats)
     if not_finite and any("overflow" in call.float_errors for call in agreeing):
         return f"warning: {at}the rungs agree on values that overflow or diverge"

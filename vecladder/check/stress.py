@@ -11,7 +11,8 @@ from vecladder.check.agreement import judge
 from vecladder.check.attempt import Attempt, Case, RungRaised
 from vecladder.check.explain import explain
 from vecladder.check.memory_faults import KeptResult
-from vecladder.check.outputs import digest
+from vecladder.check.outputs import argument_tree, digest, result_tree
+from vecladder.check.remarks import output_arrays
 from vecladder.check.trial import Outcome, Trials, raised
 from vecladder.containers import finished, mapped
 from vecladder.load.inputs import Inputs
@@ -20,8 +21,9 @@ from vecladder.load.reach import reach_of
 from vecladder.measure.threads import several_numba_threads
 from vecladder.results.model import Failure
 
-_FEWEST_BURSTS, _MOST_BURSTS = 3, 400
-_BURST = 8
+_FEWEST_BURSTS, _MOST_BURSTS = 3, 200
+_BURST = 64
+_PATIENCE = 8
 _BYTES_OF_A_BURST = 64_000_000
 _REUSED = "its result lives in memory that its next call overwrites"
 
@@ -55,37 +57,45 @@ def with_threads(trials: Trials, n: int, seed: int, names: list[str], seconds: f
     first, rung = (trials.ladder.rungs[name] for name in names)
     outcome = Outcome()
     with suppress(RungRaised), trials.case(n, seed) as case:
-        standard, right = Attempt(first, case), set()
+        standard = Attempt(first, case)
         with several_numba_threads():
-            for attempt in _bursts(rung, case, seconds):
-                if (mark := digest(attempt.given)) in right:
-                    continue
+            for attempt in _distinct_results(Attempt(rung, case), seconds):
                 if not (finding := judge(standard, attempt)).agrees:
                     outcome.blame(explain(finding, standard, attempt))
                     break
-                right.add(mark)
     return outcome
 
 
-def _bursts(rung: Rung, case: Case, seconds: float) -> Iterator[Attempt]:
-    size = max(1, min(_BURST, _BYTES_OF_A_BURST // max(case.inputs.bytes, 1)))
-    end = time.perf_counter() + seconds
+def _distinct_results(first: Attempt, seconds: float) -> Iterator[Attempt]:
+    """Until threads have run side by side for `seconds`, or a busy machine has had long enough."""
+    yield first
+    rung, case, seen = first.rung, first.case, {digest(first.given)}
+    in_place = bool(first.changed or first.uses_up)
+    held = case.inputs.bytes * in_place + sum(a.nbytes for a in output_arrays(first))
+    size = int(
+        max(1, min(_BURST, _BYTES_OF_A_BURST / (held + 1), seconds / 8 / (first.seconds + 1e-9)))
+    )
+    shared, overlap = case.fresh(), 0.0
+    end = time.perf_counter() + _PATIENCE * seconds
     for burst in range(_MOST_BURSTS):
-        if burst >= _FEWEST_BURSTS and time.perf_counter() > end:
+        if burst >= _FEWEST_BURSTS and (overlap > seconds or time.perf_counter() > end):
             return
-        copies = [case.fresh() for _ in range(size if burst else 1)]
-        prepared, start = [rung.prepared(copy) for copy in copies], time.perf_counter()
+        copies = [case.fresh() if in_place else shared for _ in range(size)]
+        prepared = [rung.prepared(copy) for copy in copies]
         case.announce(rung.name)
+        wall, working = time.perf_counter(), time.process_time()
         try:
             results = [finished(rung.call(*arguments)) for arguments in prepared]
         except Exception as error:
             raise RungRaised from error
-        if time.perf_counter() - start > seconds:
-            size = 1
+        overlap += max(0.0, (time.process_time() - working) - (time.perf_counter() - wall))
         for arguments, result in zip(copies, results, strict=True):
-            attempt = Attempt(Rung(rung.name, _returning(result)), case, arguments)
-            attempt.rung = rung
-            yield attempt
+            mark = digest([result_tree(result), *map(argument_tree, arguments * in_place)])
+            if mark not in seen:
+                seen.add(mark)
+                attempt = Attempt(Rung(rung.name, _returning(result)), case, arguments)
+                attempt.rung, attempt.call.seconds = rung, first.seconds
+                yield attempt
 
 
 def _returning(result: Any) -> Any:

@@ -184,7 +184,7 @@ class Trials:
             self._guarded_in_earnest.add(name)
         guard = self.guard(name)
         try:
-            return guard.unwritten(attempt)
+            return guard.unwritten(attempt, insist)
         except OutOfBounds:
             outcome.blame(guard.out_of_bounds(), "error")
             return []

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from vecladder.containers import arrays_in
+from vecladder.containers import arrays_in, copied
 from vecladder.load.ladder import Arguments, Function, as_arguments, can_take
 from vecladder.load.seeds import globals_restored, seed_globals
 
@@ -32,8 +32,10 @@ class Inputs:
             try:
                 copies.append(copy.deepcopy(argument, memo))
             except Exception:  # a generator or a pool of threads, say, which `setup` makes anew
+                memo = _copies_of_views(self.original)  # the other holds half-made copies
                 rebuilt = rebuilt or self._build()
-                copies.append(rebuilt[position])
+                is_new = rebuilt[position] is not argument
+                copies.append(rebuilt[position] if is_new else copied(argument, {}))
         return tuple(copies)
 
     @cached_property

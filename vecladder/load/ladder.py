@@ -51,6 +51,10 @@ class CheckOptions:
     canonical: Function | None = None
     random: bool = False
 
+    @property
+    def varies(self) -> bool:
+        return not self.random and set(self.never) != set(INPUT_KINDS)
+
 
 @dataclass
 class Outline:
@@ -184,6 +188,8 @@ def _setup_for(args: Any, kwargs: Mapping[str, Any]) -> tuple[Function, tuple[st
     if not isinstance(args, tuple | None) or not isinstance(kwargs, Mapping):
         raise UsageError("args must be a tuple, as in args=(x,), and kwargs a dict")
     arguments = (*(args or ()), *kwargs.values())
+    if any(inspect.isgenerator(argument) for argument in arguments):
+        raise UsageError("a generator can be used only once: give a list in args, or use setup")
     return (lambda n: arguments), tuple(kwargs)
 
 

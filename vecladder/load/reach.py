@@ -20,6 +20,9 @@ _LIBRARY_FOLDERS = (
 )
 
 
+_LONGEST_TABLE = 100
+
+
 @dataclass
 class Reach:
     functions: list[FunctionType] = field(default_factory=list)
@@ -65,17 +68,24 @@ def reach_of(function: Any) -> Reach:
         if plain not in reach.functions:
             reach.functions.append(plain)
             for name, namespace, used in _mentioned(plain):
-                if callable(used):
-                    follow(used)
-                elif isinstance(used, ModuleType):
+                for each in functions_in(used):
+                    follow(each)
+                if callable(used) or isinstance(used, ModuleType):
                     continue
-                elif namespace is None:
+                if namespace is None:
                     reach.enclosed.append(used)
                 else:
                     reach.data[name] = namespace, name.rpartition(".")[2]
 
     follow(function)
     return reach
+
+
+def functions_in(value: Any) -> list[Any]:
+    """It, or those in a short table of functions."""
+    if type(value) in (dict, list, tuple) and len(value) <= _LONGEST_TABLE:
+        return list(filter(callable, value.values() if isinstance(value, dict) else value))
+    return [value] if callable(value) else []
 
 
 def is_own(value: FunctionType | ModuleType) -> bool:

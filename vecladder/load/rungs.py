@@ -7,7 +7,7 @@ from types import ModuleType
 
 from vecladder.errors import UsageError, user_traceback
 from vecladder.load.inputs import Inputs
-from vecladder.load.ladder import Function, Ladder, can_take, plain_function
+from vecladder.load.ladder import Function, Ladder, Rung, can_take, plain_function
 from vecladder.load.reach import is_own
 
 _SIZES_TO_COUNT_ARGUMENTS = (8, 64, 100, 1, 1000, 1024, 10_000)
@@ -33,7 +33,8 @@ def undeclared_rungs(
     read, assigned = _names_read(tree.body), _names_assigned(tree)
     prepare = constants.get("PREPARE") if isinstance(constants.get("PREPARE"), Mapping) else None
     hooks = [constants.get("CHECK_CANONICAL"), *(prepare or {}).values()]
-    names, unclear = [], []
+    names: list[str] = []
+    unclear, misfits = [], []
     for name, value in constants.items():
         if not callable(value) or inspect.isclass(value) or any(value is hook for hook in hooks):
             continue
@@ -43,12 +44,25 @@ def undeclared_rungs(
         if getattr(plain, "__module__", "") == module.__name__ or name in assigned[0]:
             if fits:
                 names.append(name)
+            elif name not in read and _starts_alike(value, [constants[rung] for rung in names]):
+                misfits.append(name)
             else:
                 ladder.notes.append(
                     f"{name} is not a rung: it cannot take setup's {count} argument(s)"
                 )
         elif fits and name not in read and (name in assigned[1] or is_own(plain)):
             unclear.append(name)  # why else would it be here?
+    if misfits:
+        raise UsageError(
+            f"{misfits[0]} looks like a rung, but cannot take setup's {count} argument(s). Mend "
+            f"its parameters, or leave it out with __all__ = {names}"
+        )
+    for name in names:
+        if len(lines := [node.lineno for node in defined if node.name == name]) > 1:
+            raise UsageError(
+                f"{name} is defined on line {lines[0]} and again on line {lines[1]}, so the first "
+                f"would not be checked. Rename one, or accept that with __all__ = {names}"
+            )
     if unclear:
         raise ask_for_all(unclear, "it comes from elsewhere, and nothing uses it", names + unclear)
     ladder.maybe_helpers = [name for name in names if name in called]
@@ -61,6 +75,13 @@ def ask_for_all(unclear: list[str], why: str, candidates: list[str]) -> UsageErr
     return UsageError(
         f"cannot tell whether {' and '.join(unclear)} is a rung: {why}. Name the rungs in the "
         f"file, the reference first:\n  __all__ = {candidates}  # if it is one{if_not}"
+    )
+
+
+def _starts_alike(function: Function, rungs: list[Function]) -> bool:
+    """Whether its first parameter has the name of the reference's."""
+    return (
+        bool(rungs) and len({Rung("", f).argument_names(1)[0] for f in (function, rungs[0])}) == 1
     )
 
 

@@ -4,6 +4,7 @@ import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,18 +23,31 @@ def _generators() -> list[_Generator]:
     ]
     if torch := getattr(sys.modules.get("torch"), "default_generator", None):
         found.append(_Generator(torch.manual_seed, torch.get_state, torch.set_state))
+    # Compiled code has generators of its own. They follow, so that it draws the same numbers.
+    if numba := sys.modules.get("numba._helperlib"):
+        for pointer, state_of_python in (
+            (numba.rnd_get_np_state_ptr(), _numpys_state),
+            (numba.rnd_get_py_state_ptr(), _pythons_state),
+        ):
+            put = partial(numba.rnd_set_state, pointer)
+            follow = partial(lambda put, state, seed: put(state()), put, state_of_python)
+            found.append(_Generator(follow, partial(numba.rnd_get_state, pointer), put))
     return found
+
+
+def _numpys_state() -> tuple[int, list[int]]:
+    state: Any = np.random.get_state()
+    return state[2], state[1].tolist()
+
+
+def _pythons_state() -> tuple[int, list[int]]:
+    *words, position = random.getstate()[1]
+    return position, words
 
 
 def seed_globals(seed: int) -> None:
     for generator in _generators():
         generator.seed(seed % 2**32)
-    # Compiled code has generators of its own. They follow, so that it draws the same numbers.
-    if numba := sys.modules.get("numba._helperlib"):
-        _, words, position, *_ = np.random.get_state(legacy=True)
-        numba.rnd_set_state(numba.rnd_get_np_state_ptr(), (position, words.tolist()))  # type: ignore[union-attr]
-        *words, position = random.getstate()[1]
-        numba.rnd_set_state(numba.rnd_get_py_state_ptr(), (position, words))
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from vecladder.plan.time_budget import TimeBudget
 from vecladder.plan.varying import Varying
 from vecladder.results.model import Failure, RungResult
 from vecladder.settings import ONCE_ONLY_SECONDS, TRIVIAL_SIZE, Settings
+from vecladder.vary.search import Origin
 from vecladder.worker import check_steps as steps
 from vecladder.worker.bench import Bench, Runner
 from vecladder.worker.manager import Worker
@@ -79,19 +80,37 @@ class Checking:
 
     def vary(self, apart: Worker | None) -> None:
         """`apart` is a process to do it in, for a runner that is the caller's own."""
-        origins = [] if self._options.random else self._further.origins(self._plan.exact)
+        origins = [] if not self._options.varies else self._further.origins(self._plan.exact)
         origins = [o for o in origins if all(self._agrees(name) for name in o.names)]
+        runner = (
+            apart if origins and apart and self._is_alike(apart, origins[0].n) else self._runner
+        )
+        if origins and not isinstance(runner, Worker):
+            origins = self._without_compiled_code(origins)
         if origins:
             self._on_step("varying the inputs")
-            runner = apart if apart and self._is_alike(apart, origins[0].n) else self._runner
-            Varying(runner, self._result, self._evidence, self._options, self._settings).run(
-                origins
-            )
+            varying = Varying(runner, self._result, self._evidence, self._options, self._settings)
+            varying.run(origins)
         # A rung that went wrong there may have left the process in any state.
         differed = any(rung.differs_on for rung in self._result.rungs)
         if worker := apart or (differed and isinstance(self._runner, Worker) and self._runner):
             worker.close()
         self._evidence.note_unreached_lines()
+
+    def _without_compiled_code(self, origins: list[Origin]) -> list[Origin]:
+        """In the caller's own process, nothing could contain its crash or stop it."""
+        compiled = self._runner.run(steps.traits).compiled
+        names = (
+            ()
+            if self._reference in compiled
+            else tuple(n for n in origins[0].names if n not in compiled)
+        )
+        if left_out := [name for name in origins[0].names if name not in names]:
+            self._evidence.note(
+                f"no varied input was tried on {', '.join(left_out)}: compiled code gets those in "
+                "another process, and these functions or their data could not be sent to one"
+            )
+        return [replace(origin, names=names) for origin in origins if names]
 
     def _agrees(self, name: str) -> bool:
         return self._evidence.rungs[name].verdict == "agree"

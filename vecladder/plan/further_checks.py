@@ -19,7 +19,7 @@ FALSE_ALARMS = 5e-4
 """The chance that a check under `CHECK_RANDOM` blames any right rung."""
 _SMALL_SIZES = (5, 17, 33)
 _RANDOM_SIZES = (5, 100, 2000)
-_SECONDS_OF_THREADS = 0.25
+_SECONDS_OF_OVERLAP = 0.08
 _SECONDS_OF_DRAWS = 0.3
 _LONGEST_DRAWS = 60
 
@@ -39,7 +39,7 @@ class FurtherChecks:
 
     def after_other_calls(self) -> None:
         """A slow rung is spared if nothing that it reads could hold an earlier result."""
-        stateful = self._runner.run(steps.stateful_rungs)
+        stateful = self._runner.run(steps.traits).stateful
         for name in self._passed():
             for n in _first_from(self._evidence.agreed_at[name], _SMALL_SIZES[1:2]):
                 cheap = all(self._budget.is_cheap(each, n) for each in (name, self._reference))
@@ -52,7 +52,7 @@ class FurtherChecks:
 
     def with_threads(self) -> None:
         """At the largest size that is cheap, where threads overlap longest, and at one below."""
-        for name in set(self._passed()) & set(self._runner.run(steps.threaded_rungs)):
+        for name in set(self._passed()) & self._runner.run(steps.traits).threaded:
             sizes = self._evidence.standards[name]
             cheap = [n for n in sizes if self._seconds(n, name, sizes[n]) <= CHEAP_SECONDS]
             largest = max(cheap, default=min(sizes))
@@ -62,7 +62,7 @@ class FurtherChecks:
                     with self._blaming(name, n):
                         names = [sizes[n], name]
                         outcome = self._runner.run(
-                            steps.with_threads, n, self._seed, names, _SECONDS_OF_THREADS
+                            steps.with_threads, n, self._seed, names, _SECONDS_OF_OVERLAP
                         )
                         self._evidence.record_outcome(name, outcome, n, self._seed)
 

@@ -42,7 +42,7 @@ class Varying:
 
     def run(self, origins: Sequence[Origin]) -> None:
         ignores_its_seed = []
-        for origin in origins if self._kinds else ():
+        for origin in origins:
             if not any(map(self._has_time_for, self._kinds)):
                 break
             with suppress(RungFailed):
@@ -60,7 +60,7 @@ class Varying:
             self._evidence.count_differences(rung, self._counting)
         if ignores_its_seed and all(ignores_its_seed):
             self._evidence.note("setup ignores rng: every seed gives the same arguments")
-        if self._kinds and not self._tried:
+        if not self._tried:
             self._evidence.note("no varied input could be tried")
 
     def _has_time_for(self, kind: str) -> bool:

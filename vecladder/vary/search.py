@@ -14,6 +14,7 @@ from vecladder.check.agreement import Finding, judge
 from vecladder.check.attempt import Attempt, Case, RungRaised, was_stopped
 from vecladder.check.deadline import deadline
 from vecladder.check.explain import explain
+from vecladder.check.gap import DIGITS_KEPT
 from vecladder.check.guards import new_memory_filled
 from vecladder.check.memory_faults import NAN_BYTES, UNWRITTEN
 from vecladder.check.outputs import Leaf, Node, leaves
@@ -64,6 +65,21 @@ class _Result:
     finding: Finding | None = None
 
     @property
+    def only_in_type(self) -> bool:
+        """Whole numbers have turned the reference's 65.0 into 65, and the rung gives 64.999..."""
+        gap = self.finding and self.finding.gap
+        if (
+            not gap
+            or not gap.exact
+            or gap.pair.expected.values.dtype.kind + gap.pair.got.dtype.kind != "if"
+        ):
+            return False
+        expected = gap.pair.expected.values
+        return bool(
+            np.allclose(gap.pair.got, expected, rtol=0, atol=gap.eps**DIGITS_KEPT * gap.scale)
+        )
+
+    @property
     def differs(self) -> bool:
         return not (self.finding and self.finding.agrees)
 
@@ -85,7 +101,8 @@ class Search:
         """Sets `variations`, which are none unless the rungs agree on the input as it is."""
         if origin != self._origin:
             self._origin, self.variations = origin, []
-            with suppress(RungRaised), self._trials.case(origin.n, origin.seed) as self._case:
+            # A container that cannot be cut or rebuilt is not varied, and the verdict stands.
+            with suppress(Exception), self._trials.case(origin.n, origin.seed) as self._case:
                 self.variations = self._plan(origin)
 
     def _plan(self, origin: Origin) -> list[Variation]:
@@ -98,7 +115,7 @@ class Search:
                 return []
             keep, growing = np.arange(SMALL), {SMALL}
             arguments, other_seed = cut(arguments, longest, keep), cut(other_seed, longest, keep)
-        self._varier = Varier(self._ladder, arguments, other_seed, origin.seed)
+        self._varier = Varier(self._ladder, arguments, other_seed, origin.n, origin.seed)
         self.ignores_its_seed = self._varier.ignores_its_seed
         for name in (self._reference.name, *origin.names):  # a new process has yet to compile them
             usual = Attempt(self._ladder.rungs[name], self._case.on(arguments))
@@ -117,7 +134,8 @@ class Search:
         for name in names if standard else ():
             result = self._run(arguments, name, variation.kind, standard)
             tried.in_domain |= result is not None
-            if result and result.differs and not self._differs_anyway(arguments, name, variation):
+            differs = result and result.differs and not result.only_in_type
+            if differs and not self._differs_anyway(arguments, name, variation):
                 tried.differing.append(name)
         tried.seconds = max(0.0, time.process_time() - start - self._compiling)
         return tried
@@ -201,6 +219,8 @@ class Search:
 
         An argument may be derived from another, and then any change to it alone is a difference.
         """
+        if variation.kind == "empty":
+            return False
         usual = iter(arrays_in(self._varier.arguments))
 
         def undone(array: np.ndarray) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 import itertools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,8 @@ from vecladder.vary.kinds import VARIANTS, Hints, fortran_order, strided
 
 _MOST_TARGETS = 8
 _FEW = 64
+_A_COUNT = -1
+"""The variant of `zeros` for an argument that is one whole number, as k in x[:-k]."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,9 @@ class Variation:
 
 class Varier:
     def __init__(
-        self, ladder: Ladder, arguments: Arguments, other_seed: Arguments, seed: int
+        self, ladder: Ladder, arguments: Arguments, other_seed: Arguments, n: int, seed: int
     ) -> None:
-        self.arguments, self._seed = arguments, seed
+        self.arguments, self._n, self._seed = arguments, n, seed
         self._arrays = arrays_in(arguments)
         self._others = others = arrays_in(other_seed)
         self._single_input = ladder.single_input
@@ -55,6 +58,13 @@ class Varier:
             kind: [Variation(kind, v, t) for v in range(len(variants)) for t in targets]
             for kind, variants in VARIANTS.items()
         }
+        by_kind["zeros"] += [
+            Variation("zeros", _A_COUNT, position)
+            for position, argument in enumerate(self.arguments)
+            if type(argument) is int
+            and argument
+            and argument not in {self._n, *lengths(self.arguments)}
+        ]
         by_kind["empty"] = [Variation("empty", 0, length) for length in sorted(growing)]
         frames = [i for i, argument in enumerate(self.arguments) if _is_pandas(argument)]
         targets = [None, *frames] if len(frames) > 1 else [None]
@@ -62,23 +72,27 @@ class Varier:
         turns = itertools.zip_longest(*(self._distinct(by_kind[kind]) for kind in INPUT_KINDS))
         return [variation for turn in turns for variation in turn if variation]
 
-    def _distinct(self, variations: list[Variation]) -> Iterator[Variation]:
+    def _distinct(self, variations: list[Variation]) -> list[Variation]:
         """Without those that change nothing, and "all together" where that is only one."""
-        seen = set()
+        seen, found = set(), []
         for variation in variations:
-            varied = self.apply(variation)
-            pairs = zip(arrays_in(varied), self._arrays, strict=True)
-            changed = tuple(_describe(a) != _describe(b) for a, b in pairs)
-            key = variation.variant, variation.target if variation.kind == "index" else changed
-            if varied is not self.arguments and key not in seen:
-                seen.add(key)
-                yield variation
+            with suppress(Exception):  # such as a category that does not exist
+                varied = self.apply(variation)
+                pairs = zip(arrays_in(varied), self._arrays, strict=False)
+                changed = tuple(_describe(a) != _describe(b) for a, b in pairs)
+                key = variation.variant, changed if any(changed) else variation.target
+                if varied is not self.arguments and key not in seen:
+                    seen.add(key)
+                    found.append(variation)
+        return found
 
     def apply(self, variation: Variation) -> Arguments:
         if variation.kind == "empty":
             return cut(self.arguments, variation.target or 0, np.arange(0))
         if variation.kind == "index":
             return self._relabelled(variation)
+        if variation.variant == _A_COUNT:
+            return tuple(0 if i == variation.target else a for i, a in enumerate(self.arguments))
         change, counter = VARIANTS[variation.kind][variation.variant], itertools.count()
 
         def vary(array: np.ndarray) -> np.ndarray:
@@ -108,7 +122,7 @@ class Varier:
         others = self._arrays[:position][:_FEW] + self._arrays[position + 1 :][:_FEW]
         values = [np.ravel(array)[:_FEW] for array in others if array.dtype.kind == "f"]
         # The fewer values an argument has, the likelier it is that they are thresholds.
-        repeated = [np.resize(each, _FEW // len(each) * 4) for each in values if len(each) < 16]
+        repeated = [np.resize(each, _FEW // len(each) * 4) for each in values if 0 < len(each) < 16]
         return np.concatenate([np.tile(self._constants, 8), *values, *repeated], dtype=float)
 
     def _relabelled(self, variation: Variation) -> Arguments:

@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -30,12 +31,20 @@ def digests(bench: Bench, n: int, seed: int, names: list[str]) -> dict[str, int]
     return found
 
 
-def threaded_rungs(bench: Bench) -> list[str]:
-    return [name for name, rung in bench.ladder.rungs.items() if uses_threads(rung.call)]
+@dataclass(frozen=True)
+class Traits:
+    threaded: set[str]
+    stateful: set[str]
+    compiled: set[str]
 
 
-def stateful_rungs(bench: Bench) -> list[str]:
-    return [name for name, rung in bench.ladder.rungs.items() if reach_of(rung.call).has_state]
+def traits(bench: Bench) -> Traits:
+    calls = {name: rung.call for name, rung in bench.ladder.rungs.items()}
+    return Traits(
+        {name for name, call in calls.items() if uses_threads(call)},
+        {name for name, call in calls.items() if reach_of(call).has_state},
+        {name for name, call in calls.items() if reach_of(call).compiled},
+    )
 
 
 def after_other_calls(bench: Bench, n: int, seed: int, names: list[str]) -> dict[str, Outcome]:
@@ -63,15 +72,17 @@ def variations(bench: Bench, origin: Origin) -> tuple[list[Variation], bool]:
 
 
 def try_variation(bench: Bench, origin: Origin, variation: Variation, names: list[str]) -> Tried:
-    with _search(bench, origin) as search:
+    with _search(bench, origin) as search, suppress(Exception):
         return search.attempt(variation, names)
+    return Tried()  # an argument that cannot be rebuilt with those values
 
 
 def witness(
     bench: Bench, origin: Origin, variation: Variation, name: str, shrink: bool
 ) -> Difference | None:
-    with _search(bench, origin) as search:
+    with _search(bench, origin) as search, suppress(Exception):
         return search.witness(variation, name, shrink)
+    return witness(bench, origin, variation, name, shrink=False) if shrink else None
 
 
 def witness_of_a_crash(

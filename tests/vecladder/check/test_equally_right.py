@@ -71,3 +71,16 @@ def test_a_seed_among_the_arguments_and_results_of_random_length(shift, verdict)
     functions = [lambda n, seed: draw(n, seed, 0), lambda n, seed: draw(n, seed, 1)]
     result = checked(functions, lambda n, rng: (n, int(rng.integers(2**40))), (50,), RANDOM)
     assert verdicts(result) == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("loop", "fast"),
+    [
+        (lambda n, rng: rng.random((n, 3)), lambda n, rng: rng.random((3, n))),
+        (lambda n, rng: {"heads": rng.random()}, lambda n, rng: {"tails": rng.random()}),
+        (lambda n, rng: (rng.random(n), rng.random(n)), lambda n, rng: (rng.random(n),) * 2),
+    ],
+    ids=["shape", "keys", "one draw twice"],
+)
+def test_form_and_dependence_count_among_random_results(loop, fast):
+    assert verdicts(checked([loop, fast], lambda n, rng: (n, rng), (20,), RANDOM)) == ["disagree"]

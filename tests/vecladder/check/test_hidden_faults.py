@@ -1,6 +1,8 @@
 """Faults that come and go, or that an ordinary call does not show."""
 
 import itertools
+import threading
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -151,3 +153,34 @@ def test_a_copy_of_a_view_takes_only_what_it_spans():
     table = np.zeros((100_000, 10))
     (copy,) = Inputs(lambda n: table[:n, 0], 10, 0).fresh()
     assert copy.strides == (80,) and copy.base.nbytes < 1000
+
+
+def test_an_argument_that_holds_a_lock_is_copied_all_the_same():
+    state = SimpleNamespace(u=np.ones(5), lock=threading.Lock())
+
+    def scaled(factor):
+        return lambda held: held.u.__imul__(factor).sum()
+
+    rung = checked([scaled(0.9), scaled(0.5)], args=(state,)).rungs[1]
+    assert rung.verdict == "disagree" and state.u.sum() == 5
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda x: dict(enumerate(x)).values(), np.polynomial.Polynomial],
+    ids=["values", "callable"],
+)
+def test_no_part_of_a_result_passes_unseen(wrap):
+    assert failure_of(lambda x: (1, wrap(x)), lambda x: (1, wrap(-x))).digits == 0
+
+
+def test_a_part_that_cannot_be_compared_is_pointed_out():
+    result = checked([lambda x: (x.sum(), lambda: x)] * 2, normal(), (5,))
+    assert result.notes == ["warning: the result holds a function, which was not compared"]
+
+
+def test_numbas_generator_is_left_as_it_was():
+    draw, seed = numba.njit(lambda: np.random.random()), numba.njit(lambda s: np.random.seed(s))
+    seed(7)
+    checked([np.sum, sum], normal(), (5,))
+    assert draw() == np.random.RandomState(7).random()

@@ -75,6 +75,8 @@ def test_a_file_named_like_a_module_does_not_replace_it(tmp_path):
         (["import missing_module"], "No module named 'missing_module'"),
         (["def setup(n, rng): pass", LOOP, FAST], "setup returned nothing"),
         ([HEADER, LOOP, FAST, "__all__ = ['loop', 'typo']"], "__all__ names typo"),
+        ([HEADER, LOOP, FAST, FAST], "fast is defined on line"),
+        ([HEADER, LOOP, FAST, "def faster(x, out): return x"], "faster looks like a rung"),
         ([HEADER, LOOP, FAST, "faster = np.square"], "whether faster is a rung"),
         ([HEADER, LOOP, FAST, "PARAMS = {'d': [1, 2]}"], "key 'd', which setup does not take"),
         ([HEADER, LOOP, FAST, "CHECK_ALSO = 'tie'"], "CHECK_ALSO has 'tie'; it takes ties, "),

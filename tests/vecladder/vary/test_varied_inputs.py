@@ -7,12 +7,17 @@ import numba
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
+from scipy.signal import fftconvolve
 
 import vecladder
 from tests.command_line import check, write_ladder
 from tests.vecladder.check.pairs import Pair, checked, each, normal, uniform
-from vecladder.load.ladder import CheckOptions
-from vecladder.settings import INPUT_KINDS
+from vecladder.load.ladder import CheckOptions, ladder_of
+from vecladder.settings import INPUT_KINDS, Settings
+from vecladder.vary.search import Origin
+from vecladder.worker import check_steps
+from vecladder.worker.bench import Bench
 
 
 def only(*kinds):
@@ -45,6 +50,10 @@ def frame(n, rng):
     return (pd.DataFrame({"a": rng.random(n), "name": rng.choice(["x", "y"], n)}),)
 
 
+def records(n, rng):
+    return ([{"id": i, "score": score} for i, score in enumerate(rng.random(n).tolist())],)
+
+
 DIFFERING = [
     (
         "ties",
@@ -57,6 +66,22 @@ DIFFERING = [
     ("ties", Pair(uniform(9), each(lambda v: math.floor(v + 0.5)), lambda x: x.round())),
     ("zeros", Pair(normal(), each(lambda v: 1.0 if v >= 0 else -1.0), np.sign)),
     ("zeros", Pair(uniform(), each(lambda p: p and p * math.log(p)), lambda p: p * np.log(p))),
+    (
+        "zeros",
+        Pair(
+            lambda n, rng: (rng.random(n + 3), 2),
+            lambda x, k: sum(x[: len(x) - k]),
+            lambda x, k: x[:-k].sum(),
+        ),
+    ),
+    (
+        "ties",
+        Pair(
+            records,
+            lambda rows: max(rows, key=lambda r: r["score"])["id"],
+            lambda rows: max((r["score"], r["id"]) for r in rows)[1],
+        ),
+    ),
     ("negatives", Pair(uniform(9), each(lambda v: v % 2), lambda x: np.fmod(x, 2))),
     ("nan", Pair(normal(), each(lambda v: v if v > 0 else 0.0), lambda x: np.maximum(x, 0))),
     ("integers", Pair(uniform(9), each(lambda v: v / 3), lambda x: (x / 3).astype(x.dtype))),
@@ -128,17 +153,41 @@ def test_a_crash_on_a_varied_input_costs_only_that_trial_even_in_python():
 
 
 def test_a_compiled_rung_gets_at_most_two_more_signatures():
-    def loop(A, b):
-        return (A * b).sum()
-
-    compiled = numba.njit(lambda A, b: A[0, 0] * 0 + (A * b).sum() if A.size else 0.0)
-    checked(
-        [loop, compiled],
-        lambda n, rng: (rng.random((n, 3)), rng.random(3)),
-        (5, 17),
-        CheckOptions(),
+    compiled = numba.njit(lambda A, b: (A * b).sum())
+    ladder = ladder_of(
+        [lambda A, b: (A * b).sum(), compiled], lambda n, rng: (rng.random((n, 3)), rng.random(3))
     )
+    bench, names = Bench(ladder, Settings()), tuple(ladder.rungs)[1:]
+    origin = Origin(5, 0, names, exact=False)
+    for variation in check_steps.variations(bench, origin)[0]:
+        check_steps.try_variation(bench, origin, variation, list(names))
     assert len(compiled.signatures) == 3
+
+
+def test_compiled_code_is_not_risked_in_the_callers_own_process():
+    result = checked([np.sum, numba.njit(lambda x: x.sum())], normal(), (5,), CheckOptions())
+    assert result.varied == [] and "could not be sent" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x: x.tolist(),
+        lambda x: sparse.lil_array(np.diag(x)),
+        lambda x: [x, np.empty(0)],
+        lambda x: pd.DataFrame({"x": x, "k": pd.array([None] + [1] * (len(x) - 1), "Int64")}),
+    ],
+    ids=["list", "sparse", "empty", "nullable"],
+)
+def test_any_container_can_be_varied(make):
+    functions = [lambda held: (held, 1.0)] * 2
+    result = checked(functions, lambda n, rng: (make(rng.random(n)),), (5,), CheckOptions())
+    assert {"ties", "nan"} <= set(result.varied) and not result.rungs[1].differs_on
+
+
+def test_an_exact_integer_beside_a_rounded_float_is_no_finding():
+    pair = Pair(small(uniform(9)), lambda x: np.convolve(x, x), lambda x: fftconvolve(x, x))
+    assert found(pair, only("integers")) == []
 
 
 def test_a_kind_can_be_made_to_count_or_be_left_out():
