@@ -1,5 +1,6 @@
 """Which sizes are tried, who is checked against whom, and what is timed."""
 
+import math
 import time
 from collections import Counter
 from pathlib import Path
@@ -29,7 +30,7 @@ def wrong_past_500(x):
     return 2 * x + (len(x) > 500)
 
 
-def climbed(functions, setup=normal, max_size=None, **options):
+def checked_and_timed(functions, setup=normal, max_size=None, **options):
     ladder = ladder_of(functions, setup)
     ladder.max_size = max_size or {}
     settings = Settings(**{"sizes": (10, 1000), "budget": 0.05, "quick": True} | options)
@@ -41,7 +42,7 @@ def climbed(functions, setup=normal, max_size=None, **options):
 
 
 def test_the_smallest_failing_size_is_narrowed_down_and_nothing_wrong_is_timed():
-    _, rungs = climbed({"loop": right, "wrong": wrong_past_500, "fast": right})
+    _, rungs = checked_and_timed({"loop": right, "wrong": wrong_past_500, "fast": right})
     # From between the probes 257 and 1000, three halvings are made however slow the machine.
     assert 500 < rungs["wrong"].failure.n <= 535 and rungs["wrong"].points == []
     assert [point.n for point in rungs["fast"].points if point.speedup] == [10, 1000]
@@ -52,7 +53,7 @@ def test_sizes_that_setup_or_the_reference_rejects_are_skipped_and_listed():
         assert n != 2, "not two"
         return normal(n, rng)
 
-    result, rungs = climbed({"loop": lambda x: x[2], "fast": lambda x: x[2:3].sum()}, setup)
+    result, rungs = checked_and_timed({"loop": lambda x: x[2], "fast": lambda x: x[2:3].sum()}, setup)
     assert result.skipped_sizes[2] == "setup raised AssertionError: not two"
     assert result.skipped_sizes[1].startswith("loop raised IndexError")
     assert rungs["fast"].verdict == "agree"
@@ -60,7 +61,7 @@ def test_sizes_that_setup_or_the_reference_rejects_are_skipped_and_listed():
 
 def test_past_the_references_largest_size_the_next_rung_stands_in():
     functions = {"loop": right, "middle": right, "top": right, "wrong": wrong_past_500}
-    _, rungs = climbed(functions, max_size={"loop": 100})
+    _, rungs = checked_and_timed(functions, max_size={"loop": 100})
     top = rungs["top"].at(1000)
     assert (top.checked_against, top.speedup) == ("middle", None)
     assert rungs["wrong"].failure.against == "middle"
@@ -69,7 +70,7 @@ def test_past_the_references_largest_size_the_next_rung_stands_in():
 
 def test_a_wrong_stand_in_is_outvoted():
     functions = {"loop": right, "wrong": wrong_past_500, "a": right, "b": right}
-    _, rungs = climbed(functions, max_size={"loop": 100})
+    _, rungs = checked_and_timed(functions, max_size={"loop": 100})
     assert [rung.verdict for rung in rungs.values()] == ["agree", "disagree", "agree", "agree"]
 
 
@@ -78,7 +79,7 @@ def test_a_slow_rung_is_stopped_before_it_breaks_the_budget():
         time.sleep(2e-4 * len(x))
         return 2 * x
 
-    _, rungs = climbed({"slow": slow, "fast": right}, sizes=(10, 100_000))
+    _, rungs = checked_and_timed({"slow": slow, "fast": right}, sizes=(10, 100_000))
     assert [point.n for point in rungs["slow"].points] == [10]
     assert "n=100,000" in rungs["slow"].stopped and rungs["fast"].at(100_000)
 
@@ -91,7 +92,8 @@ def test_a_call_of_over_a_second_is_made_once_and_has_no_interval():
         time.sleep(1.01 * (len(x) / 5000) ** 2)
         return 2 * x
 
-    _, rungs = climbed({"slow": slow, "fast": right}, sizes=(5000,), budget=0.5)
+    options = {"budget": 0.5, "only_these_sizes": True, "timeout": math.inf}
+    _, rungs = checked_and_timed({"slow": slow, "fast": right}, sizes=(50, 5000), **options)
     speedup = rungs["fast"].at(5000).speedup
     assert calls[5000] == 1 and rungs["slow"].at(5000).seconds.low is None
     assert speedup.value > 1 and speedup.low is None
@@ -139,7 +141,7 @@ def test_a_function_that_rungs_call_is_judged_by_its_result(tmp_path, body, verd
 
 def test_a_dispute_between_the_last_two_rungs_times_neither_at_that_size():
     functions = {"loop": right, "middle": right, "top": wrong_past_500}
-    result, rungs = climbed(functions, max_size={"loop": 100})
+    result, rungs = checked_and_timed(functions, max_size={"loop": 100})
     assert (rungs["top"].verdict, [point.n for point in rungs["middle"].points]) == (
         "disagree",
         [10],
@@ -152,18 +154,18 @@ def test_the_reference_settles_a_dispute_at_the_largest_size_in_its_reach():
         return 2 * x + (len(x) > 300)
 
     functions = {"loop": right, "middle": wrong_past_300, "top": right}
-    _, rungs = climbed(functions, max_size={"loop": 900})
+    _, rungs = checked_and_timed(functions, max_size={"loop": 900})
     assert [rung.verdict for rung in rungs.values()] == ["agree", "disagree", "agree"]
 
 
 def test_a_rung_that_runs_alone_is_timed_but_not_called_checked():
-    result, rungs = climbed({"loop": right, "fast": right}, max_size={"loop": 100})
+    result, rungs = checked_and_timed({"loop": right, "fast": right}, max_size={"loop": 100})
     assert rungs["fast"].at(1000).checked_against == "fast" and max(result.checked_sizes) <= 100
     assert result.notes == ["unchecked at n=1000: only one rung ran there"]
 
 
 def test_agreement_at_two_elements_proves_nothing_if_the_reference_fails_beyond():
-    _, rungs = climbed({"loop": lambda x: [0, 1, 2][len(x)], "fast": len})
+    _, rungs = checked_and_timed({"loop": lambda x: [0, 1, 2][len(x)], "fast": len})
     assert rungs["fast"].verdict == "inconclusive"
 
 
