@@ -75,7 +75,10 @@ def commit_version(project: Project, commit: str, scratch: Path) -> Version:
 def _export(repository: Path, commit: str, tree: Path, index: Path) -> None:
     """As a checkout would write it. `git archive` leaves out files and rewrites others."""
     tree.mkdir(parents=True, exist_ok=True)
-    for command in (["read-tree", commit], ["checkout-index", "-a", f"--prefix={tree.as_posix()}/"]):
+    for command in (
+        ["read-tree", commit],
+        ["checkout-index", "-a", f"--prefix={tree.as_posix()}/"],
+    ):
         git(repository, *_PLAIN, *command, GIT_INDEX_FILE=str(index))
     for entry in git(repository, "ls-tree", "-rz", commit).split("\0"):
         if entry.startswith("160000"):
