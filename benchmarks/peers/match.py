@@ -25,8 +25,8 @@ class Peer:
     """The peer's result to our form, for the check."""
     target: float | None = GOAL
     """The wanted ratio of its time to ours. None shows a peer without racing it."""
-    rtol: float | None = None
-    """For a peer whose method is less accurate than rounding alone explains."""
+    tolerance: float | None = None
+    """Relative and absolute, for a peer whose method loses more than rounding explains."""
 
 
 @dataclass(frozen=True)

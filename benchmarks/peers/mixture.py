@@ -31,7 +31,7 @@ from impls.mixture._model import SMALLEST_MEAN, shifted_odds
 
 FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
 BLOCK_ROWS = 512
-FIT_RTOL = 1e-6  # 20 iterations turn one ulp in the start into 1e-8 in the result
+FIT_TOLERANCE = 1e-6  # 20 iterations turn one ulp in the start into 1e-8 in the result
 SWEEP_ITERATIONS = 2  # after 3, the order of the digits alone moves full_numpy's means by 1e-9
 LADDERS = {"e_step": e_step, "m_step": m_step, "log_likelihood": log_likelihood, "fit": fit}
 
@@ -209,7 +209,7 @@ def _match(kernel: str, n: int, dtype: Any, numpy: float = GOAL, others: Argumen
     if kernel in TORCH:
         peers.append(torch_peer(TORCH[kernel], "torch.compile, given float64", prepare=_as_float64))
     if kernel == "fit":
-        peers = [replace(peer, rtol=FIT_RTOL) for peer in peers]
+        peers = [replace(peer, tolerance=FIT_TOLERANCE) for peer in peers]
     responsibilities = 8 * n * CLUSTERS
     return Match(
         kernel,

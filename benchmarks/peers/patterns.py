@@ -20,6 +20,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 from sklearn.cluster._k_means_lloyd import lloyd_iter_chunked_dense
 from sklearn.mixture import GaussianMixture
+from threadpoolctl import ThreadpoolController
 
 from benchmarks.peers.match import (
     GOAL,
@@ -45,6 +46,7 @@ from impls.patterns import (
 
 Rng = np.random.Generator
 
+_POOLS = ThreadpoolController()
 _LARGEST_BROADCAST = 50_000_000  # numbers in the temporaries of `full_numpy`
 
 # Inputs
@@ -126,9 +128,9 @@ def _lloyd(X: Array, centres: Array, ones: Array) -> tuple[Array, Array]:
     """The step inside `KMeans.fit`, spared its validation and its second labelling."""
     moved, labels = np.empty_like(centres), np.empty(len(X), np.int32)
     counts, shifts = np.empty((2, len(centres)))
-    lloyd_iter_chunked_dense(
-        X, ones, centres, moved, counts, labels, shifts, numba.get_num_threads()
-    )
+    with _POOLS.limit(limits=1, user_api="blas"):  # as `fit` does: each thread makes its own calls
+        threads = numba.get_num_threads()
+        lloyd_iter_chunked_dense(X, ones, centres, moved, counts, labels, shifts, threads)
     return moved, labels
 
 
@@ -227,7 +229,9 @@ def _jax_viterbi(start: Any, transitions: Any, emissions: Any) -> Any:
 _PEERS = {
     pairwise_distances: [
         Peer("SciPy cdist", cdist),
-        Peer("NumPy, expanded square (fewer digits)", _expanded_square, target=None, rtol=1e-9),
+        Peer(
+            "NumPy, expanded square (fewer digits)", _expanded_square, target=None, tolerance=1e-9
+        ),
         Peer("SimSIMD", _simsimd, finish=np.array),
         jax_peer(_jax_distances),
         torch_peer(_torch_distances),
@@ -269,20 +273,20 @@ _PEERS = {
         ),
     ],
     rolling_std: [
-        Peer("bottleneck", lambda x, w: bottleneck.move_std(x, w)[w - 1 :], rtol=1e-9),
+        Peer("bottleneck", lambda x, w: bottleneck.move_std(x, w)[w - 1 :], tolerance=1e-9),
         Peer(
             "pandas",
             lambda x, w: pd.Series(x).rolling(w).std(ddof=0).array[w - 1 :],
             finish=np.array,
-            rtol=1e-9,
+            tolerance=1e-9,
         ),
         Peer(  # it has only the sample deviation, so it is given data that make up for that
             "numbagg",
             lambda x, w: numbagg.move_std(x, window=w)[w - 1 :],
             lambda x, w: (x * (1 - 1 / w) ** 0.5, w),
-            rtol=1e-9,
+            tolerance=1e-9,
         ),
-        Peer("NumPy, cumsum", _std_by_cumsum, rtol=1e-6),
+        Peer("NumPy, cumsum (fewer digits)", _std_by_cumsum, tolerance=1e-6),
     ],
     viterbi: [
         Peer(

@@ -6,30 +6,26 @@ from typing import Any
 import numpy as np
 
 from benchmarks.built_in import ladders
-from benchmarks.peers.match import Arguments, Cell, Match, own_rung
+from benchmarks.peers.match import Arguments, Cell, Match, Peer, own_rung
 from benchmarks.peers.targets import reaches
-from vecladder.check.outputs import Node, result_tree
-from vecladder.check.pairing import Mismatch, pairs
+from vecladder.check.snapshots import difference
 from vecladder.measure.limits import STREAMS, move_bytes
 from vecladder.measure.sampling import Entrant
 from vecladder.measure.schedule import sample_here
 from vecladder.measure.statistics import speedup
-from vecladder.results.model import MatchResult, PeerResult
+from vecladder.results.model import MatchResult, PeerResult, Tolerance
 
-_RTOL = 1e-9
 _OURS = "numba_jit"
 
 
 def run_match(match: Match, budget: float) -> MatchResult:
     arguments = match.inputs(np.random.default_rng(0))
-    expected = result_tree(match.ours(*arguments))
     entrants = [_entrant(_OURS, match.ours, arguments)]
     peers = [PeerResult(peer.name, target=peer.target) for peer in match.peers]
     for peer, result in zip(match.peers, peers, strict=True):
-        theirs = peer.prepare(*arguments)
-        result.failure = _difference(expected, peer.finish(peer.call(*theirs)), peer.rtol or _RTOL)
+        result.failure = _failure(match.ours, peer, arguments)
         if not result.failure:
-            entrants.append(_entrant(peer.name, peer.call, theirs))
+            entrants.append(_entrant(peer.name, peer.call, peer.prepare(*arguments)))
     words = np.ones(match.bytes_read // 8)
     moves = {f"moving the bytes in {count}": count for count in STREAMS if match.bytes_read}
     for name, streams in moves.items():
@@ -60,16 +56,10 @@ def _entrant(name: str, call: Callable[..., Any], arguments: Arguments) -> Entra
     return Entrant(name, call, lambda: arguments)
 
 
-def _difference(expected: Node, got: Any, rtol: float) -> str:
-    """Integers must be equal, and floats within `rtol` of their array's largest value."""
-    try:
-        for pair in pairs(expected, result_tree(got), "result"):
-            ours = pair.expected.values
-            largest = (
-                np.abs(ours[np.isfinite(ours)]).max(initial=0) if ours.dtype.kind == "f" else 0
-            )
-            if not np.allclose(pair.got, ours, rtol=0, atol=rtol * largest, equal_nan=True):
-                return f"its {pair.path} is not ours"
-    except Mismatch as mismatch:
-        return f"its {mismatch.path} has another {mismatch.what}"
-    return ""
+def _failure(ours: Callable[..., Any], peer: Peer, arguments: Arguments) -> str:
+    def theirs(*given: Any) -> Any:
+        return peer.finish(peer.call(*peer.prepare(*given)))
+
+    tolerance = Tolerance(peer.tolerance, peer.tolerance) if peer.tolerance else None
+    failure = difference(ours, theirs, arguments, tolerance)
+    return failure.summary if failure else ""

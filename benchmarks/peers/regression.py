@@ -204,7 +204,7 @@ MATCHES = [
         MILLION,
         2,
         jax_peer(jax_surface),
-        Peer("NumPy from XᵀX (fewer digits)", expanded_square, target=None, rtol=1e-9),
+        Peer("NumPy from XᵀX (fewer digits)", expanded_square, target=None, tolerance=1e-9),
         written=100 * 100,
     ),
     match(rate_sweep, 100_000, 32, jax_peer(jax_sweep, static_argnums=3)),
