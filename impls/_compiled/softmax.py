@@ -1,8 +1,11 @@
-"""The softmax of a block of rows that stays in cache, in two halves.
+"""The softmax of `count` scores that stay in cache, taken as a run of strips.
 
-The exponentials run over the block as one flat array, so they fill their vectors however short the
-rows are. In three short loops the processor overlaps many rows; in one long loop it could not.
+Short rows are turned first, so that each lane is a row and strip k holds their k-th scores: then
+nothing runs across lanes, and any length fills the vectors. One long row is taken as it lies, and
+`one_row` makes all its lanes share their maximum and their total.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +13,6 @@ from impls._compiled.exp_log import exp
 from impls._compiled.jit import inline
 from impls._compiled.pointers import Doubles, prefetch
 from impls._compiled.vectors import (
-    LANES,
     STRIP,
     load,
     load_first,
@@ -24,56 +26,49 @@ from impls._compiled.vectors import (
 
 
 @inline
-def exponentiate(
-    scores: Doubles, stride: int, rows: int, K: int, odds: Doubles, highest: Doubles, out: Doubles
-) -> None:
-    """odds[row * K + k] = exp(score - highest[row]). `odds` has room for one more strip.
-
-    Meanwhile `out`, where the result will go, and the next block of scores are fetched.
-    """
-    whole = K & -STRIP if K > STRIP else 0
-    for row in range(rows):
-        line, peak, nothing = scores + row * stride, -np.inf, splat(-np.inf)
-        if whole:
-            strip = load(line, 0, STRIP)
-            for k in range(STRIP, whole, STRIP):
-                strip = maximum(strip, load(line, k, STRIP))
-            peak = max_lanes(strip)
-        peaks = splat(peak)
-        for k in range(whole, K, LANES):
-            peaks = maximum(peaks, load_first(line, k, K - k, nothing))
-        highest[row] = peak = max_lanes(peaks)
-        for k in range(0, K, LANES):  # what spills into the next row is written over
-            store(odds, row * K + k, load_first(line, k, K - k) - peak)
-    for at in range(0, rows * K, STRIP):
-        for line in range(0, STRIP, 8):
-            prefetch(scores + (rows * stride + at + line))
-            prefetch(out + (at + line))
-        store(odds, at, exp(load(odds, at, STRIP)))
+def softmax(scores: Doubles, count: int, soon_read: Doubles, soon_written: Doubles) -> Any:
+    """Turned rows become shares in place. The result is (highest scores, total odds)."""
+    highest = exponentiate(scores, count, False, scores, soon_read, soon_written)
+    total = add_up(scores, count, False)
+    scale(scores, count, 1.0 / total, scores)
+    return highest, total
 
 
 @inline
-def normalize(
-    odds: Doubles, rows: int, K: int, totals: Doubles, size: float, out: Doubles, stride: int
-) -> None:
-    """Scale each row into `out`, so that it adds up to `size`.
+def exponentiate(
+    scores: Doubles,
+    count: int,
+    one_row: bool,
+    odds: Doubles,
+    soon_read: Doubles,
+    soon_written: Doubles,
+) -> Any:
+    """odds = exp(scores - highest), padded with zeros to whole strips. The result is `highest`.
 
-    `totals` starts with the odds that were set aside from each row, which count but are not
-    written. It ends with the sum of those that were not.
+    The memory works while the arithmetic does: `count` numbers at each `soon` are fetched.
     """
-    whole, end = K & -STRIP if K > STRIP else 0, (rows - 1) * stride + K
-    for row in range(rows):
-        line, total = odds + row * K, 0.0
-        if whole:
-            strip = load(line, 0, STRIP)
-            for k in range(STRIP, whole, STRIP):
-                strip += load(line, k, STRIP)
-            total = sum_lanes(strip)
-        sums = splat(0.0)
-        for k in range(whole, K, LANES):
-            sums += load_first(line, k, K - k)
-        total += sum_lanes(sums)
-        scale, totals[row] = size / (totals[row] + total), total
-        for k in range(0, K, LANES):
-            at = row * stride + k
-            store_first(out, at, load(line, k) * scale, end - at)
+    highest = nothing = splat(-np.inf, STRIP)
+    for i in range(0, count, STRIP):
+        highest = maximum(highest, load_first(scores, i, count - i, nothing))
+    if one_row:
+        highest = splat(max_lanes(highest), STRIP)
+    for i in range(0, count, STRIP):
+        for line in range(0, STRIP, 8):
+            prefetch(soon_read + (i + line))
+            prefetch(soon_written + (i + line))
+        store(odds, i, exp(load_first(scores, i, count - i, nothing) - highest))
+    return highest
+
+
+@inline
+def add_up(odds: Doubles, count: int, one_row: bool) -> Any:
+    total = splat(0.0, STRIP)
+    for i in range(0, count, STRIP):
+        total += load(odds, i, STRIP)
+    return splat(sum_lanes(total), STRIP) if one_row else total
+
+
+@inline
+def scale(odds: Doubles, count: int, factors: Any, out: Doubles) -> None:
+    for i in range(0, count, STRIP):
+        store_first(out, i, load(odds, i, STRIP) * factors, count - i)

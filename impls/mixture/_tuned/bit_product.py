@@ -8,7 +8,7 @@ tables for one word of bits and one panel of columns take at most 32 kB, and sta
 from functools import cache
 
 from impls._compiled.jit import routine
-from impls._compiled.pointers import Doubles, Integers
+from impls._compiled.pointers import Doubles, Integers, prefetch  # noqa
 from impls._compiled.vectors import LANES, load, load_first, splat, store
 from impls.mixture._tuned.bits import TILE
 
@@ -35,6 +35,7 @@ def product_for(panel: int) -> int:
         out: Doubles,
         width: int,
         table: Doubles,
+        soon: Doubles,
     ) -> float:
         """out += bits @ factor. The rows of `out` are `width` long: K, padded to whole panels.
 
@@ -60,6 +61,7 @@ def product_for(panel: int) -> int:
                         at += 4 * panel
                 words = tiles + (done >> 6) * across
                 for line in range(lines):
+                    # PF
                     word = words[(line >> 6) * down + (line & 63)]
                     if word == 0:
                         continue

@@ -15,12 +15,12 @@ import numpy as np
 
 from impls._arrays import Array, Floats
 from impls._compiled.exp_log import log
-from impls._compiled.jit import inline, parts_for, span, threaded
-from impls._compiled.matrix import Matrix, describe, row_at
+from impls._compiled.jit import parts_for, span, threaded
+from impls._compiled.matrix import Matrix, describe, row_at, transpose
 from impls._compiled.pointers import Doubles, Integers, address_of, call, pointer_to
 from impls._compiled.scratch import clear, padded, room_of, scratch
-from impls._compiled.softmax import exponentiate, normalize
-from impls._compiled.vectors import LANES, STRIP, load_first, splat, store, sum_lanes
+from impls._compiled.softmax import softmax
+from impls._compiled.vectors import LANES, STRIP, keep_first, load_first, store, sum_lanes
 from impls.mixture._tuned.bit_product import TABLE_SIZE, panel_for, product_for
 from impls.mixture._tuned.bits import TILE, pack, transposer
 from impls.mixture._tuned.parameters import PIXELS_AT_ONCE, fill_log_odds, fill_parameters
@@ -96,7 +96,7 @@ class Sweep:
         routines = product_for(panel_for(K)), transposer() if turn else 0
         stages = expect, int(maximize), keep_bits, int(self._unread)
         size = maximize * (self._X.shape[1] + 1) * width + TABLE_SIZE + 2 * words * block
-        space = scratch(self._parts, size + block * width + (K + 2) * TILE + STRIP)
+        space = scratch(self._parts, size + block * width + K * STRIP)
         wrong = np.zeros(1)
         plan = (K, width, words, block, *routines, *stages)
         arrays = self._kept, log_odds, shares.ravel(), shares.size > 0, space, wrong
@@ -128,8 +128,7 @@ def _sweep(
     sums = room_of(space, part)
     table = sums + plan.maximize * (D + 1) * width
     scores = table + TABLE_SIZE
-    highest = scores + plan.block * (width + 2 * words)
-    totals, odds = highest + TILE, highest + 2 * TILE
+    turned = scores + plan.block * (width + 2 * words)
     own_tiles = pointer_to(address_of(scores + plan.block * width), np.int64)
     clear(sums, plan.maximize * (D + 1) * width)
     # Every 64 rows have a band of tiles: first those packed by row, then the same by column.
@@ -152,19 +151,34 @@ def _sweep(
                     call(plan.transposer, packed + at, other + at, (D + TILE - 1) >> 6)
                 by_column[at + D] = -1  # summed like the others, so no mean can exceed 1
         given, stride = (shares + first * K, K) if has_shares else (scores, width)
+        soon = row_at(X, first + rows) if plan.unread and not X.by_columns else table
         if plan.expect:
             for k in range(0, width, LANES):
                 unlit = load_first(log_odds, D * K + k, K - k)
                 for row in range(rows):
                     store(scores, row * width + k, unlit)
-            call(plan.product, by_row, band, TILE, rows, D, log_odds, K, K, scores, width, table)
-            for top in range(0, rows, TILE):
-                count = min(TILE, rows - top)
-                out = given + top * stride
-                exponentiate(scores + top * width, width, count, K, odds, highest, out)
-                clear(totals, TILE)
-                normalize(odds, count, K, totals, 1.0, out, stride)
-                log_likelihood += _logsumexps(highest, totals, count)
+            call(
+                plan.product,
+                by_row,
+                band,
+                TILE,
+                rows,
+                D,
+                log_odds,
+                K,
+                K,
+                scores,
+                width,
+                table,
+                soon,
+            )
+            for top in range(0, rows, STRIP):
+                count, out = min(STRIP, rows - top), given + top * stride
+                transpose(scores + top * width, width, count, K, turned, STRIP)
+                highest, totals = softmax(turned, K * STRIP, scores + (top + STRIP) * width, out)
+                log_likelihood += sum_lanes(keep_first(highest + log(totals), count))
+                if has_shares or plan.maximize:
+                    transpose(turned, STRIP, K, count, out, stride)
         if plan.maximize:
             call(
                 plan.product,
@@ -179,15 +193,6 @@ def _sweep(
                 sums,
                 width,
                 table,
+                soon,
             )
     return log_likelihood
-
-
-@inline
-def _logsumexps(highest: Doubles, totals: Doubles, rows: int) -> float:
-    """A total is between 1 and K, so one logarithm serves many rows."""
-    peaks, product = splat(0.0), splat(1.0)
-    for row in range(0, rows, LANES):
-        peaks += load_first(highest, row, rows - row)
-        product *= load_first(totals, row, rows - row, splat(1.0))
-    return sum_lanes(peaks + log(product))

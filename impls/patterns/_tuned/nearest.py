@@ -35,6 +35,7 @@ from impls._compiled.vectors import (
 
 # Their scores against four centres fill half of the registers.
 _POINTS = 64 if LANES == 8 else 16
+_ALL = -1 if _POINTS == 64 else (1 << _POINTS) - 1  # a bit for each
 
 
 def lloyd_step(X: Array, centres: Floats) -> tuple[Floats, Array, bool]:
@@ -89,11 +90,12 @@ def _assign(
     guesses = pointer_to(address_of(buffer + 2 * D * _POINTS), np.float32)
     bars, scores, points = guesses + _POINTS, guesses + 2 * _POINTS, guesses + (K + 2) * _POINTS
     clear(table, K * width)
+    ones = splat(1.0)
     start, stop = span(X.m, part, parts)
     for first in range(start, stop, _POINTS):
         count = min(_POINTS, stop - first)
         rows, stride = fetch_rows(X, first, count, buffer)
-        unsure = -1
+        unsure = _ALL
         if reach < np.inf:
             transpose(rows, stride, count, D, columns, _POINTS)
             lengths = _narrow(columns, centres, D, points)
@@ -102,19 +104,19 @@ def _assign(
             # two such errors can add up to. An overflow makes it NaN, which rules nothing out.
             size = fma(lengths, 2.0, reach)
             unsure = _guess(scores, K, fma(size, 0.0, size) * ((D + 4) * 2.0**-22), guesses, bars)
+        found = labels + first
         for n in range(count):
-            x = rows + n * stride
+            found[n] = guesses[n] if reach < np.inf else 0
+        for n in range(count if unsure else 0):
             if unsure >> n & 1:
-                label = _measure(
-                    x, centres, K, D, scores + n, bars[n] if reach < np.inf else np.nan
-                )
-                if label < 0:
+                bar = bars[n] if reach < np.inf else np.nan
+                found[n] = _measure(rows + n * stride, centres, K, D, scores + n, bar)
+                if found[n] < 0:
                     return 1.0
-            else:
-                label = int(guesses[n])
-            labels[first + n], sums = label, table + label * width
-            for d in range(0, D + 1, LANES):
-                store(sums, d, load(sums, d) + load_first(x, d, D - d, splat(1.0)))
+        for d in range(0, D + 1, LANES):
+            for n in range(count):
+                sums, x = table + found[n] * width, load_first(rows, n * stride + d, D - d, ones)
+                store(sums, d, load(sums, d) + x)
     return 0.0
 
 
@@ -167,7 +169,7 @@ def _guess(scores: Singles, K: int, margin: Any, guesses: Singles, bars: Singles
         nearest, best = select(score < best, k, nearest), minimum(score, best)
     store(guesses, 0, nearest)
     store(bars, 0, best + margin)
-    return ~bits(best + margin < second)
+    return bits(best + margin < second) ^ _ALL
 
 
 @inline

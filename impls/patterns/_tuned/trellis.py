@@ -7,19 +7,31 @@ import numpy as np
 
 from impls._arrays import Array, Floats
 from impls._compiled.jit import Compiled, inline, parts_for, span, threaded
-from impls._compiled.pointers import Doubles, Integers, address_of, pointer_to
+from impls._compiled.pointers import Doubles, Integers
 from impls._compiled.scratch import room_of, scratch
-from impls._compiled.vectors import bits, load, load_first, maximum, select, splat, store
+from impls._compiled.vectors import (
+    bits,
+    fma,
+    load,
+    load_first,
+    maximum,
+    splat,
+    store,
+    sum_lanes,
+)
 
 _FEW = 4
-_WHOLE = 2.0**52  # a state added to this is the float's low bits: quicker to read than to convert
 
 
 def decode(start: Floats, transitions: Floats, emissions: Floats) -> tuple[Array, Floats, bool]:
     """(paths, totals, whether the emissions were free of NaN and +inf)"""
     B, T, S = emissions.shape
     parts = min(max(B, 1), parts_for(B * ((T - 1) * S + T * 16) * max(S, _FEW), 60_000))
-    paths, totals, space = np.empty((B, T), np.int64), np.empty(B), scratch(parts, T * max(S, _FEW))
+    paths, totals, space = (
+        np.empty((B, T), np.int64),
+        np.empty(B),
+        scratch(parts, T * S if S > _FEW else _FEW),
+    )
     run = _few_states if S <= _FEW else _many_states(32 if S >= 32 else 8 if S >= 8 else 4)
     moves = transitions if T > 1 or S <= _FEW else start  # one step needs none, so none are copied
     logs = start.ravel(), moves.ravel(), emissions.ravel()
@@ -41,7 +53,7 @@ def _few_states(
     totals: Doubles,
 ) -> float:
     """The scores fit one register and stay there, as each step can only wait for the last."""
-    came_from, never, invalid = room_of(space, part), splat(-np.inf, _FEW), 0
+    final, never, poison = room_of(space, part), splat(-np.inf, _FEW), splat(0.0, _FEW)
     leaving = (
         load_first(transitions, 0, S, never),
         load_first(transitions, S, S * (S > 1), never),
@@ -50,25 +62,25 @@ def _few_states(
     )
     first, last = span(B, part, parts)
     for b in range(first, last):
-        emitted = load_first(emissions, b * T * S, S, never)
-        invalid |= _not_logs(emitted)
+        path, emitted = paths + b * T, load_first(emissions, b * T * S, S, never)
+        poison = _poisoned(poison, emitted)
         best = load_first(start, 0, S, never) + emitted
         for t in range(1, T):
             p, q = best[0] + leaving[0], best[1] + leaving[1]
             r, s = best[2] + leaving[2], best[3] + leaving[3]
             low, high = maximum(q, p), maximum(s, r)
-            origins = select(q > p, _WHOLE + 1, _WHOLE), select(s > r, _WHOLE + 3, _WHOLE + 2)
-            store(came_from, t * _FEW, select(high > low, origins[1], origins[0]))
+            # For now, the path holds the two bits of where each state came from, four bits apart.
+            upper = bits(high > low)
+            path[t - 1] = upper << 4 | bits(s > r) & upper | bits(q > p) & ~upper
             emitted = load_first(emissions, (b * T + t) * S, S, never)
-            invalid |= _not_logs(emitted)
+            poison = _poisoned(poison, emitted)
             best = maximum(high, low) + emitted
-        store(came_from, 0, best)
-        state = _best_state(came_from, S, came_from, 0, False)
-        totals[b], paths[b * T + T - 1] = came_from[state], state
-        for t in range(T - 1, 0, -1):
-            state = pointer_to(address_of(came_from + t * _FEW), np.int8)[8 * state]
-            paths[b * T + t - 1] = state
-    return invalid != 0
+        store(final, 0, best)
+        state = _best_state(final, S, final, 0, False)
+        totals[b], path[T - 1] = final[state], state
+        for t in range(T - 2, -1, -1):
+            path[t] = state = path[t] >> state & 1 | path[t] >> 3 >> state & 2
+    return sum_lanes(poison)
 
 
 @cache
@@ -89,7 +101,7 @@ def _many_states(width: int) -> Compiled:
         totals: Doubles,
     ) -> float:
         """Keep every step's scores, and find where a state came from only on the best path."""
-        best, invalid = room_of(space, part), 0
+        best, poison = room_of(space, part), splat(0.0, width)
         first, last = span(B, part, parts)
         for b in range(first, last):
             for t in range(T):
@@ -102,21 +114,22 @@ def _many_states(width: int) -> Compiled:
                         even = maximum(even, before[s] + load(transitions, s * S + to, width))
                         odd = maximum(odd, before[other] + load(transitions, other * S + to, width))
                     emitted = load(emissions, (b * T + t) * S + to, width)
-                    invalid |= _not_logs(emitted)
+                    poison = _poisoned(poison, emitted)
                     store(best, t * S + to, maximum(even, odd) + emitted)
             state = _best_state(best + (T - 1) * S, S, best, 0, False)
             totals[b], paths[b * T + T - 1] = best[(T - 1) * S + state], state
             for t in range(T - 2, -1, -1):
                 state = _best_state(best + t * S, S, transitions + state, S, True)
                 paths[b * T + t] = state
-        return invalid != 0
+        return sum_lanes(poison)
 
     return threaded(many_states)
 
 
 @inline
-def _not_logs(emitted: Any) -> int:
-    return bits((emitted == np.inf) | (emitted != emitted))
+def _poisoned(poison: Any, emitted: Any) -> Any:
+    """It stays 0 until a NaN or +inf comes, and is NaN from then on."""
+    return fma(maximum(0.0, emitted), 0.0, poison)
 
 
 @inline

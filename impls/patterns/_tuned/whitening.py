@@ -4,17 +4,17 @@ import numpy as np
 
 from impls._arrays import Array, Floats
 from impls._compiled.jit import parts_for, span, threaded
-from impls._compiled.matrix import Matrix, copy_columns, describe, transpose
+from impls._compiled.matrix import Matrix, copy_columns, describe, row_at, transpose
 from impls._compiled.pointers import Doubles
-from impls._compiled.scratch import clear, room_of, scratch
-from impls._compiled.softmax import exponentiate, normalize
+from impls._compiled.scratch import room_of, scratch
+from impls._compiled.softmax import softmax
 from impls._compiled.vectors import STRIP, fma, load, splat, store
 
 
 def responsibilities(X: Array, means: Floats, factors: Floats, log_peaks: Floats) -> Floats:
     (N, D), K = X.shape, len(means)
     parts = parts_for(N * K * (D * D + 40), 200_000)
-    result, space = np.empty((N, K)), scratch(parts, (2 * D + 2 * K + 3) * STRIP)
+    result, space = np.empty((N, K)), scratch(parts, (2 * D + K) * STRIP)
     _fill(parts, describe(X), means.ravel(), factors.ravel(), log_peaks, K, space, result)
     return result
 
@@ -33,8 +33,6 @@ def _fill(
 ) -> float:
     D, points = X.n, room_of(space, part)
     z, scores = points + D * STRIP, points + 2 * D * STRIP
-    by_point, highest = scores + (K + 1) * STRIP, scores + (2 * K + 1) * STRIP
-    totals = highest + STRIP
     start, stop = span(X.m, part, parts)
     for first in range(start, stop, STRIP):
         count = min(STRIP, stop - first)
@@ -58,9 +56,6 @@ def _fill(
                     store(z, below * STRIP, lower)
                     squares = fma(lower, lower, squares)
             store(scores, k * STRIP, fma(squares, -0.5, log_peaks[k]))
-        out = result + first * K
-        transpose(scores, STRIP, K, count, by_point, K)
-        exponentiate(by_point, K, count, K, scores, highest, out)
-        clear(totals, STRIP)
-        normalize(scores, count, K, totals, 1.0, out, K)
+        softmax(scores, K * STRIP, row_at(X, first + STRIP), result + first * K)
+        transpose(scores, STRIP, K, count, result + first * K, K)
     return 0.0
