@@ -108,12 +108,13 @@ def fetch(X: Matrix, start: int, rows: int, buffer: Doubles) -> tuple[Doubles, i
 
 @inline
 def fetch_rows(X: Matrix, start: int, rows: int, buffer: Doubles) -> tuple[Doubles, int]:
-    """Like `fetch`, but the lines are always rows. `buffer` has twice the room."""
-    tile, stride = fetch(X, start, rows, buffer + rows * X.n)
+    """Like `fetch`, but the lines are always rows. `buffer` has room for rows × (2 n + 8)."""
+    pitch = X.n if X.n % 64 else X.n + 8  # or all rows would fall in the same few cache sets
+    tile, stride = fetch(X, start, rows, buffer + rows * pitch)
     if not X.by_columns:
         return tile, stride
-    transpose(tile, stride, X.n, rows, buffer, X.n)
-    return buffer, X.n
+    transpose(tile, stride, X.n, rows, buffer, pitch)
+    return buffer, pitch
 
 
 @inline

@@ -139,3 +139,10 @@ def prefetch(pointer: Any) -> Any:
         llvm(builder, "prefetch.p0", ir.VoidType(), where, for_reading, keep_close, as_data)
 
     return types.none(pointer), emit
+
+
+@operation
+def keep_rolled() -> Any:
+    """In a short loop, this empty assembly stops LLVM unrolling it at a loss."""
+    nothing = ir.FunctionType(ir.VoidType(), [])
+    return types.none(), lambda builder: builder.asm(nothing, "", "", [], side_effect=True)

@@ -8,7 +8,7 @@ tables for one word of bits and one panel of columns take at most 32 kB, and sta
 from functools import cache
 
 from impls._compiled.jit import routine
-from impls._compiled.pointers import Doubles, Integers, prefetch  # noqa
+from impls._compiled.pointers import Doubles, Integers, prefetch
 from impls._compiled.vectors import LANES, load, load_first, splat, store
 from impls.mixture._tuned.bits import TILE
 
@@ -39,7 +39,7 @@ def product_for(panel: int) -> int:
     ) -> float:
         """out += bits @ factor. The rows of `out` are `width` long: K, padded to whole panels.
 
-        Bits past `length` count as 0.
+        Bits past `length` count as 0. Meanwhile, the memory from `soon` on is fetched.
         """
         zero = splat(0.0, panel)
         for column in range(0, K, panel):
@@ -61,7 +61,9 @@ def product_for(panel: int) -> int:
                         at += 4 * panel
                 words = tiles + (done >> 6) * across
                 for line in range(lines):
-                    # PF
+                    prefetch(soon)
+                    prefetch(soon + 8)
+                    soon = soon + 16
                     word = words[(line >> 6) * down + (line & 63)]
                     if word == 0:
                         continue

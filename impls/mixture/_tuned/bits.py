@@ -12,10 +12,11 @@ from numba import types
 
 from impls._compiled.jit import inline, routine
 from impls._compiled.matrix import Matrix
-from impls._compiled.pointers import Doubles, Integers, operation
+from impls._compiled.pointers import Doubles, Integers, operation, prefetch
 from impls._compiled.vectors import LANES, bits, load, shuffle, store
 
 TILE = 64
+_AHEAD = 384 // LANES  # registers: 3 kB
 
 
 def pack(
@@ -53,6 +54,7 @@ def _read(values: Any, count: int) -> tuple[int, int]:
     width = _in_a_register(values)
     ones = not_zero = 0
     for j in range(0, count, width):
+        prefetch(values + (j + _AHEAD * width))
         x = load(values, j, width)
         ones |= bits(x == 1) << j
         not_zero |= bits(x != 0) << j

@@ -11,7 +11,7 @@ import numpy as np
 from impls._arrays import Array, Floats, floats
 from impls._compiled.jit import parts_for, span, threaded
 from impls._compiled.matrix import Matrix, copy_columns, describe
-from impls._compiled.pointers import Doubles
+from impls._compiled.pointers import Doubles, keep_rolled
 from impls._compiled.scratch import padded, room_of, scratch
 from impls._compiled.vectors import (
     LANES,
@@ -54,7 +54,7 @@ def _by_pairs(
 ) -> float:
     """For too few points to pay for turning Y: the vectors run along D."""
     left, right = span(M, part, parts)
-    whole, doubtful = D & -STRIP, False
+    whole, doubtful = D & -STRIP if D > 4 * STRIP else 0, False
     for m in range(left, right):
         for n in range(N):
             x, y, strip, rest = X + n * D, Y + m * D, splat(0.0, STRIP), splat(0.0)
@@ -62,9 +62,11 @@ def _by_pairs(
                 gaps = load(x, d, STRIP) - load(y, d, STRIP)
                 strip = fma(gaps, gaps, strip)
             for d in range(whole, D, LANES):
+                keep_rolled()
                 last = load_first(x, d, D - d) - load_first(y, d, D - d)
                 rest = fma(last, last, rest)
-            out[n * M + m] = distance = math.sqrt(sum_lanes(strip) + sum_lanes(rest))
+            total = sum_lanes(rest) + sum_lanes(strip) if whole else sum_lanes(rest)
+            out[n * M + m] = distance = math.sqrt(total)
             doubtful |= not TINY < distance < np.inf
     return doubtful
 

@@ -43,8 +43,8 @@ def lloyd_step(X: Array, centres: Floats) -> tuple[Floats, Array, bool]:
     (N, D), K = X.shape, len(centres)
     parts, centres = parts_for(N * (K + 16) * (D + 2), 200_000), centres.ravel()
     terms = np.empty(K * (D + 1), np.float32)
-    reach = _summarize(centres, K, D, terms) if N > 2 else np.inf
-    space = scratch(parts, K * padded(D + 1, LANES) + _POINTS * (4 * D + K // 2 + 4))
+    reach = _summarize(centres, K, D, terms) if (N - 2) * K > 32 else np.inf
+    space = scratch(parts, K * padded(D + 1, LANES) + _POINTS * (4 * D + K // 2 + 12))
     moved, labels = np.empty((K, D)), np.empty(N, np.int64)
     invalid = _assign(parts, describe(X), centres, K, terms, reach, space, labels)
     _average(space, parts, centres, K, D, moved)
@@ -87,10 +87,10 @@ def _assign(
     """
     D, width, table = X.n, padded(X.n + 1, LANES), room_of(space, part)
     columns, buffer = table + K * width, table + (K * width + D * _POINTS)
-    guesses = pointer_to(address_of(buffer + 2 * D * _POINTS), np.float32)
+    guesses = pointer_to(address_of(buffer + (2 * D + 8) * _POINTS), np.float32)
     bars, scores, points = guesses + _POINTS, guesses + 2 * _POINTS, guesses + (K + 2) * _POINTS
     clear(table, K * width)
-    ones = splat(1.0)
+    ones = splat(1.0, 4)
     start, stop = span(X.m, part, parts)
     for first in range(start, stop, _POINTS):
         count = min(_POINTS, stop - first)
@@ -113,10 +113,10 @@ def _assign(
                 found[n] = _measure(rows + n * stride, centres, K, D, scores + n, bar)
                 if found[n] < 0:
                     return 1.0
-        for d in range(0, D + 1, LANES):
+        for d in range(0, D + 1, 4):  # a wider store takes longer to reach the next load
             for n in range(count):
                 sums, x = table + found[n] * width, load_first(rows, n * stride + d, D - d, ones)
-                store(sums, d, load(sums, d) + x)
+                store(sums, d, load(sums, d, 4) + x)
     return 0.0
 
 

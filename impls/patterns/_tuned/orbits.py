@@ -15,9 +15,7 @@ _FIRST_ROUND = 12  # steps
 def escape_counts(points: Array, limit: int) -> Array:
     """For contiguous `points` in one dimension."""
     N = len(points)
-    if limit <= 1:  # z starts inside, so no point can leave sooner
-        return np.full(N, limit, np.int64)
-    parts = min(parts_for(N * min(limit, 200), 50_000), N // _BATCH + 1)
+    parts = min(parts_for(N * min(limit + 1, 200), 50_000), N // _BATCH + 1)
     counts, space = np.empty(N, np.int64), scratch(parts, 3 * (_BATCH + STRIP))
     _batches(parts, points.view(np.float64), N, limit, space, counts)
     return counts
@@ -33,6 +31,10 @@ def _batches(
     # Slow points lie side by side, so the parts take turns and not halves.
     for start in range(part * _BATCH, N, parts * _BATCH):
         size, batch, found = min(_BATCH, N - start), points + 2 * start, counts + start
+        if limit <= 1:  # z starts inside, so no point can leave sooner
+            for n in range(size):
+                found[n] = limit
+            continue
         for n in range(size):
             real[n], imag[n] = batch[2 * n], batch[2 * n + 1]
         _count(real, imag, size, min(limit, _FIRST_ROUND), steps)

@@ -7,12 +7,11 @@ import numpy as np
 
 from impls._arrays import Array, Floats
 from impls._compiled.jit import Compiled, inline, parts_for, span, threaded
-from impls._compiled.pointers import Doubles, Integers
-from impls._compiled.scratch import room_of, scratch
+from impls._compiled.pointers import Doubles, Integers, keep_rolled
+from impls._compiled.scratch import padded, room_of, scratch
 from impls._compiled.vectors import (
     bits,
     fma,
-    load,
     load_first,
     maximum,
     splat,
@@ -27,12 +26,10 @@ def decode(start: Floats, transitions: Floats, emissions: Floats) -> tuple[Array
     """(paths, totals, whether the emissions were free of NaN and +inf)"""
     B, T, S = emissions.shape
     parts = min(max(B, 1), parts_for(B * ((T - 1) * S + T * 16) * max(S, _FEW), 60_000))
-    paths, totals, space = (
-        np.empty((B, T), np.int64),
-        np.empty(B),
-        scratch(parts, T * S if S > _FEW else _FEW),
-    )
-    run = _few_states if S <= _FEW else _many_states(32 if S >= 32 else 8 if S >= 8 else 4)
+    width = _FEW if S <= _FEW else 8 if S <= 24 else 32
+    run = _few_states if S <= _FEW else _many_states(width)
+    paths, totals = np.empty((B, T), np.int64), np.empty(B)
+    space = scratch(parts, _FEW if S <= _FEW else T * padded(S, width))
     moves = transitions if T > 1 or S <= _FEW else start  # one step needs none, so none are copied
     logs = start.ravel(), moves.ravel(), emissions.ravel()
     return paths, totals, not run(parts, *logs, B, T, S, space, paths, totals)
@@ -85,7 +82,7 @@ def _few_states(
 
 @cache
 def _many_states(width: int) -> Compiled:
-    """For `width` states or more."""
+    """With that many states to a vector."""
 
     def many_states(
         part: int,
@@ -102,24 +99,29 @@ def _many_states(width: int) -> Compiled:
     ) -> float:
         """Keep every step's scores, and find where a state came from only on the best path."""
         best, poison = room_of(space, part), splat(0.0, width)
+        pitch, never = padded(S, width), splat(-np.inf, width)
         first, last = span(B, part, parts)
         for b in range(first, last):
             for t in range(T):
-                before = best + (t - 1) * S
-                for wanted in range(0, S, width):
-                    to = min(wanted, S - width)  # the last vector overlaps the one before it
-                    even = odd = splat(-np.inf, width) if t else load(start, to, width)
+                before = best + (t - 1) * pitch
+                for to in range(0, S, width):
+                    even = odd = never if t else load_first(start, to, S - to, never)
                     for s in range(0, S if t else 0, 2):  # two chains wait half as long
+                        keep_rolled()
                         other = min(s + 1, S - 1)
-                        even = maximum(even, before[s] + load(transitions, s * S + to, width))
-                        odd = maximum(odd, before[other] + load(transitions, other * S + to, width))
-                    emitted = load(emissions, (b * T + t) * S + to, width)
+                        moves = load_first(transitions, s * S + to, S - to, never)
+                        more = load_first(transitions, other * S + to, S - to, never)
+                        even, odd = (
+                            maximum(even, before[s] + moves),
+                            maximum(odd, before[other] + more),
+                        )
+                    emitted = load_first(emissions, (b * T + t) * S + to, S - to, never)
                     poison = _poisoned(poison, emitted)
-                    store(best, t * S + to, maximum(even, odd) + emitted)
-            state = _best_state(best + (T - 1) * S, S, best, 0, False)
-            totals[b], paths[b * T + T - 1] = best[(T - 1) * S + state], state
+                    store(best, t * pitch + to, maximum(even, odd) + emitted)
+            state = _best_state(best + (T - 1) * pitch, S, best, 0, False)
+            totals[b], paths[b * T + T - 1] = best[(T - 1) * pitch + state], state
             for t in range(T - 2, -1, -1):
-                state = _best_state(best + t * S, S, transitions + state, S, True)
+                state = _best_state(best + t * pitch, S, transitions + state, S, True)
                 paths[b * T + t] = state
         return sum_lanes(poison)
 

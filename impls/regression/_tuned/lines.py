@@ -3,7 +3,7 @@
 from typing import Any
 
 from impls._compiled.jit import inline
-from impls._compiled.pointers import Doubles
+from impls._compiled.pointers import Doubles, keep_rolled, prefetch
 from impls._compiled.vectors import LANES, fma, four_sums, load, load_first, splat, store
 
 Lines = tuple[Doubles, Doubles, Doubles, Doubles]
@@ -18,12 +18,18 @@ def four_lines(first: Doubles, stride: int, left: int, spare: Doubles) -> Lines:
 
 
 @inline
-def dots(lines: Lines, length: int, other: Doubles) -> Any:
-    """A vector of four: each line dotted with `other`."""
+def dots(lines: Lines, length: int, other: Doubles, soon: Doubles) -> Any:
+    """A vector of four: each line dotted with `other`. As much is fetched from `soon` on.
+
+    Left to itself, the processor does not see that four lines side by side are one stream.
+    """
     a, b, c, d = lines
     p = q = r = s = splat(0.0)
     for i in range(0, length, LANES):
+        keep_rolled()
         left = length - i
+        for line in range(0, 4 * LANES, 8):
+            prefetch(soon + (4 * i + line))
         x = load_first(other, i, left)
         p, q = fma(load_first(a, i, left), x, p), fma(load_first(b, i, left), x, q)
         r, s = fma(load_first(c, i, left), x, r), fma(load_first(d, i, left), x, s)
@@ -35,6 +41,7 @@ def add_lines(lines: Lines, length: int, weights: Any, total: Doubles) -> None:
     """Add each line, times its weight, to `total`, which is padded to whole vectors."""
     a, b, c, d = lines
     for i in range(0, length, LANES):
+        keep_rolled()
         left = length - i
         x = fma(load_first(b, i, left), weights[1], load_first(a, i, left) * weights[0])
         x = fma(load_first(d, i, left), weights[3], fma(load_first(c, i, left), weights[2], x))

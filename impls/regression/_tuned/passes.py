@@ -7,8 +7,8 @@ import numpy as np
 
 from impls._arrays import Array, Floats
 from impls._compiled.jit import parts_for, serial, span, threaded
-from impls._compiled.matrix import Matrix, describe, fetch, transpose
-from impls._compiled.pointers import Doubles
+from impls._compiled.matrix import Matrix, describe, fetch, row_at, transpose
+from impls._compiled.pointers import Doubles, keep_rolled, prefetch
 from impls._compiled.scratch import clear, padded, room_of, scratch
 from impls._compiled.vectors import (
     LANES,
@@ -26,6 +26,8 @@ from impls.regression._tuned.lines import add_lines, dots, four_lines
 
 _PREDICT, _COST, _GRADIENT = range(3)
 _WORTH_A_THREAD = 30_000  # elements
+_AHEAD = 1024  # elements between the row in use and the one being fetched
+_DOWN = 256  # the same, down a column
 _NARROW = 4  # rows this short are turned into columns, which fill the vectors
 _STREAMS = 8  # columns read side by side; the processor fetches ahead on only so many
 
@@ -88,7 +90,7 @@ def _on_rows(
         tile, stride = fetch(X, first, rows, buffer)
         for i in range(0, rows, 4):
             lines = four_lines(tile + i * stride, stride, rows - i, zeros)
-            predicted = dots(lines, n, theta)
+            predicted = dots(lines, n, theta, lines[0] + max(_AHEAD, 4 * stride))
             if goal == _PREDICT:
                 store_first(y, first + i, predicted, rows - i)
                 continue
@@ -121,13 +123,17 @@ def _on_columns(
     for first in range(start, stop, tile_rows):
         rows = min(tile_rows, stop - first)
         tile, stride = fetch(X, first, rows, buffer + (0 if X.by_columns else n * tile_rows))
+        soon, apart = tile + _DOWN, stride
         if not X.by_columns:
             transpose(tile, stride, rows, n, buffer, tile_rows)
-            tile, stride = buffer, tile_rows
+            tile, stride, soon, apart = buffer, tile_rows, row_at(X, first + rows), tile_rows
         for group in range(0, n, _STREAMS):
             for i in range(0, rows, STRIP):
                 total = load(residuals, i, STRIP) if group else zero
                 for j in range(group, min(group + _STREAMS, n)):
+                    keep_rolled()
+                    for line in range(0, STRIP, 8):
+                        prefetch(soon + (j * apart + i + line))
                     total = fma(load_first(tile, j * stride + i, rows - i, zero), theta[j], total)
                 if group + _STREAMS < n:
                     store(residuals, i, total)
@@ -140,9 +146,8 @@ def _on_columns(
                     store(residuals, i, gaps)
         if goal == _GRADIENT:
             for j in range(0, n, 4):
-                slopes = dots(
-                    four_lines(tile + j * stride, stride, n - j, residuals), rows, residuals
-                )
+                lines = four_lines(tile + j * stride, stride, n - j, residuals)
+                slopes = dots(lines, rows, residuals, lines[0])
                 store(gradient, j, load(gradient, j, 4) + slopes)
     return sum_lanes(squares)
 

@@ -24,7 +24,7 @@ _AHEAD = 512  # elements between the row in use and the one being fetched
 def one_pass(theta: Floats, X: Array, y: Floats, alpha: float) -> Floats:
     matrix, (m, n) = describe(X), X.shape
     rows = min(m, max(4 if X.flags.c_contiguous else 128, 2048 // n & -4))
-    theta, space = theta.copy(), scratch(1, 2 * (n + LANES) + 2 * n * rows)
+    theta, space = theta.copy(), scratch(1, 2 * (n + LANES) + (2 * n + 8) * rows)
     _pass(theta, matrix, y.ravel(), alpha, rows, space)
     return theta
 

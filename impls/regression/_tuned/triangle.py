@@ -93,7 +93,8 @@ def _fold(tile: Doubles, pitch: int, rows: int, width: int, R: Doubles, along: D
     reflects a column also dots it with the next mirror, so each mirror costs one sweep, not two.
     """
     for j in range(0, width, 4):
-        store(along, j, dots(four_lines(tile + j * pitch, pitch, width - j, tile), rows, tile))
+        lines = four_lines(tile + j * pitch, pitch, width - j, tile)
+        store(along, j, dots(lines, rows, tile, tile))
     for k in range(width):
         top, corner = R + k * width, R[k * width + k]
         head = scale = 0.0
