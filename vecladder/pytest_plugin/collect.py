@@ -63,9 +63,8 @@ class Ladders:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.budget = Budget(SECONDS, sum(_CASE in item.stash for item in session.items))
-        # Or the finished run is lost. Before 5.3, pytest-benchmark opens the file at once.
         if isinstance(report := session.config.getoption("benchmark_json", None), Path):
-            report.parent.mkdir(parents=True, exist_ok=True)
+            report.parent.mkdir(parents=True, exist_ok=True)  # or the finished run is lost
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.budget.left_out:
