@@ -32,7 +32,7 @@ def launcher(parameters: list[Any], in_parts: bool) -> Callable[..., float]:
             triples = zip(cgutils.unpack_tuple(builder, values[4]), given, parameters, strict=True)
             arguments = [_converted(context, builder, *triple) for triple in triples]
             if in_parts:
-                return _all_parts(builder, *values[:4], arguments)
+                return _all_parts(builder, values[0], values[1], values[2], values[3], arguments)
             return _call(builder, values[0], _DOUBLE, arguments)
 
         return types.float64(address, parts, loop, count, given), emit

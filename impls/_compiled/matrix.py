@@ -143,7 +143,7 @@ def transpose(
     whole = lines & -LANES
     for line in range(0, whole, LANES):
         for i in range(0, length, 4):
-            a, b, c, d = _four_columns(source + (line * stride + i), stride, length - i)
+            a, b, c, d = four_columns(source + (line * stride + i), stride, length - i)
             corner = target + (i * pitch + line)
             store(corner, 0, a)
             if i + 1 < length:
@@ -158,8 +158,8 @@ def transpose(
 
 
 @operation
-def _four_columns(pointer: Any, stride: Any, count: Any) -> Any:
-    """The first four columns of LANES lines. Only `count` of them are read."""
+def four_columns(pointer: Any, stride: Any, count: Any) -> Any:
+    """four_columns(pointer, stride, count): those of LANES lines. Past `count` they are 0."""
 
     def emit(builder: Any, p: Any, apart: Any, n: Any) -> Any:
         zeros = ir.VectorType(ir.DoubleType(), 4)(None)

@@ -7,13 +7,14 @@ import numpy as np
 
 from impls._arrays import Array, Floats
 from impls._compiled.jit import parts_for, serial, span, threaded
-from impls._compiled.matrix import Matrix, describe, fetch, row_at, transpose
+from impls._compiled.matrix import Matrix, describe, fetch, four_columns
 from impls._compiled.pointers import Doubles, keep_rolled, prefetch
 from impls._compiled.scratch import clear, padded, room_of, scratch
 from impls._compiled.vectors import (
     LANES,
     STRIP,
     fma,
+    four_sums,
     keep_first,
     load,
     load_first,
@@ -27,7 +28,6 @@ from impls.regression._tuned.lines import add_lines, dots, four_lines
 _PREDICT, _COST, _GRADIENT = range(3)
 _WORTH_A_THREAD = 30_000  # elements
 _AHEAD = 1024  # elements between the row in use and the one being fetched
-_DOWN = 256  # the same, down a column
 _NARROW = 4  # rows this short are turned into columns, which fill the vectors
 _STREAMS = 8  # columns read side by side; the processor fetches ahead on only so many
 
@@ -58,13 +58,12 @@ def _run(goal: int, theta: Floats, X: Array, y: Floats) -> tuple[float, Floats, 
     if not by_columns and n > _NARROW:
         run, rows = _on_rows, max(4, 2048 // n & -4)
     elif not by_columns:
-        run, rows = _on_columns, 256
+        run, rows = _on_short_rows, 512
     else:  # a tile that is read only once need not fit the cache
         once = not widened and goal != _GRADIENT
         run, rows = _on_columns, 2048 if once else min(2048, max(256, 32768 // n & -STRIP))
     rows = min(rows, padded(m, STRIP))
-    copies = (widened > 0) + (not by_columns and n <= _NARROW)
-    space = scratch(parts, 2 * padded(n, LANES) + rows * (1 + copies * n))
+    space = scratch(parts, 2 * padded(n, LANES) + max(rows, STRIP) + (widened > 0) * rows * n)
     return run(parts, goal, matrix, theta.ravel(), y.ravel(), rows, space), space, parts
 
 
@@ -103,6 +102,46 @@ def _on_rows(
 
 
 @threaded
+def _on_short_rows(
+    part: int,
+    parts: int,
+    goal: int,
+    X: Matrix,
+    theta: Doubles,
+    y: Doubles,
+    tile_rows: int,
+    space: Doubles,
+) -> float:
+    """The same, with a few rows at a time turned into the columns a, b, c and d."""
+    n, gradient = X.n, room_of(space, part)
+    last, buffer = gradient + LANES, gradient + (LANES + STRIP)
+    t = load_first(theta, 0, n, splat(0.0, 4))
+    start, stop = span(X.m, part, parts)
+    squares = p = q = r = s = splat(0.0)
+    for first in range(start, stop, tile_rows):
+        rows = min(tile_rows, stop - first)
+        tile, stride = fetch(X, first, rows, buffer)
+        for i in range(0, rows, LANES):
+            left, lines, apart = rows - i, tile + i * stride, stride
+            if left < LANES:
+                for k in range(LANES):
+                    store(last, 4 * k, load_first(lines, k * stride, n * (k < left), splat(0.0, 4)))
+                lines, apart = last, 4
+            prefetch(lines + _AHEAD // 2)
+            prefetch(lines + (_AHEAD // 2 + LANES * n // 2))
+            a, b, c, d = four_columns(lines, apart, n)
+            predicted = fma(d, t[3], fma(c, t[2], fma(b, t[1], a * t[0])))
+            if goal == _PREDICT:
+                store_first(y, first + i, predicted, left)
+                continue
+            gaps = keep_first(load_first(y, first + i, left) - predicted, left)
+            squares = fma(gaps, gaps, squares)
+            p, q, r, s = fma(a, gaps, p), fma(b, gaps, q), fma(c, gaps, r), fma(d, gaps, s)
+    store(gradient, 0, four_sums(p, q, r, s))
+    return sum_lanes(squares)
+
+
+@threaded
 def _on_columns(
     part: int,
     parts: int,
@@ -122,18 +161,15 @@ def _on_columns(
     squares = zero = splat(0.0, STRIP)
     for first in range(start, stop, tile_rows):
         rows = min(tile_rows, stop - first)
-        tile, stride = fetch(X, first, rows, buffer + (0 if X.by_columns else n * tile_rows))
-        soon, apart = tile + _DOWN, stride
-        if not X.by_columns:
-            transpose(tile, stride, rows, n, buffer, tile_rows)
-            tile, stride, soon, apart = buffer, tile_rows, row_at(X, first + rows), tile_rows
+        tile, stride = fetch(X, first, rows, buffer)
+        soon = tile + _AHEAD // min(n, 16)
         for group in range(0, n, _STREAMS):
             for i in range(0, rows, STRIP):
                 total = load(residuals, i, STRIP) if group else zero
                 for j in range(group, min(group + _STREAMS, n)):
                     keep_rolled()
                     for line in range(0, STRIP, 8):
-                        prefetch(soon + (j * apart + i + line))
+                        prefetch(soon + (j * stride + i + line))
                     total = fma(load_first(tile, j * stride + i, rows - i, zero), theta[j], total)
                 if group + _STREAMS < n:
                     store(residuals, i, total)
