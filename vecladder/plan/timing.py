@@ -173,10 +173,10 @@ class Timing:
     def _allowance(self, sizes_left: int) -> tuple[float, float]:
         """(seconds of sampling for this size, and for it if a figure is unstable).
 
-        The advice rests on the largest size, so that one gets all that is left of the reserve.
+        The advice rests on the largest size, so that one gets all that is left, and may overdraw.
         """
         if sizes_left == 1:
-            return self._left, self._left
+            return self._left, self._left + self._reserve
         spare = min(self._reserve, self._left / 2)
         share = (self._left - spare) / sizes_left
         return share, share + spare / 2
