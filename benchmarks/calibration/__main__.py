@@ -62,6 +62,8 @@ def _vecladder(workload: str, count: int, budget: float, threads: int | None) ->
         with Live(1, console=None) as live:
             run_suite([HERE / f"{workload}.py"], settings, results, live)
         seconds.append(time.perf_counter() - start)
+        if problem := results.ladders[0].problem:
+            raise click.ClickException(f"{workload}: {problem}")
         for rung in results.ladders[0].rungs[1:]:
             found = rung.points[0].comparison
             right_way = found == "slower" or (found == "faster" and rung.name == "identical")
