@@ -89,7 +89,7 @@ def as_text(ladders: list[LadderResult]) -> str:
 
 def print_ladder(console: Console, ladder: LadderResult) -> None:
     for part in _parts(ladder):
-        if isinstance(part, tables.TextTable):
+        if isinstance(part, tables.PrintedTable):
             print_table(console, part)
         else:  # the lines of an explanation are left whole, so that they can be copied
             console.print(part, soft_wrap=isinstance(part, Text))
@@ -107,7 +107,7 @@ def print_grids(console: Console, ladders: list[LadderResult]) -> None:
                 console.print()
 
 
-def print_table(console: Console, table: tables.TextTable) -> None:
+def print_table(console: Console, table: tables.PrintedTable) -> None:
     """In a narrow terminal, words wrap. Numbers never do: a long line is the lesser harm."""
     shown = Table(box=None, header_style="dim", padding=(0, 0, 0, _GAP))
     least = table.least_widths()
@@ -131,7 +131,7 @@ def print_table(console: Console, table: tables.TextTable) -> None:
         console.print(_indented(plain(table.caption, "dim")))
 
 
-def _parts(ladder: LadderResult) -> Iterator[RenderableType | tables.TextTable]:
+def _parts(ladder: LadderResult) -> Iterator[RenderableType | tables.PrintedTable]:
     title = grid.ladder_title(ladder)
     if ladder.problem:
         yield plain(f"{title} could not be run: {ladder.problem}", "red")

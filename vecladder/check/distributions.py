@@ -31,7 +31,7 @@ _SEEN_19_TIMES_IN_20 = 1.65
 
 
 @dataclass
-class Comparison:
+class DistributionTest:
     failure: Failure | None = None
     error: bool = False
     pairs: int = 0
@@ -41,7 +41,7 @@ class Comparison:
 
 def compare_distributions(
     trials: Trials, n: int, seed: int, names: list[str], seconds: float, false_alarms: float
-) -> Comparison:
+) -> DistributionTest:
     samples: list[dict[str, tuple[float, float]]] = []
     end, eps = time.perf_counter() + seconds, float(np.finfo(float).eps)
     with trials.case(n, seed) as case:
@@ -58,7 +58,7 @@ def compare_distributions(
             try:
                 other = Attempt(theirs, data, draws=draws + 1)
             except RungRaised as error:
-                return Comparison(raised(error), error=True)
+                return DistributionTest(raised(error), error=True)
             sides = _aligned(standard, other)
             floats = [a for side in sides for a in side.values() if a.dtype.kind == "f"]
             eps = max([eps, *(float(np.finfo(array.dtype).eps) for array in floats)])
@@ -137,11 +137,11 @@ def _statistics(path: str, values: np.ndarray) -> Iterator[tuple[str, float]]:
 
 def _tested(
     samples: list[dict[str, tuple[float, float]]], against: str, eps: float, false_alarms: float
-) -> Comparison:
+) -> DistributionTest:
     names = list(dict.fromkeys(name for sample in samples for name in sample))[:_MOST_STATISTICS]
     threshold = math.sqrt(2 * math.log(4 * max(len(names), 1) / false_alarms))
     shift = (threshold + _SEEN_19_TIMES_IN_20) * math.sqrt(2 / len(samples))
-    comparison, strongest = Comparison(pairs=len(samples), smallest_shift=shift), threshold
+    comparison, strongest = DistributionTest(pairs=len(samples), smallest_shift=shift), threshold
     for name in names:
         values = np.array([sample.get(name, (math.inf, math.inf)) for sample in samples], float)
         values[np.isnan(values)] = math.inf

@@ -21,7 +21,7 @@ _MOST_ARRAYS_LISTED = 6
 
 
 @dataclass(frozen=True)
-class Finding:
+class Slowdown:
     kind: Literal["loop", "calls", "objects", "temporary", "float64"]
     file: str
     line: int
@@ -29,7 +29,7 @@ class Finding:
 
 
 @dataclass
-class Evidence:
+class Observations:
     """Of one rung on one input."""
 
     n: int | None
@@ -55,7 +55,7 @@ class Evidence:
         return pieces * _ROWS_OF_A_BLOCK >= self.rows or self.seconds * share < pieces * _CHEAP_PASS
 
 
-def findings(seen: Evidence) -> list[Finding]:
+def findings(seen: Observations) -> list[Slowdown]:
     """One reason a line: where Python runs for each element, its objects and memory follow."""
     loop = loop_to_remove(seen)
     first = [_loop(seen, loop)] if loop else []
@@ -70,7 +70,7 @@ def findings(seen: Evidence) -> list[Finding]:
     return [*by_line.values(), *_float64(seen)]
 
 
-def loop_to_remove(seen: Evidence) -> Loop | None:
+def loop_to_remove(seen: Observations) -> Loop | None:
     """The innermost of the costly ones."""
     interpreted = [
         loop
@@ -84,7 +84,7 @@ def loop_to_remove(seen: Evidence) -> Loop | None:
     return max(costly, key=lambda loop: loop.passes, default=None)
 
 
-def _loop(seen: Evidence, loop: Loop) -> Finding:
+def _loop(seen: Observations, loop: Loop) -> Slowdown:
     arrays = {
         each.text: f"{each.text} ({each.value})"
         for each in seen.values.expressions
@@ -93,10 +93,10 @@ def _loop(seen: Evidence, loop: Loop) -> Finding:
     text = f"Remove or compile this loop first: it takes {loop.share:.0%} of the time."
     if shown := list(arrays.values())[:_MOST_ARRAYS_LISTED]:
         text += f" It touches {listed(shown)}."
-    return Finding("loop", loop.file, loop.lines.start, text)
+    return Slowdown("loop", loop.file, loop.lines.start, text)
 
 
-def _calls(seen: Evidence) -> Iterator[Finding]:
+def _calls(seen: Observations) -> Iterator[Slowdown]:
     """The function named is the user's if there is one, or else a public one."""
     own = seen.calls.own
     for (at, callee), count in sorted(
@@ -110,12 +110,12 @@ def _calls(seen: Evidence) -> Iterator[Finding]:
         if seen.n and seen.smaller and seen.calls.complete:
             n, fewer = seen.smaller[0], seen.smaller[1].counts[at, callee]
             if count >= fewer * math.sqrt(seen.n / n):
-                yield Finding("calls", *at, f"{text} at n={seen.n:,}, and {fewer:,} at n={n:,}.")
+                yield Slowdown("calls", *at, f"{text} at n={seen.n:,}, and {fewer:,} at n={n:,}.")
         elif (count >= 10 * _MANY or callee in own) and seen.are_small(count, line.share):
-            yield Finding("calls", *at, text + ("." if seen.calls.complete else " or more."))
+            yield Slowdown("calls", *at, text + ("." if seen.calls.complete else " or more."))
 
 
-def _objects(seen: Evidence, lists: bool) -> Iterator[Finding]:
+def _objects(seen: Observations, lists: bool) -> Iterator[Slowdown]:
     """Lists are the right thing for a Python loop to work on."""
     held = [
         (each.at, f"{each.text} is", each.value)
@@ -129,10 +129,10 @@ def _objects(seen: Evidence, lists: bool) -> Iterator[Finding]:
         many = max(_MANY * line.runs, seen.rows / _ROWS_OF_A_BLOCK)
         if value.boxed and value.size >= many and line.share >= _LARGE_SHARE:
             text = f"Each number is a Python object, handled one at a time: {what} {_an(value)}."
-            yield Finding("objects", *at, text)
+            yield Slowdown("objects", *at, text)
 
 
-def _builtins(seen: Evidence) -> Iterator[Finding]:
+def _builtins(seen: Observations) -> Iterator[Slowdown]:
     for (at, name), seconds in seen.calls.in_builtins.items():
         arrays = [e for e in seen.values.expressions if e.at == at and e.value]
         size, line = max((e.value.size for e in arrays if e.value), default=0), seen.line(at)
@@ -142,17 +142,17 @@ def _builtins(seen: Evidence) -> Iterator[Finding]:
             and line.share >= _LARGE_SHARE
         ):
             text = f"Python's own {name} goes through {size:,} values one at a time"
-            yield Finding("calls", *at, f"{text}, at {duration(seconds / size / line.runs)} each.")
+            yield Slowdown("calls", *at, f"{text}, at {duration(seconds / size / line.runs)} each.")
 
 
-def _temporary(seen: Evidence) -> Iterator[Finding]:
+def _temporary(seen: Observations) -> Iterator[Slowdown]:
     largest = max(seen.values.expressions, key=lambda each: each.allocated, default=None)
     if not largest or seen.values.result_bytes is None or not seen.arguments:
         return
     ratio = largest.allocated / max(1, seen.argument_bytes + seen.values.result_bytes)
     if largest.allocated >= _LARGE_TEMPORARY and ratio >= _TIMES_THE_DATA:
         is_its_value = largest.value and 16 * largest.value.size >= largest.allocated
-        yield Finding(
+        yield Slowdown(
             "temporary",
             *largest.at,
             f"The largest temporary: {largest.text}{f' ({largest.value})' * bool(is_its_value)} "
@@ -160,7 +160,7 @@ def _temporary(seen: Evidence) -> Iterator[Finding]:
         )
 
 
-def _float64(seen: Evidence) -> Iterator[Finding]:
+def _float64(seen: Observations) -> Iterator[Slowdown]:
     large = max(_MANY, max((value.size for value in seen.arguments), default=0) / 10)
     wide = [e for e in seen.values.expressions if _size(e.value, "float64")]
     for each in wide:
@@ -170,7 +170,7 @@ def _float64(seen: Evidence) -> Iterator[Finding]:
         # A sum that is only accumulated in float64 makes no copy.
         if size >= large and each.allocated >= 7 * size and not unavoidable:
             text = f"{narrow.text} is float32, but {each.text} is float64, with twice the bytes."
-            yield Finding("float64", *each.at, text)
+            yield Slowdown("float64", *each.at, text)
             return
     sizes = {kind: max((_size(v, kind) for v in seen.arguments), default=0) for kind in _FLOATS}
     half = max(large, sizes["float32"] / 2)
@@ -179,7 +179,7 @@ def _float64(seen: Evidence) -> Iterator[Finding]:
     ):
         for each in [each for each in wide if _size(each.value, "float64") >= half][:1]:
             text = f"The arguments are float32, but {each.text} is float64, and so is the result."
-            yield Finding("float64", *each.at, text)
+            yield Slowdown("float64", *each.at, text)
 
 
 def _size(value: Value | None, dtype: str) -> int:

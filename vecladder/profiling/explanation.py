@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from vecladder.measure.statistics import comparison, speedup
-from vecladder.profiling.causes import Finding
+from vecladder.profiling.causes import Slowdown
 from vecladder.profiling.njit import njit_name
 from vecladder.profiling.plan import RungExplanation
 from vecladder.results.model import LadderResult, Source
@@ -102,7 +102,7 @@ def _listing(rung: RungExplanation) -> Iterator[Text]:
     if not rung.line_shares:
         return
     shares = {(each.file, each.line): each for each in rung.line_shares}
-    marked: dict[tuple[str, int], Finding] = {(f.file, f.line): f for f in rung.findings}
+    marked: dict[tuple[str, int], Slowdown] = {(f.file, f.line): f for f in rung.findings}
     width = max(4, *(len(f"{each.runs:,}") for each in rung.line_shares))
     file, brief = "", []
     for source in rung.code:

@@ -8,7 +8,7 @@ from vecladder.errors import RungFailed
 from vecladder.load.ladder import Outline
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.profiling import steps
-from vecladder.profiling.causes import Finding
+from vecladder.profiling.causes import Slowdown
 from vecladder.profiling.njit import compile_twin, njit_name
 from vecladder.results.model import Environment, LadderResult, LineShare, RungResult, Source
 from vecladder.settings import INPUT_KINDS, ONCE_ONLY_SECONDS, Settings
@@ -27,7 +27,7 @@ class RungExplanation:
     """The size at which it was profiled. None for arguments that were given as they are."""
     code: list[Source] = field(default_factory=list)
     line_shares: list[LineShare] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Slowdown] = field(default_factory=list)
     refusal: str = ""
     """Why `numba.njit` does not take its loop."""
     problem: str = ""

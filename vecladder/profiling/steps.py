@@ -10,7 +10,7 @@ from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments
 from vecladder.measure.calls import SETUP, observed_call
 from vecladder.profiling.calls import watch_calls
-from vecladder.profiling.causes import Evidence, Finding, findings
+from vecladder.profiling.causes import Observations, Slowdown, findings
 from vecladder.profiling.lines import line_shares
 from vecladder.profiling.loops import loops_in
 from vecladder.profiling.sources import code_of, sources
@@ -22,7 +22,7 @@ from vecladder.worker.bench import Bench
 class Profile(NamedTuple):
     code: list[Source]
     shares: list[LineShare]
-    findings: list[Finding]
+    findings: list[Slowdown]
 
 
 def seconds_at(bench: Bench, name: str, n: int, seed: int) -> tuple[float, float]:
@@ -51,7 +51,7 @@ def profile(bench: Bench, name: str, n: int, seconds: float) -> Profile:
                 arguments = _arguments(bench, name, _inputs(bench, n // 4))
                 smaller = n // 4, watch_calls(rung.call, arguments, code)
         arrays = arrays_in(rung.prepared(inputs.original))
-    seen = Evidence(
+    seen = Observations(
         None if ladder.single_input else n,
         seconds,
         list(filter(None, map(described, arrays))),

@@ -5,7 +5,7 @@ matplotlib and Jinja2 are imported on the first call, so that `answer` stays lig
 
 from typing import Literal
 
-from vecladder.report.outline import Outline
+from vecladder.report.outline import Contents
 from vecladder.results.model import Results
 
 
@@ -14,7 +14,7 @@ def report_files(runs: list[Results], labels: list[str] | None = None) -> dict[s
     from vecladder.report.html import report_page
     from vecladder.report.markdown import summary
 
-    outline = Outline(runs, labels)
+    outline = Contents(runs, labels)
     return {"index.html": report_page(outline).encode(), "summary.md": summary(outline).encode()}
 
 
@@ -24,7 +24,7 @@ def chart_files(
     """Each chart of the report, by a name such as `e_step-time.svg`."""
     from vecladder.report.html import all_charts
 
-    charts = all_charts(Outline(runs, labels))
+    charts = all_charts(Contents(runs, labels))
     return {f"{chart.name}.{kind}": chart.content(kind) for chart in charts}
 
 
@@ -32,4 +32,4 @@ def notebook_html(results: Results) -> str:
     """Verdicts, table and chart as a fragment with inline styles only."""
     from vecladder.report.html import notebook_fragment
 
-    return notebook_fragment(Outline([results]))
+    return notebook_fragment(Contents([results]))

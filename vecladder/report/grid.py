@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from vecladder.measure.statistics import clearly_faster
 from vecladder.report import facts, ranking
-from vecladder.report.tables import TextTable, table_of
+from vecladder.report.tables import PrintedTable, table_of
 from vecladder.report.verdicts import differing_kinds, rung_label, tally
 from vecladder.results.model import LadderResult, Parameter, Point, RungResult
 from vecladder.units import duration, times
@@ -22,13 +22,13 @@ def ladder_title(ladder: LadderResult) -> str:
     return f"{ladder.name} [{params_label(ladder.params)}]" if ladder.params else ladder.name
 
 
-def overviews(ladders: list[LadderResult]) -> dict[str, TextTable]:
+def overviews(ladders: list[LadderResult]) -> dict[str, PrintedTable]:
     """By title, for the combinations of one kernel in one run."""
     found = {"Which rung wins where": winners(ladders), "Scaling over threads": _scaling(ladders)}
     return {title: table for title, table in found.items() if table.rows}
 
 
-def winners(ladders: list[LadderResult]) -> TextTable:
+def winners(ladders: list[LadderResult]) -> PrintedTable:
     """A row for each combination and a column for each size."""
     sizes = ranking.timed_sizes([rung for ladder in ladders for rung in ranking.timed(ladder)])
     columns = {n: "fastest" if ladders[0].single_input else f"n={n:,}" for n in sizes}
@@ -89,7 +89,7 @@ def scalings(ladders: list[LadderResult]) -> list[Scaling]:
     return found
 
 
-def _scaling(ladders: list[LadderResult]) -> TextTable:
+def _scaling(ladders: list[LadderResult]) -> PrintedTable:
     records = []
     for scaling in scalings(ladders):
         first = next(iter(scaling.points.values()))

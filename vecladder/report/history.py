@@ -8,9 +8,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from vecladder.report.charts import FAINT, INK, Chart, Readout, canvas, legend, log_scale
-from vecladder.report.outline import Kernel, Outline
+from vecladder.report.outline import Contents, Kernel
 from vecladder.report.styles import Style
-from vecladder.report.tables import TextTable, table_of
+from vecladder.report.tables import PrintedTable, table_of
 from vecladder.report.verdicts import rung_label
 from vecladder.results.model import Commit, History, Series
 from vecladder.units import duration, short_size, times
@@ -40,10 +40,10 @@ class Timeline:
     """From the first commit to the last."""
     steps: list[tuple[int, Commit, list[Step]]]
     """The commits that clearly changed a time, by their number on the chart."""
-    table: TextTable
+    table: PrintedTable
 
 
-def timelines(outline: Outline, styles: dict[str, Style]) -> Iterator[Timeline]:
+def timelines(outline: Contents, styles: dict[str, Style]) -> Iterator[Timeline]:
     names: list[str] = []
     order = {kernel.name: place for place, kernel in enumerate(outline.kernels)}
     for history in outline.histories:

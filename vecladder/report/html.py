@@ -8,7 +8,7 @@ from vecladder.report.answer import sentences
 from vecladder.report.charts import Chart
 from vecladder.report.curves import TIME, size_charts, thread_charts
 from vecladder.report.history import timelines
-from vecladder.report.outline import Outline
+from vecladder.report.outline import Contents
 from vecladder.report.page import render
 from vecladder.report.styles import rung_styles
 
@@ -18,7 +18,7 @@ _FOR_TEMPLATES = {
 }
 
 
-def report_page(outline: Outline) -> str:
+def report_page(outline: Contents) -> str:
     context = _context(outline)
     styles = context["styles"]
 
@@ -34,11 +34,11 @@ def report_page(outline: Outline) -> str:
     )
 
 
-def notebook_fragment(outline: Outline) -> str:
+def notebook_fragment(outline: Contents) -> str:
     return render("notebook.html", **_context(outline, only=(TIME,)))
 
 
-def all_charts(outline: Outline) -> Iterator[Chart]:
+def all_charts(outline: Contents) -> Iterator[Chart]:
     context = _context(outline)
     for kernel in outline.kernels:
         for charts in context["size_charts"][kernel.slug].values():
@@ -47,7 +47,7 @@ def all_charts(outline: Outline) -> Iterator[Chart]:
     yield from (timeline.chart for timeline in timelines(outline, context["styles"]))
 
 
-def _context(outline: Outline, **choice: Any) -> dict[str, Any]:
+def _context(outline: Contents, **choice: Any) -> dict[str, Any]:
     styles, several = rung_styles(outline), outline.side_by_side
     return {
         **_FOR_TEMPLATES,

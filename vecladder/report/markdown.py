@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from vecladder.report import grid, peers, runs
 from vecladder.report.answer import answer
 from vecladder.report.history import timelines
-from vecladder.report.outline import Kernel, Outline, Run
+from vecladder.report.outline import Contents, Kernel, ShownRun
 from vecladder.report.styles import rung_styles
-from vecladder.report.tables import TextTable, one_row_a_rung
+from vecladder.report.tables import PrintedTable, one_row_a_rung
 from vecladder.report.verdicts import explanations, what_was_checked
 from vecladder.results.model import LadderResult
 
@@ -20,11 +20,11 @@ _LINKED = re.compile(r"(@|#|:(?=//)|(?<=www)(?=\.))")
 _WORD_JOINER = "\u2060"
 
 
-def summary(outline: Outline) -> str:
+def summary(outline: Contents) -> str:
     return "\n\n".join(_blocks(outline)) + "\n"
 
 
-def _blocks(outline: Outline) -> Iterator[str]:
+def _blocks(outline: Contents) -> Iterator[str]:
     yield f"## vecladder: {escaped(outline.tally())}"
     for run in outline.runs:
         machine = run.results.environment
@@ -54,8 +54,8 @@ def _blocks(outline: Outline) -> Iterator[str]:
             yield "\n".join(steps) or "No commit clearly changed a time."
 
 
-def _kernel(outline: Outline, kernel: Kernel) -> Iterator[str]:
-    def heading(title: str, run: Run) -> str:
+def _kernel(outline: Contents, kernel: Kernel) -> Iterator[str]:
+    def heading(title: str, run: ShownRun) -> str:
         return f"### {escaped(title + f' ({run.label})' * outline.side_by_side)}"
 
     if outline.side_by_side and (changes := runs.changes_table(outline, kernel)).rows:
@@ -84,7 +84,7 @@ def _ladder(ladder: LadderResult) -> Iterator[str]:
             yield f"{fence}\n{explanation.code}\n{fence}"
 
 
-def _table(table: TextTable) -> Iterator[str]:
+def _table(table: PrintedTable) -> Iterator[str]:
     """Nothing, if it has no rows."""
     if table.rows:
         lines = [[escaped(cell) for cell in row] for row in (table.header, *table.rows)]

@@ -11,14 +11,14 @@ from vecladder.units import counted
 
 
 @dataclass
-class Run:
+class ShownRun:
     number: int
     label: str
     results: Results
 
 
-Measured = list[tuple[Run, LadderResult]]
-FoundRung = tuple[Run, LadderResult, RungResult]
+Measured = list[tuple[ShownRun, LadderResult]]
+FoundRung = tuple[ShownRun, LadderResult, RungResult]
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Kernel:
     """Unique in the report, and safe in an id or a file name."""
     ladders: Measured = field(default_factory=list)
     """One for each run and combination of parameters."""
-    matches: list[tuple[Run, MatchResult]] = field(default_factory=list)
+    matches: list[tuple[ShownRun, MatchResult]] = field(default_factory=list)
 
     @property
     def first(self) -> LadderResult:
@@ -41,11 +41,11 @@ class Kernel:
             found.setdefault(params_label(ladder.params), []).append((run, ladder))
         return found
 
-    def by_run(self) -> list[tuple[Run, list[LadderResult]]]:
+    def by_run(self) -> list[tuple[ShownRun, list[LadderResult]]]:
         runs = {run.number: run for run, _ in self.ladders}
         return [(run, [each for of, each in self.ladders if of is run]) for run in runs.values()]
 
-    def grids(self) -> list[tuple[Run, list[LadderResult]]]:
+    def grids(self) -> list[tuple[ShownRun, list[LadderResult]]]:
         return [(run, ladders) for run, ladders in self.by_run() if len(ladders) > 1]
 
     def rungs(self) -> dict[str, list[FoundRung]]:
@@ -57,14 +57,14 @@ class Kernel:
         return found
 
 
-class Outline:
+class Contents:
     def __init__(self, runs: list[Results], labels: list[str] | None = None) -> None:
         labels = labels or [
             f"run {number}{', peers' if run.matches and not run.ladders else ''}"
             for number, run in enumerate(runs, 1)
         ]
         self.runs = [
-            Run(number, label, results)
+            ShownRun(number, label, results)
             for number, (label, results) in enumerate(zip(labels, runs, strict=True), 1)
         ]
         self.ladder_runs = [run for run in self.runs if run.results.ladders]

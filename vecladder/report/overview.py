@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from vecladder.report import facts, ranking
-from vecladder.report.tables import TextTable
+from vecladder.report.tables import PrintedTable
 from vecladder.report.verdicts import rung_label
 from vecladder.results.model import LadderResult, Point, RungResult
 from vecladder.units import duration, listed, times
@@ -68,7 +68,7 @@ def bars(ladder: LadderResult) -> list[Bar]:
     return found
 
 
-def published_and_ours(ladder: LadderResult) -> TextTable:
+def published_and_ours(ladder: LadderResult) -> PrintedTable:
     """The published times, and ours at the nearest size at which all those rungs were timed."""
     published = {rung.name: rung.published for rung in ladder.rungs if rung.published}
     sizes = sorted({n for n, _ in published.values()})
@@ -87,7 +87,7 @@ def published_and_ours(ladder: LadderResult) -> TextTable:
         rows.append(
             [f"here, n={n:,}", *map(_in_seconds, points), facts.lead_text(points[-1], points[0])]
         )
-    return TextTable(header, rows, "The published times are from another machine.")
+    return PrintedTable(header, rows, "The published times are from another machine.")
 
 
 def _in_seconds(point: Point) -> str:

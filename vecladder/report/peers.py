@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from vecladder.measure.statistics import Measurement, comparison, is_unstable, speedup
 from vecladder.report import facts
-from vecladder.report.outline import Kernel, Outline, Run
-from vecladder.report.tables import TextTable, table_of
+from vecladder.report.outline import Contents, Kernel, ShownRun
+from vecladder.report.tables import PrintedTable, table_of
 from vecladder.results.model import Estimate, MatchResult, PeerResult
 from vecladder.units import counted, duration, three_digits, times
 
 _OVER_THE_LIMIT = "ours over only moving the bytes"
 
 
-def closest_peers(outline: Outline) -> TextTable:
+def closest_peers(outline: Contents) -> PrintedTable:
     records = [
         {"kernel": kernel.name, "input": _input(outline, run, match)}
         | _against(match, _closest(match), "closest peer")
@@ -29,7 +29,7 @@ def closest_peers(outline: Outline) -> TextTable:
     return table_of(records, caption, words=("input", "closest peer", "remarks"))
 
 
-def races(outline: Outline, kernel: Kernel) -> Iterator[tuple[str, TextTable]]:
+def races(outline: Contents, kernel: Kernel) -> Iterator[tuple[str, PrintedTable]]:
     """For each input, its title and every peer, the fastest first."""
     for run, match in kernel.matches:
         if not match.sweep:
@@ -42,7 +42,7 @@ def races(outline: Outline, kernel: Kernel) -> Iterator[tuple[str, TextTable]]:
             yield _input(outline, run, match), table_of(records, caption, words=["remarks"])
 
 
-def sweep(outline: Outline, kernel: Kernel, only_behind: bool = False) -> TextTable:
+def sweep(outline: Contents, kernel: Kernel, only_behind: bool = False) -> PrintedTable:
     """The top rung against a lower one, over shapes, types and memory orders."""
     cells = [(run, match) for run, match in kernel.matches if match.sweep]
     behind = [(run, match) for run, match in cells if _is_behind(match)]
@@ -95,5 +95,5 @@ def _seconds(peer: PeerResult) -> float:
     return peer.seconds.value if peer.seconds else float("inf")
 
 
-def _input(outline: Outline, run: Run, match: MatchResult) -> str:
+def _input(outline: Contents, run: ShownRun, match: MatchResult) -> str:
     return match.case + f" ({run.label})" * (len(outline.peer_runs) > 1)

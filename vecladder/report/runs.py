@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from vecladder.measure.statistics import Measurement, comparison, is_unstable, speedup
 from vecladder.report import facts, ranking
-from vecladder.report.outline import Kernel, Outline, Run
-from vecladder.report.tables import TextTable, table_of
+from vecladder.report.outline import Contents, Kernel, ShownRun
+from vecladder.report.tables import PrintedTable, table_of
 from vecladder.report.verdicts import rung_label, tolerance
 from vecladder.results.model import Comparison, Estimate, LadderResult, Point
 from vecladder.units import counted, duration, listed, memory, three_digits, times
@@ -22,7 +22,7 @@ class Change:
     params: str
     rung: str
     size: str
-    run: Run
+    run: ShownRun
     before: Point
     after: Point
 
@@ -40,7 +40,7 @@ class Change:
         return comparison(self.speedup)
 
 
-def changes(kernel: Kernel, first: Run) -> Iterator[Change]:
+def changes(kernel: Kernel, first: ShownRun) -> Iterator[Change]:
     for params, ((earliest, base), *later) in kernel.combinations().items():
         earlier = {rung.name: rung for rung in ranking.timed(base) if earliest is first}
         for run, ladder in later:
@@ -51,7 +51,7 @@ def changes(kernel: Kernel, first: Run) -> Iterator[Change]:
                     yield Change(kernel.name, params, rung_label(rung), size, run, before, after)
 
 
-def which_was_faster(outline: Outline, kernels: list[Kernel]) -> Iterator[str]:
+def which_was_faster(outline: Contents, kernels: list[Kernel]) -> Iterator[str]:
     """A sentence for each run after the first."""
     first, *later = outline.ladder_runs
     found = [change for kernel in kernels for change in changes(kernel, first)]
@@ -82,7 +82,7 @@ def _example(change: Change, name_the_kernel: bool) -> str:
     )
 
 
-def changes_table(outline: Outline, kernel: Kernel) -> TextTable:
+def changes_table(outline: Contents, kernel: Kernel) -> PrintedTable:
     first = outline.ladder_runs[0]
     records = [
         {
@@ -104,12 +104,12 @@ def changes_table(outline: Outline, kernel: Kernel) -> TextTable:
     return table_of(records, caption, words=("parameters", "run", "remarks"))
 
 
-def environments(runs: list[Run]) -> TextTable:
+def environments(runs: list[ShownRun]) -> PrintedTable:
     """Each thing recorded about the machine and the software, with its value in every run."""
     return _by_run("", runs, _rows([_machine(run) for run in runs]))
 
 
-def differences(outline: Outline) -> TextTable:
+def differences(outline: Contents) -> PrintedTable:
     """All that was recorded and is not the same in every run, the times apart."""
     runs = outline.ladder_runs
     rows = _rows([_machine(run) for run in runs])
@@ -158,12 +158,14 @@ def _rows(columns: list[dict[str, str]]) -> dict[str, list[str]]:
     return {label: [column.get(label) or "—" for column in columns] for label in labels}
 
 
-def _by_run(corner: str, runs: list[Run], rows: dict[str, list[str]]) -> TextTable:
+def _by_run(corner: str, runs: list[ShownRun], rows: dict[str, list[str]]) -> PrintedTable:
     labels = [run.label if len(runs) > 1 else "" for run in runs]
-    return TextTable([corner, *labels], [[name, *row] for name, row in rows.items()], words=labels)
+    return PrintedTable(
+        [corner, *labels], [[name, *row] for name, row in rows.items()], words=labels
+    )
 
 
-def _machine(run: Run) -> dict[str, str]:
+def _machine(run: ShownRun) -> dict[str, str]:
     environment = run.results.environment
     reading, arithmetic = environment.bytes_per_second, environment.flops_per_second
     return {

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 
 from vecladder.report.charts import MARKERS, PALETTE
-from vecladder.report.outline import Outline
+from vecladder.report.outline import Contents
 
 _FIRST_CHOICES = (1, 0)  # an orange loop and a blue rewrite
 
@@ -15,7 +15,7 @@ class Style:
     marker: str
 
 
-def rung_styles(outline: Outline) -> dict[str, Style]:
+def rung_styles(outline: Contents) -> dict[str, Style]:
     """Rungs that meet in a chart never share a style. Past ten, only the markers differ."""
     charts: dict[str, list[str]] = {}
     for kernel in outline.kernels:

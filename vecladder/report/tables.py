@@ -12,7 +12,7 @@ _LONGEST_WHOLE_WORD = 20
 
 
 @dataclass(frozen=True)
-class TextTable:
+class PrintedTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     """The first cell of a row names it."""
@@ -36,17 +36,17 @@ class TextTable:
 
 def table_of(
     records: Iterable[dict[str, str]], caption: str = "", words: Sequence[str] = ()
-) -> TextTable:
+) -> PrintedTable:
     """A row for each record, without the columns that are empty throughout."""
     rows = list(records)
     names = dict.fromkeys(name for row in rows for name in row)
     header = [name for name in names if any(row.get(name) for row in rows)]
-    return TextTable(
+    return PrintedTable(
         header, [[row.get(name, "") for name in header] for row in rows], caption, words
     )
 
 
-def measurements(ladder: LadderResult, in_full: bool = False) -> TextTable:
+def measurements(ladder: LadderResult, in_full: bool = False) -> PrintedTable:
     """Every rung at every size."""
     rungs = ranking.timed(ladder)
     records = [
@@ -58,7 +58,7 @@ def measurements(ladder: LadderResult, in_full: bool = False) -> TextTable:
     return table_of(records, words=("rung", "remarks"))
 
 
-def one_row_a_rung(ladder: LadderResult) -> TextTable:
+def one_row_a_rung(ladder: LadderResult) -> PrintedTable:
     """Each rung's verdict, and its figures at the size where most were compared."""
     size, records = ranking.compared_size(ladder) or 0, []
     for rung in ladder.rungs:

@@ -22,7 +22,7 @@ class Badge:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class VerdictText:
     """Why a rung is wrong, or where it differs."""
 
     heading: str
@@ -92,11 +92,11 @@ def what_was_checked(ladder: LadderResult) -> str:
     return f"checked {where} {tolerance(ladder)}{varied}"
 
 
-def explanations(ladder: LadderResult) -> Iterator[Explanation]:
+def explanations(ladder: LadderResult) -> Iterator[VerdictText]:
     for rung in ladder.rungs:
         if rung.verdict != "agree":
             heading = f"{rung_label(rung)} {VERDICT_VERBS[rung.verdict]}, so it has no speed-up."
-            said = Explanation(heading, rung_verdict(ladder, rung).tone)
+            said = VerdictText(heading, rung_verdict(ladder, rung).tone)
             if failure := rung.failure:
                 code = "\n\n".join(filter(None, (failure.traceback.rstrip(), failure.repeat)))
                 said = replace(said, lines=replace(failure, repeat="").lines(), code=code)
@@ -104,4 +104,4 @@ def explanations(ladder: LadderResult) -> Iterator[Explanation]:
         for difference in rung.differs_on:
             first, *rest = difference.lines()
             code = textwrap.dedent("\n".join(rest))
-            yield Explanation(f"{rung_label(rung)} {first}", "warn", code=code)
+            yield VerdictText(f"{rung_label(rung)} {first}", "warn", code=code)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vecladder.output.folder import OutputFolder
 from vecladder.report.charts import Chart
 from vecladder.report.page import render
-from vecladder.report.tables import TextTable
+from vecladder.report.tables import PrintedTable
 from vecladder.terminal import plain, print_table, standard_output
 
 
@@ -15,7 +15,7 @@ class Section:
     title: str
     finding: str
     charts: Sequence[Chart] = ()
-    tables: Sequence[TextTable] = ()
+    tables: Sequence[PrintedTable] = ()
 
 
 @dataclass(frozen=True)

@@ -57,12 +57,12 @@ def with_threads(bench: Bench, n: int, seed: int, names: list[str], seconds: flo
 
 def compare_distributions(
     bench: Bench, n: int, seed: int, names: list[str], seconds: float, false_alarms: float
-) -> distributions.Comparison:
+) -> distributions.DistributionTest:
     with suppress(RungRaised):
         return distributions.compare_distributions(
             bench.trials, n, seed, names, seconds, false_alarms
         )
-    return distributions.Comparison()
+    return distributions.DistributionTest()
 
 
 def variations(bench: Bench, origin: Origin) -> tuple[list[Variation], bool]:

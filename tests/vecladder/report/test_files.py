@@ -16,7 +16,7 @@ from tests.vecladder.report.made_up import HOSTILE, ladder, match, pair, results
 from tests.vecladder.report.shown import every_output, text_of, written
 from vecladder.report import chart_files, notebook_html
 from vecladder.report.code import paragraphs
-from vecladder.report.outline import Outline
+from vecladder.report.outline import Contents
 from vecladder.report.styles import rung_styles
 from vecladder.report.tables import measurements
 from vecladder.results.model import Tolerance
@@ -195,7 +195,7 @@ def test_the_users_matplotlib_settings_are_neither_used_nor_changed():
 
 def test_rungs_of_one_ladder_never_share_a_style():
     many = dict.fromkeys([*"abcdefghijkl", "full_numpy"], (0, 1e-6))
-    styles = rung_styles(Outline([results(ladder("few", {"l": (0, 1)}), ladder("many", many))]))
+    styles = rung_styles(Contents([results(ladder("few", {"l": (0, 1)}), ladder("many", many))]))
     assert len({styles[name] for name in many}) == len(many)
 
 
@@ -221,4 +221,4 @@ def test_the_tally_counts_a_rung_once_over_all_combinations():
     for made in ladders:
         made_up.differ(made.rungs[1])
         made_up.spoil(made.rungs[2])
-    assert Outline([results(*ladders)]).tally() == "1 ladder, 3 rungs: 1 wrong, 1 differs on ties"
+    assert Contents([results(*ladders)]).tally() == "1 ladder, 3 rungs: 1 wrong, 1 differs on ties"

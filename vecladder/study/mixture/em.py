@@ -43,7 +43,7 @@ class Climb:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MixtureStudy:
     best: Climb
     """Its clusters are in order of weight, largest first."""
     curves: list[Floats]
@@ -54,7 +54,7 @@ class Outcome:
     seconds: float
 
 
-def run(sample: Sample, clusters: int | None, restarts: int | None, seed: int) -> Outcome:
+def run(sample: Sample, clusters: int | None, restarts: int | None, seed: int) -> MixtureStudy:
     X = sample.X
     K = clusters or (len(sample.labels.names) if sample.labels else _DEFAULT_CLUSTERS)
     if len(X) < K:
@@ -79,7 +79,7 @@ def run(sample: Sample, clusters: int | None, restarts: int | None, seed: int) -
     assert best
     order = np.argsort(-best.weights, kind="stable")
     best = Climb(best.means[order], best.weights[order], best.log_likelihoods, best.converged)
-    return Outcome(best, curves, _most_likely(X, best), seed, seconds)
+    return MixtureStudy(best, curves, _most_likely(X, best), seed, seconds)
 
 
 def _climb(X: Array, means: Floats, weights: Floats) -> Climb:

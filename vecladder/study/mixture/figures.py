@@ -19,7 +19,7 @@ from vecladder.report.charts import (
     wrapped,
 )
 from vecladder.study.mixture.data import Sample
-from vecladder.study.mixture.em import Climb, Outcome
+from vecladder.study.mixture.em import Climb, MixtureStudy
 
 _MOST_NAMED = 100
 _MOST_TICKS = 12
@@ -62,7 +62,7 @@ def mean_rows(best: Climb, sample: Sample) -> Chart:
     )
 
 
-def likelihood_curves(outcome: Outcome, rows: int) -> Chart:
+def likelihood_curves(outcome: MixtureStudy, rows: int) -> Chart:
     with canvas("iteration", "log-likelihood per row") as axes:
         lines = {}
         for curve in outcome.curves:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from impls._arrays import Array
-from vecladder.report.tables import TextTable
+from vecladder.report.tables import PrintedTable
 from vecladder.study.mixture import figures
 from vecladder.study.mixture.data import Labels, Sample
-from vecladder.study.mixture.em import TOLERANCE, Outcome
+from vecladder.study.mixture.em import TOLERANCE, MixtureStudy
 from vecladder.study.write_up import Section, WriteUp
 from vecladder.units import counted, duration
 
@@ -17,7 +17,7 @@ _MOST_MEANS_LISTED = 10_000
 _SAME_PEAK = 1e-6
 
 
-def write_up(sample: Sample, outcome: Outcome) -> WriteUp:
+def write_up(sample: Sample, outcome: MixtureStudy) -> WriteUp:
     best, (N, D) = outcome.best, sample.X.shape
     K = len(best.weights)
     answer = f"With K={K}, the best log-likelihood is {best.log_likelihood:z.4f}."
@@ -45,11 +45,11 @@ def write_up(sample: Sample, outcome: Outcome) -> WriteUp:
     )
 
 
-def _clusters(sample: Sample, outcome: Outcome) -> Section:
+def _clusters(sample: Sample, outcome: MixtureStudy) -> Section:
     best, shape = outcome.best, sample.image_shape
     sizes = np.bincount(outcome.clusters, minlength=len(best.weights))
     names = sample.column_names if sample.X.shape[1] <= _MOST_MEANS_ACROSS else []
-    table = TextTable(
+    table = PrintedTable(
         ["cluster", "weight", "rows", *names],
         [
             [str(k + 1), f"{weight:.4f}", f"{size:,}", *(f"{p:.3f}" for p in mean[: len(names)])]
@@ -69,11 +69,11 @@ def _clusters(sample: Sample, outcome: Outcome) -> Section:
     )
 
 
-def _means(sample: Sample, outcome: Outcome) -> TextTable:
+def _means(sample: Sample, outcome: MixtureStudy) -> PrintedTable:
     """A row for each column, where they are too many to stand side by side."""
     K, D = outcome.best.means.shape
     shown = min(D, _MOST_MEANS_LISTED // K)
-    return TextTable(
+    return PrintedTable(
         ["column", *(f"cluster {k + 1}" for k in range(K))],
         [
             [name, *(f"{p:.3f}" for p in means)]
@@ -84,13 +84,13 @@ def _means(sample: Sample, outcome: Outcome) -> TextTable:
     )
 
 
-def _likelihood(sample: Sample, outcome: Outcome) -> Section:
+def _likelihood(sample: Sample, outcome: MixtureStudy) -> Section:
     best, (N, D) = outcome.best, sample.X.shape
     ends = np.array([curve[-1] for curve in outcome.curves])
     at_the_peak = np.isclose(ends, best.log_likelihood, rtol=_SAME_PEAK).sum()
     iterations = sum(len(curve) - 1 for curve in outcome.curves)
     free_parameters = len(best.weights) * (D + 1) - 1
-    table = TextTable(
+    table = PrintedTable(
         ["the best start", ""],
         [
             ["log-likelihood", f"{best.log_likelihood:z.4f}"],
@@ -111,10 +111,10 @@ def _likelihood(sample: Sample, outcome: Outcome) -> Section:
     )
 
 
-def _against_labels(labels: Labels, outcome: Outcome, counts: Array) -> Section:
+def _against_labels(labels: Labels, outcome: MixtureStudy, counts: Array) -> Section:
     from sklearn.metrics import adjusted_rand_score
 
-    table = TextTable(
+    table = PrintedTable(
         ["cluster \\ label", *labels.names],
         [[str(k + 1), *(f"{count:,}" for count in row)] for k, row in enumerate(counts)],
         "The number of rows in each cluster with each label.",

@@ -62,7 +62,7 @@ class Descent:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RegressionStudy:
     mean: Floats
     std: Floats
     batch: Descent
@@ -86,7 +86,7 @@ class Outcome:
         return self.mean[1] + self.std[1] * theta[0] - slope * self.mean[0], slope
 
 
-def run(points: Points, rate: float, iterations: int) -> Outcome:
+def run(points: Points, rate: float, iterations: int) -> RegressionStudy:
     Z, mean, std = standardize.numba_jit(points.xy)
     problem = _Problem(Z)
     batch = problem.descend(batch_update.numba_jit, rate, iterations)
@@ -101,7 +101,7 @@ def run(points: Points, rate: float, iterations: int) -> Outcome:
         "SGDRegressor, as ours": problem.time_sgd_as_ours(stochastic, ours["stochastic"]),
         "SGDRegressor, default": problem.time_sgd({"random_state": 0}),
     }
-    return Outcome(
+    return RegressionStudy(
         mean,
         std,
         batch,

@@ -29,7 +29,7 @@ from vecladder.study.regression.experiments import (
     RATES,
     SWEEP_UPDATES,
     Descent,
-    Outcome,
+    RegressionStudy,
 )
 
 MOST_DOTS = 1000
@@ -37,7 +37,7 @@ _COLOURS = {"batch": PALETTE[0], "stochastic": PALETTE[1], "normal equation": IN
 _DASHES = {"batch": "-", "stochastic": "--", "normal equation": ":"}
 
 
-def moving_line(points: Points, outcome: Outcome, name: str, descent: Descent) -> Chart:
+def moving_line(points: Points, outcome: RegressionStudy, name: str, descent: Descent) -> Chart:
     last = len(descent.thetas) - 1
     shown = sorted({0, *np.geomspace(1, last, 12).round().astype(int)})
     with _scatter(points) as axes:
@@ -57,7 +57,7 @@ def moving_line(points: Points, outcome: Outcome, name: str, descent: Descent) -
     )
 
 
-def cost_curves(outcome: Outcome) -> Chart:
+def cost_curves(outcome: RegressionStudy) -> Chart:
     descents = {"batch": outcome.batch, "stochastic": outcome.stochastic}
     with canvas("iteration", "cost") as axes:
         lines = [
@@ -82,7 +82,7 @@ def cost_curves(outcome: Outcome) -> Chart:
     )
 
 
-def final_lines(points: Points, outcome: Outcome) -> Chart:
+def final_lines(points: Points, outcome: RegressionStudy) -> Chart:
     fits = {name: fit for name, fit in outcome.ours.items() if not fit.diverges}
     with _scatter(points) as axes:
         lines = [_draw_line(axes, outcome, fit.theta, name) for name, fit in fits.items()]
@@ -97,7 +97,7 @@ def final_lines(points: Points, outcome: Outcome) -> Chart:
     )
 
 
-def rate_curve(outcome: Outcome) -> Chart:
+def rate_curve(outcome: RegressionStudy) -> Chart:
     with canvas("learning rate α", f"cost after {SWEEP_UPDATES} updates") as axes:
         line = _plot(axes, RATES, outcome.sweep_costs, "batch")
         unstable = axes.axvspan(BATCH_LIMIT, RATES[-1], color=PALETTE[1], alpha=0.15, linewidth=0)
@@ -116,7 +116,7 @@ def rate_curve(outcome: Outcome) -> Chart:
     )
 
 
-def contours(outcome: Outcome) -> Chart:
+def contours(outcome: RegressionStudy) -> Chart:
     theta0s, theta1s, costs = outcome.surface
     with canvas("θ₀ (intercept)", "θ₁ (slope)", height=3.4) as axes:
         levels = outcome.optimum.cost + np.linspace(0.1, 1.3, 9) ** 2 / 2  # evenly spaced rings
@@ -171,7 +171,7 @@ def _at_the_rows(points: Points, lines: dict[str, Line2D]) -> list[Readout]:
     ]
 
 
-def _draw_line(axes: Axes, outcome: Outcome, theta: Floats, name: str) -> Line2D:
+def _draw_line(axes: Axes, outcome: RegressionStudy, theta: Floats, name: str) -> Line2D:
     intercept, slope = outcome.line(_drawable(theta))
     ends = np.array(axes.get_xlim())
     return _plot(axes, ends, intercept + slope * ends, name)

@@ -3,7 +3,7 @@
 import math
 
 from impls._arrays import Floats
-from vecladder.report.tables import TextTable
+from vecladder.report.tables import PrintedTable
 from vecladder.study.regression import figures
 from vecladder.study.regression.data import Points
 from vecladder.study.regression.experiments import (
@@ -14,7 +14,7 @@ from vecladder.study.regression.experiments import (
     SWEEP_UPDATES,
     Descent,
     Fit,
-    Outcome,
+    RegressionStudy,
 )
 from vecladder.study.write_up import Section, WriteUp
 from vecladder.units import duration
@@ -22,7 +22,7 @@ from vecladder.units import duration
 _CLOSE = f"within {CLOSE_ENOUGH:.1%} of the optimal cost"
 
 
-def write_up(points: Points, outcome: Outcome) -> WriteUp:
+def write_up(points: Points, outcome: RegressionStudy) -> WriteUp:
     intercept, slope = _line(outcome, outcome.optimum.theta)
     term = f"- {slope[1:]}" if slope.startswith("-") else f"+ {slope}"
     descents = {"batch": outcome.batch, "stochastic": outcome.stochastic}
@@ -49,7 +49,9 @@ def write_up(points: Points, outcome: Outcome) -> WriteUp:
     )
 
 
-def _moving_lines(points: Points, outcome: Outcome, descents: dict[str, Descent]) -> Section:
+def _moving_lines(
+    points: Points, outcome: RegressionStudy, descents: dict[str, Descent]
+) -> Section:
     thinned = f" The charts draw {figures.MOST_DOTS:,} rows picked at random; the fits use all."
     return Section(
         "1. The line as it moves",
@@ -62,7 +64,7 @@ def _moving_lines(points: Points, outcome: Outcome, descents: dict[str, Descent]
     )
 
 
-def _costs(outcome: Outcome, descents: dict[str, Descent]) -> Section:
+def _costs(outcome: RegressionStudy, descents: dict[str, Descent]) -> Section:
     def progress(fit: Fit) -> str:
         if fit.steps:
             return f"is {_CLOSE} at iteration {fit.steps:,}"
@@ -70,7 +72,7 @@ def _costs(outcome: Outcome, descents: dict[str, Descent]) -> Section:
 
     finding = " ".join(f"{n.capitalize()} descent {progress(outcome.ours[n])}." for n in descents)
     last = len(outcome.batch.costs) - 1
-    table = TextTable(
+    table = PrintedTable(
         ["iteration", *descents],
         [
             [f"{at:,}", *(_cost(descent.costs[at]) for descent in descents.values())]
@@ -81,7 +83,7 @@ def _costs(outcome: Outcome, descents: dict[str, Descent]) -> Section:
     return Section("2. Cost against iteration", finding, [figures.cost_curves(outcome)], [table])
 
 
-def _final_lines(points: Points, outcome: Outcome) -> Section:
+def _final_lines(points: Points, outcome: RegressionStudy) -> Section:
     return Section(
         "3. Three final lines",
         f"No line costs less than the normal equation's {_rounded(outcome.optimum.cost)}.",
@@ -90,10 +92,10 @@ def _final_lines(points: Points, outcome: Outcome) -> Section:
     )
 
 
-def _rates(outcome: Outcome) -> Section:
+def _rates(outcome: RegressionStudy) -> Section:
     first_unstable = int(RATES.searchsorted(BATCH_LIMIT))
     shown = {*range(0, len(RATES), 33), outcome.sweep_costs.argmin()}
-    table = TextTable(
+    table = PrintedTable(
         ["α", "cost", ""],
         [
             [
@@ -116,8 +118,8 @@ def _rates(outcome: Outcome) -> Section:
     )
 
 
-def _surface(outcome: Outcome) -> Section:
-    table = TextTable(
+def _surface(outcome: RegressionStudy) -> Section:
+    table = PrintedTable(
         ["descent", "α", "θ₀", "θ₁", "cost"],
         [
             [
@@ -138,8 +140,8 @@ def _surface(outcome: Outcome) -> Section:
     return Section("5. The cost surface", finding, [figures.contours(outcome)], [table])
 
 
-def _scikit_learn(outcome: Outcome) -> Section:
-    race = TextTable(
+def _scikit_learn(outcome: RegressionStudy) -> Section:
+    race = PrintedTable(
         ["method", "iterations", f"time to {CLOSE_ENOUGH:.1%}"],
         [
             [name, f"{fit.steps:,}", duration(fit.seconds)]
@@ -162,11 +164,11 @@ def _scikit_learn(outcome: Outcome) -> Section:
     )
 
 
-def _coefficients(outcome: Outcome, fits: dict[str, Fit]) -> TextTable:
+def _coefficients(outcome: RegressionStudy, fits: dict[str, Fit]) -> PrintedTable:
     def cells(fit: Fit) -> list[str]:
         return [*_line(outcome, fit.theta), *_end(fit.theta, fit.cost)]
 
-    return TextTable(
+    return PrintedTable(
         ["method", "intercept", "slope", "θ₀", "θ₁", "cost"],
         [[name, *(_diverges(5) if fit.diverges else cells(fit))] for name, fit in fits.items()],
         "Intercept and slope are in the original units; θ and cost are in standardized ones.",
@@ -181,7 +183,7 @@ def _diverges(cells: int) -> list[str]:
     return ["diverges", *[""] * (cells - 1)]
 
 
-def _divergence(outcome: Outcome, name: str, descent: Descent) -> str:
+def _divergence(outcome: RegressionStudy, name: str, descent: Descent) -> str:
     return f"{name} descent diverges at α={descent.rate:g}. {_stable(outcome, name)}"
 
 
@@ -189,13 +191,13 @@ def _cost(cost: float) -> str:
     return _rounded(cost) if math.isfinite(cost) else "overflow"
 
 
-def _stable(outcome: Outcome, name: str) -> str:
+def _stable(outcome: RegressionStudy, name: str) -> str:
     if math.isnan(rate := outcome.largest_stable[name]):
         return f"So it does at every rate tried, down to {RATES[0]:g}."
     return f"The largest stable rate of those tried is α={rate:.3g}."
 
 
-def _line(outcome: Outcome, theta: Floats) -> list[str]:
+def _line(outcome: RegressionStudy, theta: Floats) -> list[str]:
     """Intercept and slope. Far from x=0 their terms cancel, so they get more digits."""
     intercept, slope = outcome.line(theta)
     cancelling = max(abs(intercept), abs(slope * outcome.mean[0])) / outcome.std[1]
