@@ -1,5 +1,6 @@
 """Faults that an ordinary call hides: stray reads, unwritten memory, buffers that are reused."""
 
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -24,6 +25,10 @@ UNWRITTEN = (
 )
 
 
+_recompilers: weakref.WeakKeyDictionary[Rung, Recompiler] = weakref.WeakKeyDictionary()
+"""Shared by the combinations of a grid, so that each copy is compiled once."""
+
+
 class OutOfBounds(Exception):
     pass
 
@@ -35,7 +40,9 @@ class Guard:
         self.coverage = Coverage(rung.call)
         # Hand-tuned code goes through raw pointers, which no bounds check sees.
         compiles = reach_of(rung.call).compiled and not rung.hand_tuned
-        self._recompiler = Recompiler(boundscheck=True, parallel=False) if compiles else None
+        if compiles and rung not in _recompilers:
+            _recompilers[rung] = Recompiler(boundscheck=True, parallel=False)
+        self._recompiler = _recompilers.get(rung)
 
     def unwritten(self, attempt: Attempt, is_wrong: bool) -> list[Attempt]:
         """Two calls that differ only through what new memory held, if there are such."""

@@ -16,7 +16,7 @@ Arguments = tuple[Any, ...]
 Function = Callable[..., Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rung:
     name: str
     call: Function

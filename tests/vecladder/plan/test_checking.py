@@ -53,7 +53,9 @@ def test_sizes_that_setup_or_the_reference_rejects_are_skipped_and_listed():
         assert n != 2, "not two"
         return normal(n, rng)
 
-    result, rungs = checked_and_timed({"loop": lambda x: x[2], "fast": lambda x: x[2:3].sum()}, setup)
+    result, rungs = checked_and_timed(
+        {"loop": lambda x: x[2], "fast": lambda x: x[2:3].sum()}, setup
+    )
     assert result.skipped_sizes[2] == "setup raised AssertionError: not two"
     assert result.skipped_sizes[1].startswith("loop raised IndexError")
     assert rungs["fast"].verdict == "agree"
@@ -84,18 +86,19 @@ def test_a_slow_rung_is_stopped_before_it_breaks_the_budget():
     assert "n=100,000" in rungs["slow"].stopped and rungs["fast"].at(100_000)
 
 
-def test_a_call_of_over_a_second_is_made_once_and_has_no_interval():
+def test_a_call_of_over_a_second_is_sampled_once_and_has_no_interval():
     calls = Counter()
 
     def slow(x):
         calls[len(x)] += 1
-        time.sleep(1.01 * (len(x) / 5000) ** 2)
+        time.sleep(1.01)
         return 2 * x
 
     options = {"budget": 0.5, "only_these_sizes": True, "timeout": math.inf}
-    _, rungs = checked_and_timed({"slow": slow, "fast": right}, sizes=(50, 5000), **options)
+    _, rungs = checked_and_timed({"slow": slow, "fast": right}, sizes=(5000,), **options)
     speedup = rungs["fast"].at(5000).speedup
-    assert calls[5000] == 1 and rungs["slow"].at(5000).seconds.low is None
+    # The very first call may import something, and is no sample.
+    assert calls[5000] == 2 and rungs["slow"].at(5000).seconds.low is None
     assert speedup.value > 1 and speedup.low is None
 
 
