@@ -31,11 +31,12 @@ class CostModel:
 
     def expect(self, n: int) -> float:
         known = sorted((size, cost) for size, cost in self._costs.items() if size <= n)
-        if len(known) > 1 and _EXPLOSIVE_BELOW <= known[-1][0] < n:
+        if len(known) > 1 and known[-1][0] < n:
             # Until a later size bears it out, a rise that one pause explains is taken for one.
             size, cost = known[-1]
             expected = _power_law(known[:-1], size)
-            if expected < cost < expected + _PAUSE:
+            explodes = size < _EXPLOSIVE_BELOW and cost > _JUMP * expected
+            if expected < cost < expected + _PAUSE and not explodes:
                 known[-1] = size, expected
         return _power_law(known, n) if known else 0.0
 

@@ -18,6 +18,10 @@ def test_one_pause_is_not_taken_for_growth(pause):
     assert costs.expect(100_000) < 0.001
 
 
+def test_jitter_at_the_smallest_sizes_is_not_taken_for_growth():
+    assert model({2: 0.004, 3: 0.011}).expect(100) == pytest.approx(0.004)
+
+
 def test_growth_that_a_second_size_bears_out_is_believed():
     costs = model({n: 1e-9 * n**2 for n in (100, 600, 2000, 4099)})
     assert costs.expect(100_000) == pytest.approx(10)
