@@ -159,7 +159,7 @@ class _Noise:
 
     def _nudge(self) -> None:
         """A mistake gives the same difference on every nudged input. Rounding does not."""
-        for step in range(1, rule.NUDGES if self._can_nudge and self._credit else 0):
+        for step in range(1, rule.NUDGES if self._can_nudge else 0):
             if step == 1 and self._is_hopeless():
                 return
             runs = [
@@ -170,14 +170,15 @@ class _Noise:
             for i, gap in enumerate(self._gaps):
                 ours, next_ours, theirs, next_theirs = (run[i] for run in runs)
                 moves = np.abs(next_ours - ours)
-                changes = np.abs((next_theirs - next_ours) - (theirs - ours))
+                changes = np.abs((next_theirs - next_ours) - (theirs - ours)) * self._credit
                 self._reference_noise[i] = np.fmax(self._reference_noise[i], moves)
                 self._difference_noise[i] = np.fmax(self._difference_noise[i], changes)
                 self._unsteady[i] |= bool(np.median(moves / np.abs(ours)) > rule.DIGITS_LEFT)
                 # A reference that ignores a nudge has rounded it away, as exp(x) - 1 does.
-                gap.allow(
-                    np.fmax(changes, gap.eps / 4 * (moves == 0) * (changes > 0)), gap.rung_limit
-                )
+                rounded_away = gap.eps / 4 * (moves == 0) * (changes > 0)
+                gap.allow(np.fmax(changes, rounded_away), gap.rung_limit)
+                # A value that is small by cancellation carries the rounding of the large ones.
+                gap.allow(moves, np.full_like(moves, rule.UNMEASURED_ULPS * gap.eps * gap.scale))
                 shared = np.minimum(self._reference_noise[i], self._difference_noise[i])
                 gap.allow(shared, np.maximum(gap.reference_limit, gap.three_digits))
             if not self._open():

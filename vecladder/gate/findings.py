@@ -38,7 +38,7 @@ class Row:
 
 
 @dataclass
-class Outcome:
+class GateResult:
     base: str
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

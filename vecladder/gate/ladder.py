@@ -11,9 +11,9 @@ from pathlib import Path
 
 from vecladder.errors import RungFailed, UsageError
 from vecladder.gate import steps
-from vecladder.gate.findings import Outcome, Pairs, Row
+from vecladder.gate.findings import GateResult, Pairs, Row
 from vecladder.gate.sides import Side
-from vecladder.gate.survey import Case, Survey
+from vecladder.gate.survey import GateCase, Survey
 from vecladder.load.ladder import Outline
 from vecladder.measure.line_up import Supply
 from vecladder.plan.grid import combinations
@@ -45,13 +45,13 @@ class _Combination:
     name: str
     settings: Settings
     survey: Survey
-    times: dict[Case, Pairs] = field(default_factory=dict)
+    times: dict[GateCase, Pairs] = field(default_factory=dict)
 
-    def undecided(self) -> list[Case]:
+    def undecided(self) -> list[GateCase]:
         return [case for case, pairs in self.times.items() if pairs.finding() is None]
 
 
-def compare_ladder(file: Path, name: str, terms: Terms, outcome: Outcome) -> None:
+def compare_ladder(file: Path, name: str, terms: Terms, outcome: GateResult) -> None:
     now = Side(file, terms.working)
     try:
         _Comparison(now, name, terms, outcome).run()
@@ -63,7 +63,7 @@ def compare_ladder(file: Path, name: str, terms: Terms, outcome: Outcome) -> Non
 
 
 class _Comparison:
-    def __init__(self, now: Side, name: str, terms: Terms, outcome: Outcome) -> None:
+    def __init__(self, now: Side, name: str, terms: Terms, outcome: GateResult) -> None:
         self._now, self._name, self._terms, self._outcome = now, name, terms, outcome
         is_code = is_code_under_test(now.file, terms.project, terms.working)
         sides = [Side(*each) for each in candidates(now.file, is_code, terms.working, terms.base)]
@@ -167,8 +167,8 @@ class _Comparison:
 
 
 def _alternate(
-    cases: list[Case], workers: Workers, supply: Supply
-) -> Iterable[tuple[Case, tuple[list[float], list[float]]]]:
+    cases: list[GateCase], workers: Workers, supply: Supply
+) -> Iterable[tuple[GateCase, tuple[list[float], list[float]]]]:
     """Each round holds a sample of either side, so that a drift of the machine cancels."""
     base, now = workers
     base.run(steps.line_up, cases[0].given, {case.rung: case.base for case in cases}, supply)

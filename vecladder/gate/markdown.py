@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from vecladder.errors import UsageError
-from vecladder.gate.findings import Outcome, Row
+from vecladder.gate.findings import GateResult, Row
 from vecladder.gate.output import HEADINGS, cells, details, last_line, notes, shown
 from vecladder.report.markdown import escaped
 
@@ -19,7 +19,7 @@ def refuse_other_file(file: Path) -> None:
         raise UsageError(f"{file} was not written by the gate: choose another file")
 
 
-def as_markdown(outcome: Outcome) -> str:
+def as_markdown(outcome: GateResult) -> str:
     word, _, rest = last_line(outcome).partition(": ")
     found = [row for row in shown(outcome) if row.finding]
     others = [row for row in shown(outcome) if not row.finding]

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from vecladder.gate.findings import PASS, STATUS, Outcome, Row
+from vecladder.gate.findings import PASS, STATUS, GateResult, Row
 from vecladder.units import duration, memory, three_digits, times
 
 _WORDS = ("PASS", "REGRESSION", "BROKEN")
@@ -10,7 +10,7 @@ HEADINGS = ("rung", "n", "base", "now", "now ÷ base (95%)", "")
 _NAMES_IN_A_LINE = 5
 
 
-def as_text(outcome: Outcome) -> str:
+def as_text(outcome: GateResult) -> str:
     lines = [HEADINGS, *map(cells, shown(outcome))]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     table = "\n".join(
@@ -27,7 +27,7 @@ def as_text(outcome: Outcome) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def last_line(outcome: Outcome) -> str:
+def last_line(outcome: GateResult) -> str:
     status = outcome.status
     names = list(
         dict.fromkeys(
@@ -46,7 +46,7 @@ def last_line(outcome: Outcome) -> str:
     return f"{_WORDS[status]}: {said}"
 
 
-def notes(outcome: Outcome) -> list[str]:
+def notes(outcome: GateResult) -> list[str]:
     found = [*outcome.notes]
     if sizes := [f"{name} from n={n:,}" for name, n in outcome.left_out.items()]:
         found.append(f"left out as slow or large, without --every-size: {_listed(sizes)}")
@@ -58,13 +58,13 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:_NAMES_IN_A_LINE]) + (f" and {more} more" if more > 0 else "")
 
 
-def shown(outcome: Outcome) -> list[Row]:
+def shown(outcome: GateResult) -> list[Row]:
     """Every finding, and each rung's time at its largest size."""
     largest = {row.name: row for row in outcome.rows if row.ratio}
     return [row for row in outcome.rows if row.finding or row is largest.get(row.name)]
 
 
-def details(outcome: Outcome) -> list[tuple[str, str]]:
+def details(outcome: GateResult) -> list[tuple[str, str]]:
     return [(row.name, row.detail) for row in outcome.rows if row.detail]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from vecladder.errors import UsageError, one_line
-from vecladder.gate.findings import Outcome, Row
+from vecladder.gate.findings import GateResult, Row
 from vecladder.gate.ladder import Terms, compare_ladder
 from vecladder.gate.output import as_text
 from vecladder.git import git, resolve
@@ -34,7 +34,7 @@ def run_gate(
         from vecladder.gate.markdown import as_markdown, refuse_other_file
 
         refuse_other_file(markdown)
-    outcome = Outcome(base)
+    outcome = GateResult(base)
     try:
         with scratch_folder() as scratch:
             _compare(outcome, targets, max_slowdown, threads, every_size, scratch)
@@ -50,7 +50,7 @@ def run_gate(
 
 
 def _compare(
-    outcome: Outcome,
+    outcome: GateResult,
     targets: Sequence[str],
     limit: float,
     threads: int | None,

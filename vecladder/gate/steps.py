@@ -30,7 +30,7 @@ class Input:
 
 
 @dataclass(frozen=True)
-class Call:
+class SurveyedCall:
     seconds: float
     changes_arguments: bool
 
@@ -57,12 +57,12 @@ def difference(bench: Bench, given: Input, taken: bytes) -> Failure | None:
         return compare_with_snapshot(bench, pickle.loads(taken))
 
 
-def try_call(bench: Bench, given: Input, name: str) -> Call:
+def try_call(bench: Bench, given: Input, name: str) -> SurveyedCall:
     with _using(bench, given), bench.blaming():
         inputs = _inputs(bench, given.n)
         bench.announce(name)
         call = ReadyCall(bench.ladder.rungs[name], inputs)
-        return Call(call.seconds, call.changes_arguments)
+        return SurveyedCall(call.seconds, call.changes_arguments)
 
 
 def footprint(bench: Bench, given: Input, name: str) -> tuple[int | None, float]:
@@ -74,14 +74,14 @@ def footprint(bench: Bench, given: Input, name: str) -> tuple[int | None, float]
         return peak_bytes(rung.call, arguments), time.perf_counter() - start
 
 
-def remembers(bench: Bench, given: Input, name: str, call: Call) -> Remembers:
+def remembers(bench: Bench, given: Input, name: str, call: SurveyedCall) -> Remembers:
     with _using(bench, given):
         varies = timing_steps.input_varies(bench, given.n)
         recall = examine(bench, name, given.n, call.changes_arguments, varies, call.seconds)
     return recall.remembers if recall else ""
 
 
-def line_up(bench: Bench, given: Input, calls: dict[str, Call], supply: Supply) -> None:
+def line_up(bench: Bench, given: Input, calls: dict[str, SurveyedCall], supply: Supply) -> None:
     entries = [Entry(name, call.changes_arguments, call.seconds) for name, call in calls.items()]
     with _using(bench, given):
         timing_steps.line_up(bench, given.n, entries, supply, cold=calls)

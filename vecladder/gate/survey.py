@@ -9,7 +9,7 @@ from vecladder.errors import RungFailed
 from vecladder.gate import steps
 from vecladder.gate.findings import Row, is_hungrier
 from vecladder.gate.sides import Side
-from vecladder.gate.steps import Call, Input
+from vecladder.gate.steps import Input, SurveyedCall
 from vecladder.load.ladder import Outline
 from vecladder.measure.line_up import Supply
 from vecladder.plan.cost_model import CostModel
@@ -25,13 +25,13 @@ _LARGEST_INPUT = 200_000_000
 
 
 @dataclass(frozen=True)
-class Case:
+class GateCase:
     """A rung at a size at which both sides run it."""
 
     rung: str
     given: Input
-    base: Call
-    now: Call
+    base: SurveyedCall
+    now: SurveyedCall
 
 
 @dataclass
@@ -40,7 +40,7 @@ class _Rung:
     cost: CostModel = field(default_factory=CostModel)
     tracing: float = 1.0
     """How many times as long a call takes while its memory is traced."""
-    cases: list[Case] = field(default_factory=list)
+    cases: list[GateCase] = field(default_factory=list)
     findings: dict[str, Row] = field(default_factory=dict)
     is_warm: bool = False
     stopped: bool = False
@@ -56,7 +56,7 @@ class Survey:
         self._name, self._limit = name, limit
         (self._base_side, self._now_side), (self._base, self._now) = sides, workers
         self.rows: list[Row] = []
-        self.cases: list[Case] = []
+        self.cases: list[GateCase] = []
         self.notes: list[str] = []
         self.supply: Supply = "one input"
         self.left_out: dict[str, int] = {}
@@ -128,7 +128,7 @@ class Survey:
             if rung.repeatable and "changed" not in rung.findings:
                 self._compare_results(rung, given, taken)
             if is_timed:
-                rung.cases.append(Case(name, given, before, after))
+                rung.cases.append(GateCase(name, given, before, after))
                 self._compare_memory(rung, given, max(before.seconds, after.seconds))
         except RungFailed as failed:
             rung.findings["fails"] = self._failure(name, n, failed, self._now_side, "it")
@@ -186,7 +186,7 @@ class Survey:
             why = "no size could be run: list some in SIZES that setup and MAX_SIZE allow"
             self.rows.append(Row(self._name, rung.name, None, "fails", detail=why))
 
-    def _look_for_a_cache(self, cases: list[Case]) -> None:
+    def _look_for_a_cache(self, cases: list[GateCase]) -> None:
         """A stored answer would hide the code behind it, or pass for a speed-up."""
         case = [cases[0], *(c for c in cases if c.now.seconds < _LONGEST_PROBE)][-1]
         kinds = {

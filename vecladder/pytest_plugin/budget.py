@@ -9,7 +9,7 @@ _LONGEST_CALL = 20.0
 
 
 @dataclass(frozen=True)
-class Case:
+class BenchmarkCase:
     kernel: str
     rung: str
     n: int
@@ -26,13 +26,13 @@ class Budget:
     def __init__(
         self, seconds: float, count: int, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self.left_out: list[Case] = []
+        self.left_out: list[BenchmarkCase] = []
         self._waiting = count
         self._clock = clock
         self._deadline = clock() + seconds
         self._latest: dict[tuple[str, str], tuple[int, float]] = {}
 
-    def claim(self, case: Case) -> float | None:
+    def claim(self, case: BenchmarkCase) -> float | None:
         """The seconds that the case may spend on samples, or None if not even one call fits."""
         left = self._deadline - self._clock()
         share = left / 2 / max(1, self._waiting)  # half is for what surrounds the samples
@@ -42,10 +42,10 @@ class Budget:
             return None
         return min(share, _MOST_FOR_A_CASE)
 
-    def expected(self, case: Case) -> float:
+    def expected(self, case: BenchmarkCase) -> float:
         """A guess at one call, in proportion to the same rung's last size; 0 for its first."""
         n, seconds = self._latest.get((case.kernel, case.rung), (1, 0.0))
         return seconds * case.n / n
 
-    def note(self, case: Case, seconds: float) -> None:
+    def note(self, case: BenchmarkCase, seconds: float) -> None:
         self._latest[case.kernel, case.rung] = case.n, seconds

@@ -14,7 +14,7 @@ from vecladder.load.targets import required_files
 from vecladder.plan.grid import combinations
 from vecladder.project.config import Project
 from vecladder.project.ladders import label, ladder_name
-from vecladder.pytest_plugin.budget import Budget, Case
+from vecladder.pytest_plugin.budget import BenchmarkCase, Budget
 from vecladder.pytest_plugin.checks import (
     check_briefly,
     check_in_full,
@@ -26,7 +26,7 @@ from vecladder.results.model import LadderResult
 from vecladder.settings import Settings
 
 SECONDS = 250  # of five minutes, with room for collecting and for a last compilation
-_CASE = pytest.StashKey[Case]()
+_CASE = pytest.StashKey[BenchmarkCase]()
 
 
 class Ladders:
@@ -97,7 +97,7 @@ class LadderFile(pytest.File):
                     yield Agreement.from_parent(self, name=label(rung, ladder.params), test=test)
 
     def _timing(
-        self, ladder: Ladder, case: Case, checked: Callable[[], LadderResult]
+        self, ladder: Ladder, case: BenchmarkCase, checked: Callable[[], LadderResult]
     ) -> pytest.Item:
         def test_rung(benchmark: Any) -> None:
             require_agreement(checked(), case.rung)  # a wrong result has no speed

@@ -10,23 +10,24 @@ import pytest
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Function, Ladder
 from vecladder.project.ladders import label
-from vecladder.pytest_plugin.budget import Budget, Case
-from vecladder.settings import DEFAULT_SIZES
+from vecladder.pytest_plugin.budget import BenchmarkCase, Budget
+from vecladder.settings import DEFAULT_SIZES, Settings
 
 _SLOW_CALL = 1.0
 _SHORTEST_SAMPLE = 1e-4
 _MOST_COPIES = 50
+_WORTH_EXAMINING = 0.02
 
 
-def cases(ladder: Ladder) -> Iterator[Case]:
+def cases(ladder: Ladder) -> Iterator[BenchmarkCase]:
     sizes, title = ladder.sizes or DEFAULT_SIZES, label(ladder.name, ladder.params)
     for position, n in enumerate(sizes):
         for rung in ladder.rungs:
             if n <= ladder.max_size.get(rung, n):
-                yield Case(title, rung, n, position / max(1, len(sizes) - 1))
+                yield BenchmarkCase(title, rung, n, position / max(1, len(sizes) - 1))
 
 
-def time_case(benchmark: Any, ladder: Ladder, case: Case, budget: Budget) -> None:
+def time_case(benchmark: Any, ladder: Ladder, case: BenchmarkCase, budget: Budget) -> None:
     from vecladder.measure.ready import ReadyCall
 
     if (share := budget.claim(case)) is None:
@@ -35,6 +36,8 @@ def time_case(benchmark: Any, ladder: Ladder, case: Case, budget: Budget) -> Non
         pytest.skip("a call would take over a second, and the ladder has no SIZES that ask for it")
     # At every size: a larger input may compile another path.
     call = ReadyCall(ladder.rungs[case.rung], _inputs(ladder.setup, case.n))
+    if call.seconds < _WORTH_EXAMINING and _remembers(ladder, case, call.changes_arguments):
+        pytest.skip("it remembers its answers: `vecladder run` times it on inputs that are new")
     benchmark.group = f"{case.kernel}, n={case.n:>9,}"  # padded, so that the tables sort by size
     benchmark.name = case.rung
     rounds = iterations = 1
@@ -48,6 +51,21 @@ def time_case(benchmark: Any, ladder: Ladder, case: Case, budget: Budget) -> Non
         benchmark.pedantic(call, rounds=rounds, iterations=iterations)
     if benchmark.stats:  # none under --benchmark-disable
         budget.note(case, benchmark.stats["min"])
+
+
+def _remembers(ladder: Ladder, case: BenchmarkCase, changes_arguments: bool) -> bool:
+    """pytest-benchmark repeats one input, so such a rung would be timed looking it up."""
+    from vecladder.load.reach import reach_of
+    from vecladder.worker.bench import Bench
+    from vecladder.worker.remembering_steps import examine
+    from vecladder.worker.timing_steps import input_varies
+
+    call = ladder.rungs[case.rung].call
+    if not (reach_of(call).has_state or hasattr(call, "cache_info")):
+        return False
+    bench = Bench(ladder, Settings())
+    recall = examine(bench, case.rung, case.n, changes_arguments, input_varies(bench, case.n), 0)
+    return bool(recall and recall.remembers)
 
 
 @lru_cache(maxsize=1)

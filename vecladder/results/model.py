@@ -243,7 +243,7 @@ class MatchResult:
     met: bool = False
     """Whether every target is reached."""
     sweep: bool = False
-    """A cell of the sweep, whose only peer is the kernel's own `full_numpy`."""
+    """A cell of the sweep, whose peers are the kernel's own `full_numpy` and `numba_loops`."""
 
 
 @dataclass

@@ -220,7 +220,9 @@ class Search:
         An argument may be derived from another, and then any change to it alone is a difference.
         """
         if variation.kind == "empty":
-            return False
+            positions = range(len(arrays_in(self._varier.arguments)))
+            results = (self._run(self._varier.with_ordinary_values(i), name) for i in positions)
+            return any(result and result.differs for result in results)
         usual = iter(arrays_in(self._varier.arguments))
 
         def undone(array: np.ndarray) -> np.ndarray:

@@ -4,13 +4,15 @@ import pytest
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Rung
 from vecladder.measure.ready import ReadyCall
-from vecladder.pytest_plugin.budget import Budget, Case
+from vecladder.pytest_plugin.budget import BenchmarkCase, Budget
 
 
 @pytest.mark.parametrize(("kernels", "complete"), [(1, True), (20, True), (2000, False)])
 def test_any_number_of_kernels_ends_on_time(kernels, complete):
     now, compiling = 0.0, 2.0
-    waiting = [Case(f"k{number}", "loops", n) for number in range(kernels) for n in (1, 2, 3)]
+    waiting = [
+        BenchmarkCase(f"k{number}", "loops", n) for number in range(kernels) for n in (1, 2, 3)
+    ]
     budget = Budget(250, len(waiting), lambda: now)
     for case in waiting:
         if (share := budget.claim(case)) is not None:
@@ -21,9 +23,9 @@ def test_any_number_of_kernels_ends_on_time(kernels, complete):
 
 def test_a_call_that_would_not_fit_is_left_out():
     budget = Budget(10, 2, lambda: 0.0)
-    budget.note(Case("a", "loops", 10), 2.0)
-    assert budget.claim(Case("a", "loops", 40))
-    assert budget.claim(Case("a", "loops", 100)) is None
+    budget.note(BenchmarkCase("a", "loops", 10), 2.0)
+    assert budget.claim(BenchmarkCase("a", "loops", 40))
+    assert budget.claim(BenchmarkCase("a", "loops", 100)) is None
 
 
 def test_a_rung_that_works_in_place_gets_its_input_anew_and_a_generator_is_run():

@@ -4,7 +4,7 @@ import random
 import pytest
 from markdown_it import MarkdownIt
 
-from vecladder.gate.findings import BROKEN, Outcome, Pairs, Row
+from vecladder.gate.findings import BROKEN, GateResult, Pairs, Row
 from vecladder.gate.markdown import as_markdown
 
 
@@ -40,12 +40,12 @@ def test_the_printed_ratio_is_that_of_the_printed_times():
 
 
 def test_comparing_nothing_is_no_pass():
-    assert Outcome("main", [Row("toy", finding="new")]).status == BROKEN
+    assert GateResult("main", [Row("toy", finding="new")]).status == BROKEN
 
 
 def test_users_text_stays_text_in_markdown():
     row = Row("a|<b>", "*x*", 1, "fails", detail="```\n<script>")
-    markdown = as_markdown(Outcome("abc <img src=x> [a](b)", [row]))
+    markdown = as_markdown(GateResult("abc <img src=x> [a](b)", [row]))
     page = MarkdownIt("commonmark").enable("table").render(markdown)
     assert "a|&lt;b&gt;.*x*</td>" in page.replace("\u2060", "")
     assert not any(tag in page for tag in ("<b>", "<script", "<img", "<a ", "<em>"))

@@ -56,6 +56,28 @@ def test_benchmark_only_times_what_agrees_in_every_combination(repository):
     }
 
 
+def test_a_rung_that_remembers_its_answers_is_not_timed(repository):
+    repository.write("pyproject.toml", '[tool.vecladder]\nladders = ["cached.py"]\n')
+    repository.write(
+        "cached.py",
+        """
+        import functools
+
+        SIZES = (500,)
+
+        def setup(n, rng):
+            return (tuple(rng.random(n).tolist()),)
+
+        def loop(x):
+            return sum(value * value for value in x)
+
+        cached = functools.cache(loop)
+        """,
+    )
+    status, output = repository.run("pytest", "--benchmark-only", "-rs")
+    assert status == 0 and "1 passed" in output and "it remembers its answers" in output, output
+
+
 def test_a_project_without_the_table_pays_for_no_numpy(repository):
     repository.write("pyproject.toml", '[project]\nname = "x"\ndependencies = ["vecladder"]\n')
     repository.write(
