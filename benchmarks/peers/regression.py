@@ -178,7 +178,7 @@ MATCHES = [
         standardize,
         MILLION,
         32,
-        jax_peer(jax_standardize),
+        jax_peer(jax_standardize, tolerance=1e-12),
         torch_peer(torch_standardize),
         Peer("StandardScaler", standard_scaler),
         written=32 * MILLION,

@@ -25,7 +25,8 @@ from impls.mixture._tuned.bit_product import TABLE_SIZE, panel_for, product_for
 from impls.mixture._tuned.bits import TILE, pack, transposer
 from impls.mixture._tuned.parameters import PIXELS_AT_ONCE, fill_log_odds, fill_parameters
 
-_BLOCK_ROWS = 1024
+_FEWEST_ROWS, _MOST_ROWS = 256, 1024  # in a block: enough to repay its tables
+_READ_BYTES = 2 << 20  # of X in a block, so that reading and arithmetic alternate often
 _BLOCK_BYTES = 1 << 20  # for each thread
 _ALL_BLOCKS_BYTES = 8 << 20
 _CYCLES_WORTH_A_THREAD = 20_000
@@ -59,7 +60,9 @@ class Sweep:
         cycles = N * (D * (width + 2 * X.itemsize) // 64 + 3 * K + 20)
         self._parts = min(parts_for(cycles, _CYCLES_WORTH_A_THREAD), N // TILE + 1)
         room = min(_BLOCK_BYTES, _ALL_BLOCKS_BYTES // self._parts)
-        self._block = padded(max(1, min(N, _BLOCK_ROWS, room // (8 * width + 16 * words))), TILE)
+        rows = _MOST_ROWS if keep_bits else max(_FEWEST_ROWS, _READ_BYTES // (D * X.itemsize + 1))
+        rows = min(N, rows, _MOST_ROWS, room // (8 * width + 16 * words))
+        self._block = padded(max(1, rows), TILE)
         self._kept = np.empty((N + TILE) * 2 * words, np.int64) if keep_bits else _NO_TILES
         self._unread = True
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from impls._arrays import Array
-from impls._compiled.jit import inline, parts_for, threaded
+from impls._compiled.jit import inline, parts_for, span, threaded
 from impls._compiled.pointers import Doubles, Integers
 from impls._compiled.scratch import room_of, scratch
 from impls._compiled.vectors import STRIP, bits, load, select, splat, store
@@ -26,15 +26,16 @@ def _batches(
     part: int, parts: int, points: Doubles, N: int, limit: int, space: Doubles, counts: Integers
 ) -> float:
     """A short round thins out each batch, and the points that are left start again, together."""
+    if limit <= 1:  # z starts inside, so no point can leave sooner
+        start, stop = span(N, part, parts)
+        for n in range(start, stop):
+            counts[n] = limit
+        return 0.0
     real = room_of(space, part)
     imag, steps = real + (_BATCH + STRIP), real + 2 * (_BATCH + STRIP)
     # Slow points lie side by side, so the parts take turns and not halves.
     for start in range(part * _BATCH, N, parts * _BATCH):
         size, batch, found = min(_BATCH, N - start), points + 2 * start, counts + start
-        if limit <= 1:  # z starts inside, so no point can leave sooner
-            for n in range(size):
-                found[n] = limit
-            continue
         for n in range(size):
             real[n], imag[n] = batch[2 * n], batch[2 * n + 1]
         _count(real, imag, size, min(limit, _FIRST_ROUND), steps)

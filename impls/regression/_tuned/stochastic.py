@@ -16,8 +16,9 @@ from impls._compiled.matrix import Matrix, describe, fetch_rows
 from impls._compiled.pointers import Doubles, prefetch
 from impls._compiled.scratch import clear, padded, room_of, scratch
 from impls._compiled.vectors import LANES, fma, four_sums, load, load_first, splat, store
-from impls.regression._tuned.lines import Lines, add_lines, four_lines
+from impls.regression._tuned.lines import Lines, four_lines
 
+_LANES = 4  # each step waits for θ, which a wider vector takes longer to sum and to store
 _AHEAD = 512  # elements between the row in use and the one being fetched
 
 
@@ -44,7 +45,7 @@ def _pass(
         for i in range(0, rows, 4):
             lines = four_lines(tile + i * stride, stride, rows - i, zeros)
             targets = load_first(y, first + i, rows - i, splat(0.0, 4))
-            add_lines(lines, n, _steps(lines, n, targets, alpha, theta), theta)
+            _four_rows(lines, n, targets, alpha, theta)
     finite = True
     for j in range(n):
         finite &= math.isfinite(theta[j])
@@ -54,23 +55,32 @@ def _pass(
 
 
 @inline
-def _steps(lines: Lines, n: int, targets: Any, alpha: float, theta: Doubles) -> tuple[Any, ...]:
-    """α times the residual of each of the rows a, b, c and d. `ab` is a·b, and `a_theta` is a·θ."""
-    a_theta = b_theta = c_theta = d_theta = ab = ac = ad = bc = bd = cd = splat(0.0)
+def _four_rows(lines: Lines, n: int, targets: Any, alpha: float, theta: Doubles) -> None:
+    """The rows are a, b, c and d; `ab` is a·b, and `a_theta` is a·θ."""
+    a_theta = b_theta = c_theta = d_theta = ab = ac = ad = bc = bd = cd = splat(0.0, _LANES)
     ahead = lines[0] + max(_AHEAD, 4 * n)
-    for j in range(0, n, LANES):
-        for line in range(0, 4 * LANES, 8):
+    for j in range(0, n, _LANES):
+        for line in range(0, 4 * _LANES, 8):
             prefetch(ahead + (4 * j + line))
-        a, b = load_first(lines[0], j, n - j), load_first(lines[1], j, n - j)
-        c, d = load_first(lines[2], j, n - j), load_first(lines[3], j, n - j)
-        t = load(theta, j)
+        a, b, c, d = _load_four(lines, j, n)
+        t = load(theta, j, _LANES)
         a_theta, b_theta = fma(a, t, a_theta), fma(b, t, b_theta)
         c_theta, d_theta = fma(c, t, c_theta), fma(d, t, d_theta)
         ab, ac, ad = fma(a, b, ab), fma(a, c, ac), fma(a, d, ad)
         bc, bd, cd = fma(b, c, bc), fma(b, d, bd), fma(c, d, cd)
     early, late = -alpha * four_sums(ab, ac, ad, bc), -alpha * four_sums(bd, cd, bd, cd)
     alone = fma(four_sums(a_theta, b_theta, c_theta, d_theta), -alpha, alpha * targets)
-    p = splat(alone[0])
+    p = splat(alone[0], _LANES)
     q = fma(early[0], p, alone[1])
     r = fma(early[3], q, fma(early[1], p, alone[2]))
-    return p, q, r, fma(late[1], r, fma(late[0], q, fma(early[2], p, alone[3])))
+    s = fma(late[1], r, fma(late[0], q, fma(early[2], p, alone[3])))
+    for j in range(0, n, _LANES):
+        a, b, c, d = _load_four(lines, j, n)
+        store(theta, j, fma(d, s, fma(c, r, fma(b, q, fma(a, p, load(theta, j, _LANES))))))
+
+
+@inline
+def _load_four(lines: Lines, j: int, n: int) -> tuple[Any, ...]:
+    zero = splat(0.0, _LANES)
+    a, b = load_first(lines[0], j, n - j, zero), load_first(lines[1], j, n - j, zero)
+    return a, b, load_first(lines[2], j, n - j, zero), load_first(lines[3], j, n - j, zero)
