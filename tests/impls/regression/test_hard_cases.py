@@ -86,6 +86,20 @@ def exact_least_norm(B, C, y):
     return (solve(C @ C.T, solve(B.T @ B, exact(y) @ B)) @ C).astype(float)
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    ("start", "stop", "degree", "digits"), [(0, 20, 7, 10), (-9, -3, 10, 6), (1e6, 1.1e6, 3, 9)]
+)
+def test_ill_conditioned_polynomials(rung, rng, order, start, stop, degree, digits):
+    """Problems of the kind that NIST certifies, with exact arithmetic for the certificate."""
+    X = np.vander(np.linspace(start, stop, 41), degree + 1, increasing=True)
+    y = np.tanh(np.linspace(-3, 5, 41)) + 0.01 * rng.normal(size=41)
+    truth = exact_least_norm(X, np.eye(degree + 1), y)
+    assert_allclose(rung(normal_equation)(np.asarray(X, order=order), y), truth, rtol=10.0**-digits)
+    squared = np.linalg.pinv(X.T @ X) @ (y @ X)
+    assert not np.allclose(squared, truth, rtol=10.0**-digits, atol=0)  # so the problem is hard
+
+
 @pytest.mark.parametrize("unit", [1, 864e5, 1e30, 1e-30])
 def test_dummies_beside_a_timestamp_in_any_unit(rung, rng, unit):
     group, t = rng.integers(2, size=50), (1.7e12 + 3e10 * rng.random(50)) / unit
