@@ -159,6 +159,7 @@ class _Noise:
 
     def _nudge(self) -> None:
         """A mistake gives the same difference on every nudged input. Rounding does not."""
+        ignored = [np.ones(gap.at.size, bool) for gap in self._gaps]
         for step in range(1, rule.NUDGES if self._can_nudge else 0):
             if step == 1 and self._is_hopeless():
                 return
@@ -174,15 +175,18 @@ class _Noise:
                 self._reference_noise[i] = np.fmax(self._reference_noise[i], moves)
                 self._difference_noise[i] = np.fmax(self._difference_noise[i], changes)
                 self._unsteady[i] |= bool(np.median(moves / np.abs(ours)) > rule.DIGITS_LEFT)
-                # A reference that ignores a nudge has rounded it away, as exp(x) - 1 does.
-                rounded_away = gap.eps / 4 * (moves == 0) * (changes > 0)
-                gap.allow(np.fmax(changes, rounded_away), gap.rung_limit)
+                ignored[i] &= moves == 0
+                gap.allow(changes, gap.rung_limit)
                 # A value that is small by cancellation carries the rounding of the large ones.
                 gap.allow(moves, np.full_like(moves, rule.UNMEASURED_ULPS * gap.eps * gap.scale))
                 shared = np.minimum(self._reference_noise[i], self._difference_noise[i])
                 gap.allow(shared, np.maximum(gap.reference_limit, gap.three_digits))
             if not self._open():
                 return
+        # A reference that ignores what the rung follows has rounded it away, as exp(x) - 1 does.
+        for gap, still, changes in zip(self._gaps, ignored, self._difference_noise, strict=True):
+            follows = changes > rule.NUDGE_ULPS / 2 * gap.eps * gap.size
+            gap.allow(gap.eps / 4 * (still & follows), gap.rung_limit)
 
     def _is_hopeless(self) -> bool:
         """Far beyond what the reference's first two nudged runs, and its directed ones, moved."""
