@@ -11,7 +11,7 @@ import numpy as np
 from impls._arrays import Array, Floats, floats
 from impls._compiled.jit import parts_for, span, threaded
 from impls._compiled.matrix import Matrix, copy_columns, describe
-from impls._compiled.pointers import Doubles, keep_rolled
+from impls._compiled.pointers import Doubles, keep_rolled, prefetch
 from impls._compiled.scratch import padded, room_of, scratch
 from impls._compiled.vectors import (
     LANES,
@@ -29,6 +29,7 @@ from impls._compiled.vectors import (
 )
 from impls.patterns._extremes import TINY
 
+_AHEAD = 512  # numbers between the one in use and the one being fetched
 _PANEL = 3000  # numbers of Y to hold at once: most of a 32 kB cache
 
 
@@ -63,6 +64,7 @@ def _by_pairs(
                 strip = fma(gaps, gaps, strip)
             for d in range(whole, D, LANES):
                 keep_rolled()
+                prefetch(y + (d + _AHEAD))
                 last = load_first(x, d, D - d) - load_first(y, d, D - d)
                 rest = fma(last, last, rest)
             total = sum_lanes(rest) + sum_lanes(strip) if whole else sum_lanes(rest)

@@ -166,6 +166,8 @@ def _on_columns(
         for group in range(0, n, _STREAMS):
             for i in range(0, rows, STRIP):
                 total = load(residuals, i, STRIP) if group else zero
+                for line in range(0, STRIP, 8):
+                    prefetch(y + (first + i + line + _AHEAD // 2))
                 for j in range(group, min(group + _STREAMS, n)):
                     keep_rolled()
                     for line in range(0, STRIP, 8):
