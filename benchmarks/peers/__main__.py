@@ -31,7 +31,11 @@ _PACKAGES = (
 @click.command()
 @click.argument("kernels", nargs=-1, type=click.Choice([file.stem for file in built_in_files()]))
 @click.option("--sweep/--no-sweep", default=None, help="Only the sweep, or only the peers.")
-@click.option("--budget", default=2.0, help="Seconds of sampling for a match; a cell gets 1/40.")
+@click.option(
+    "--budget",
+    default=2.0,
+    help="Seconds of sampling for a match; a cell gets 1/40, or 1/5 if close.",
+)
 @click.option("--out", type=Path, help="Write results.json and index.html here.")
 def main(kernels: tuple[str, ...], sweep: bool | None, budget: float, out: Path | None) -> None:
     # Before NumPy is imported. Every library gets every core.

@@ -16,6 +16,7 @@ from vecladder.measure.statistics import speedup
 from vecladder.results.model import MatchResult, PeerResult, Tolerance
 
 _OURS = "numba_jit"
+_CLEAR_LEAD = 1.25
 
 
 def run_match(match: Match, budget: float) -> MatchResult:
@@ -47,7 +48,10 @@ def run_match(match: Match, budget: float) -> MatchResult:
 def run_cell(cell: Cell, budget: float) -> MatchResult:
     ladder = ladders()[cell.kernel]
     rungs = [own_rung(ladder.full_numpy), own_rung(ladder.numba_loops)]
-    outcome = run_match(Match(cell.kernel, cell.case, cell.inputs, ladder.numba_jit, rungs), budget)
+    match = Match(cell.kernel, cell.case, cell.inputs, ladder.numba_jit, rungs)
+    outcome = run_match(match, budget)
+    if any(peer.ratio and peer.ratio.value < _CLEAR_LEAD for peer in outcome.peers):
+        outcome = run_match(match, 8 * budget)  # a few samples cannot settle a close race
     outcome.sweep = True
     return outcome
 

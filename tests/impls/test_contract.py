@@ -11,6 +11,7 @@ from vecladder.check.outputs import argument_tree
 from vecladder.check.pairing import identical
 from vecladder.load.file import load_ladder
 from vecladder.load.targets import BUILT_IN, built_in_files
+from vecladder.settings import INPUT_KINDS
 
 RUNGS = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -35,13 +36,13 @@ def test_the_reference_runs_at_two_sizes_or_more(ladder):
 
 
 def test_every_rung_agrees_with_the_loops(ladder):
-    assert_agree(calls(ladder), ladder.setup, sizes=[1, 2, 7])
+    assert_agree(calls(ladder), ladder.setup, sizes=[1, 2, 7], check_never=INPUT_KINDS)
 
 
 def test_the_top_rungs_agree_at_a_size_that_needs_threads(ladder):
-    top = ["full_numpy", "numba_jit"]
+    top = ["full_numpy", "numba_loops", "numba_jit"]
     n = min(ladder.sizes[-2], *(ladder.max_size.get(name, np.inf) for name in top))
-    assert_agree(calls(ladder, top), ladder.setup, sizes=[n + 3])
+    assert_agree(calls(ladder, top), ladder.setup, sizes=[n + 3], check_never=INPUT_KINDS)
 
 
 def test_setup_repeats_and_no_rung_changes_its_arguments(ladder):
