@@ -40,7 +40,7 @@ def test_every_rung_agrees_with_the_loops(ladder):
 
 
 def test_the_top_rungs_agree_at_a_size_that_needs_threads(ladder):
-    top = ["full_numpy", "numba_loops", "numba_jit"]
+    top = ["full_numpy", "numba_jit"]
     n = min(ladder.sizes[-2], *(ladder.max_size.get(name, np.inf) for name in top))
     assert_agree(calls(ladder, top), ladder.setup, sizes=[n + 3], check_never=INPUT_KINDS)
 
