@@ -1,5 +1,6 @@
 """Which lines of a rung, and of its helpers in the same file, the trials have not run."""
 
+import ast
 import dis
 import linecache
 import sys
@@ -11,7 +12,7 @@ from typing import Any
 from vecladder.load.ladder import Function, plain_function
 from vecladder.load.reach import codes_in, is_compiled, reach_of
 
-_NOT_WORTH_NAMING = ("raise ", "pass", "except", "else:")
+_NOT_WORTH_NAMING = ("pass", "except", "else:")
 
 
 class Coverage:
@@ -32,7 +33,7 @@ class Coverage:
             if line and line != code.co_firstlineno
             if (text := linecache.getline(file, line).strip())
             and not text.startswith(_NOT_WORTH_NAMING)
-        }
+        } - _lines_that_raise(file)
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -50,6 +51,16 @@ class Coverage:
             yield
         finally:
             sys.settrace(before)
+
+
+def _lines_that_raise(file: str) -> set[int]:
+    """An input that reaches one is outside the domain, and would prove nothing."""
+    try:
+        tree = ast.parse("".join(linecache.getlines(file)))
+    except SyntaxError:  # a notebook's cell with a magic in it
+        return set()
+    statements = [node for node in ast.walk(tree) if isinstance(node, ast.Raise)]
+    return {line for s in statements for line in range(s.lineno, (s.end_lineno or s.lineno) + 1)}
 
 
 def _only_for_the_compiler(function: Function, compiled: list[Function]) -> bool:

@@ -9,7 +9,8 @@ from impls.patterns import group_mean as ladder
 
 
 def by_pandas(values, labels, groups):
-    means = pd.Series(values, dtype=float).groupby(np.asarray(labels)).mean(skipna=False)
+    groups_of = pd.Series(values, dtype=float).groupby(np.asarray(labels))
+    means = groups_of.mean().where(groups_of.count() == groups_of.size())  # NaN is not skipped
     return means.reindex(range(groups)).to_numpy()
 
 

@@ -70,7 +70,12 @@ class Repository:
         self.python = Path(paths["scripts"], Path(sys.executable).name)
         (self.packages / "borrowed.pth").write_text(f"{wheel}\n{sysconfig.get_path('purelib')}\n")
         self.variables = outside_hook() | {"HOME": str(root.parent), "PYTHONUTF8": "1"}
-        for name in ("PYTHONPATH", "PYTEST_ADDOPTS", "PYTHONDONTWRITEBYTECODE"):
+        for name in (
+            "PYTHONPATH",
+            "PYTEST_ADDOPTS",
+            "PYTEST_XDIST_WORKER",
+            "PYTHONDONTWRITEBYTECODE",
+        ):
             self.variables.pop(name, None)
         self.git("init", "-q", "-b", "main")
         self.write(".gitignore", ".venv/\n.asv/\n")

@@ -91,7 +91,7 @@ def test_a_call_of_over_a_second_is_sampled_once_and_has_no_interval():
 
     def slow(x):
         calls[len(x)] += 1
-        time.sleep(1.01)
+        time.sleep(1.01 * len(x) / 5000)
         return 2 * x
 
     options = {"budget": 0.5, "only_these_sizes": True, "timeout": math.inf}

@@ -206,6 +206,10 @@ def test_the_command_keeps_its_status_and_says_what_no_trial_reached(tmp_path):
         def loop(x):
             if x.sum() == 123.456:
                 return x
+            if x.ndim > 1:
+                raise ValueError(
+                    f"one dimension, not {x.ndim}"
+                )
             return np.array([v % 2 for v in x])
         def fast(x):
             return np.fmod(x, 2)
