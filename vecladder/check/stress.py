@@ -1,11 +1,14 @@
 """Faults that depend on what ran before a call, or beside it."""
 
+import os
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
 import numpy as np
+import psutil
 
 from vecladder.check.agreement import judge
 from vecladder.check.attempt import Attempt, Case, RungRaised
@@ -59,11 +62,33 @@ def with_threads(trials: Trials, n: int, seed: int, names: list[str], seconds: f
     with suppress(RungRaised), trials.case(n, seed) as case:
         standard = Attempt(first, case)
         with several_numba_threads():
-            for attempt in _distinct_results(Attempt(rung, case), seconds):
-                if not (finding := judge(standard, attempt)).agrees:
-                    outcome.blame(explain(finding, standard, attempt))
-                    break
+            started = Attempt(rung, case)
+            # Threads that a rung starts itself would inherit the caller's one core.
+            with _on_separate_cores() if reach_of(rung.call).compiled else nullcontext():
+                for attempt in _distinct_results(started, seconds):
+                    if not (finding := judge(standard, attempt)).agrees:
+                        outcome.blame(explain(finding, standard, attempt))
+                        break
     return outcome
+
+
+@contextmanager
+def _on_separate_cores() -> Iterator[None]:
+    """Beside a busy core, Linux may keep all our threads on the free one, where they take turns."""
+    with ExitStack() as undo:
+        if hasattr(os, "sched_setaffinity") and len(cores := os.sched_getaffinity(0)) > 1:
+            own = {min(cores)}
+            for thread in psutil.Process().threads():
+                with suppress(OSError):  # it has just ended
+                    undo.callback(_set_cores, thread.id, os.sched_getaffinity(thread.id))
+                    is_caller = thread.id == threading.get_native_id()
+                    os.sched_setaffinity(thread.id, own if is_caller else cores - own)
+        yield
+
+
+def _set_cores(thread: int, cores: set[int]) -> None:
+    with suppress(OSError):
+        os.sched_setaffinity(thread, cores)
 
 
 def _distinct_results(first: Attempt, seconds: float) -> Iterator[Attempt]:
