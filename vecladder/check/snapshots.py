@@ -20,7 +20,7 @@ from vecladder.results.model import Failure, Tolerance
 from vecladder.settings import Settings
 
 if TYPE_CHECKING:
-    from vecladder.worker.bench import Bench, Runner
+    from vecladder.worker.bench import Bench
 
 _PLAIN = (str, bytes, numbers.Number, np.generic, datetime.date, Opaque, type(None))
 
@@ -34,14 +34,6 @@ class Snapshot:
     name: str
     outputs: Outputs
     reruns: dict[Rerun, Outputs | None] = field(default_factory=dict)
-
-
-def compare_across(base: "Runner", new: "Runner", n: int, seed: int, name: str) -> Failure | None:
-    """How one rung's output has changed. The base's noise is measured only if it is needed."""
-    failure = new.run(compare_with_snapshot, base.run(take_snapshot, n, seed, name))
-    if failure and failure.digits:
-        return new.run(compare_with_snapshot, base.run(take_snapshot, n, seed, name, True))
-    return failure
 
 
 def take_snapshot(bench: "Bench", n: int, seed: int, name: str, noise: bool = False) -> Snapshot:
