@@ -129,8 +129,8 @@ class _Noise:
         return bool(np.any(values_at([gap], self._standard, outputs)[0] != gap.expected))
 
     def _direct_the_rung(self) -> None:
-        for i, moves in self._directed(self._other, [gap.got for gap in self._gaps]):
-            if self._credit:
+        if self._credit:
+            for i, moves in self._directed(self._other, [gap.got for gap in self._gaps]):
                 self._gaps[i].allow(moves, self._gaps[i].rung_limit)
 
     def _direct_the_reference(self) -> None:
