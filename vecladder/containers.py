@@ -1,275 +1,15 @@
-"""The one place that knows what holds arrays: tuples, dicts, objects, and each array library.
-
-A library is one `Container` entry, found by its class's name, so none is ever imported here.
-"""
+"""Walking nested values: finishing their lazy work, copying them, changing the arrays in them."""
 
 import copy
-import dataclasses
-import enum
-import math
-import numbers
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-Parts = dict[Any, Any]
+from vecladder.container_types import ITERATOR, OBJECT, OPAQUE, Parts, container
+
 _ITEMS_SEARCHED = 16
-_DENSE_AT_MOST = 250_000
-_PLAIN = (str, bytes, numbers.Number, np.generic, np.ndarray, enum.Enum, type(None), type(sys))
-
-
-@dataclass(frozen=True)
-class Container:
-    parts: Callable[[Any], Parts] = lambda value: {}
-    """What it holds. An array of another library holds one NumPy array, under `VALUES`."""
-    rebuild: Callable[[Any, Parts], Any] = lambda value, parts: value
-    """Its like, with other parts."""
-    source: Callable[[Any, dict[Any, str]], str] | None = None
-    """Python that makes it, from the source of its parts."""
-    compute: Callable[[Any], Any] | None = None
-    """Does the work that a lazy value has put off."""
-    labels: Callable[[Any], list[Any]] | None = None
-    """Of its rows."""
-    axes: Callable[[Any], dict[Any, Any]] | None = None
-    """Each dimension's name, with its coordinates or None; then any other coordinates."""
-    eps: Callable[[Any], float] = lambda value: 0.0
-    """Of a float type that NumPy lacks."""
-    columns: bool = False
-
-
-VALUES = object()
-
-
-def _only(array: Any) -> Parts:
-    return {VALUES: array}
-
-
-def _listed(parts: Mapping[Any, str]) -> str:
-    return ", ".join(parts.values())
-
-
-def _keyed(parts: Mapping[Any, str]) -> str:
-    return "{" + ", ".join(f"{key!r}: {part}" for key, part in parts.items()) + "}"
-
-
-def _called(value: Any, parts: Mapping[Any, str]) -> str:
-    return f"{type(value).__name__}({', '.join(f'{key}={part}' for key, part in parts.items())})"
-
-
-def _tuple_source(value: Any, parts: dict[Any, str]) -> str:
-    if hasattr(value, "_fields"):
-        return f"{type(value).__name__}({_listed(parts)})"
-    return f"({_listed(parts)}{',' * (len(parts) == 1)})"
-
-
-def _updated(value: Any, parts: Parts, put: Callable[[Any, Any, Any], None]) -> Any:
-    value = copy.copy(value)
-    for key, part in parts.items():
-        put(value, key, part)
-    return value
-
-
-def fields_of(value: Any) -> Parts:
-    if dataclasses.is_dataclass(value):
-        names = [field.name for field in dataclasses.fields(value)]
-    else:
-        names = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
-    return {name: getattr(value, name, None) for name in names}
-
-
-def _pandas_values(series: Any) -> np.ndarray:
-    values = series.to_numpy()
-    return series.to_numpy(object, na_value=None) if values.dtype == object else values
-
-
-def _pandas_labels(series: Any) -> list[Any]:
-    index = series.index.to_flat_index()
-    return list((index.to_numpy(object, na_value=None) if index.hasnans else index).tolist())
-
-
-def _pandas_series(series: Any, parts: Parts) -> Any:
-    values = parts[VALUES]
-    if series.dtype.kind != series.to_numpy().dtype.kind:  # such as Int64, read as float for its NA
-        return series.iloc[: len(values)]
-    dtype = series.dtype if values.dtype == series.to_numpy().dtype else None
-    return type(series)(values, series.index[: len(values)], dtype, series.name)
-
-
-def _pandas_series_source(series: Any, parts: dict[Any, str]) -> str:
-    numbered = series.index.equals(sys.modules["pandas"].RangeIndex(len(series)))
-    dates = series.index.dtype.kind == "M"
-    index = f"pd.to_datetime({[*map(str, series.index)]})" if dates else series.index.tolist()
-    options = [
-        *([] if numbered else [f"index={index}"]),
-        *([] if isinstance(series.dtype, np.dtype) else [f"dtype={str(series.dtype)!r}"]),
-    ]
-    return f"pd.Series({', '.join([parts[VALUES], *options])})"
-
-
-def _pandas_columns(frame: Any) -> Parts:
-    names = frame.columns if frame.columns.is_unique else enumerate(frame.columns)
-    return {name: frame.iloc[:, i] for i, name in enumerate(names)}
-
-
-def _torch_values(tensor: Any) -> Parts:
-    tensor = tensor.to_dense() if tensor.is_sparse else tensor
-    lacking = tensor.dtype is sys.modules["torch"].bfloat16  # NumPy has no such type
-    return _only((tensor.float() if lacking else tensor).numpy(force=True))
-
-
-def _torch_eps(tensor: Any) -> float:
-    return sys.modules["torch"].finfo(tensor.dtype).eps if tensor.is_floating_point() else 0.0
-
-
-def _torch_tensor(tensor: Any, parts: Parts) -> Any:
-    made = sys.modules["torch"].from_numpy(parts[VALUES])
-    if not made.is_floating_point():
-        return made.to(tensor.device)
-    return made.to(tensor.device, tensor.dtype).requires_grad_(tensor.requires_grad)
-
-
-def _torch_source(tensor: Any, parts: dict[Any, str]) -> str:
-    return f"torch.from_numpy({parts[VALUES]}){'.requires_grad_()' * tensor.requires_grad}"
-
-
-def _xarray_array(array: Any, parts: Parts) -> Any:
-    values = parts[VALUES]
-    return array[tuple(map(slice, values.shape))].copy(data=values)
-
-
-def _xarray_source(array: Any, parts: dict[Any, str]) -> str:
-    coordinates = {dim: array[dim].values.tolist() for dim in array.dims if dim in array.coords}
-    return f"xr.DataArray({parts[VALUES]}, {coordinates}, {array.dims})"
-
-
-_BY_CLASS: dict[tuple[str, str], Container] = {
-    ("builtins", "tuple"): Container(
-        lambda value: dict(enumerate(value)),
-        lambda value, parts: getattr(value, "_make", tuple)(parts.values()),
-        _tuple_source,
-    ),
-    ("builtins", "list"): Container(
-        lambda value: dict(enumerate(value)),
-        lambda value, parts: list(parts.values()),
-        lambda value, parts: f"[{_listed(parts)}]",
-    ),
-    ("builtins", "dict"): Container(
-        dict,
-        lambda value, parts: _updated(value, parts, type(value).__setitem__),
-        lambda value, parts: _keyed(parts),
-    ),
-    ("pandas", "Series"): Container(
-        lambda series: _only(_pandas_values(series)),
-        _pandas_series,
-        _pandas_series_source,
-        labels=_pandas_labels,
-    ),
-    ("pandas", "DataFrame"): Container(
-        _pandas_columns,
-        lambda frame, parts: type(frame)(parts).set_axis(frame.columns, axis=1),
-        lambda frame, parts: f"pd.DataFrame({_keyed(parts)})",
-        columns=True,
-    ),
-    ("scipy", "_spbase"): Container(
-        lambda matrix: _only(matrix.toarray()) if math.prod(matrix.shape) <= _DENSE_AT_MOST else {},
-        lambda matrix, parts: type(matrix)(parts[VALUES]),
-        lambda matrix, parts: f"scipy.sparse.{type(matrix).__name__}({parts[VALUES]})",
-    ),
-    ("torch", "Tensor"): Container(_torch_values, _torch_tensor, _torch_source, eps=_torch_eps),
-    ("torch", "Module"): Container(lambda module: dict(module.state_dict())),
-    ("jax", "PRNGKeyArray"): Container(
-        lambda keys: {"bits": np.asarray(sys.modules["jax"].random.key_data(keys)).tobytes()},
-        compute=lambda keys: keys.block_until_ready(),
-    ),
-    ("jaxlib", "ArrayImpl"): Container(
-        lambda array: _only(np.asarray(array)),
-        lambda array, parts: sys.modules["jax"].numpy.asarray(parts[VALUES]),
-        lambda array, parts: f"jnp.asarray({parts[VALUES]})",
-        compute=lambda array: array.block_until_ready(),
-    ),
-    ("polars", "Series"): Container(
-        lambda series: _only(series.to_numpy()),
-        lambda series, parts: type(series)(series.name, parts[VALUES]),
-        lambda series, parts: f"pl.Series({series.name!r}, {series.to_list()})",
-    ),
-    ("polars", "DataFrame"): Container(
-        lambda frame: frame.to_dict(),
-        lambda frame, parts: type(frame)(parts),
-        lambda frame, parts: f"pl.DataFrame([{_listed(parts)}])",
-        columns=True,
-    ),
-    ("polars", "LazyFrame"): Container(
-        lambda frame: _only(frame.collect()),
-        lambda frame, parts: parts[VALUES].lazy(),
-        lambda frame, parts: f"{parts[VALUES]}.lazy()",
-        compute=lambda frame: frame.collect(),
-    ),
-    ("xarray", "DataArray"): Container(
-        lambda array: _only(array.to_numpy()),
-        _xarray_array,
-        _xarray_source,
-        compute=lambda array: array.compute() if array.chunks else array,
-        axes=lambda array: (
-            dict.fromkeys(array.dims) | {k: c.values for k, c in array.coords.items()}
-        ),
-    ),
-    ("xarray", "Dataset"): Container(
-        lambda dataset: dict(dataset.data_vars),
-        lambda dataset, parts: type(dataset)(parts, attrs=dataset.attrs),
-        lambda dataset, parts: f"xr.Dataset({_keyed(parts)})",
-        compute=lambda dataset: dataset.compute() if dataset.chunks else dataset,
-    ),
-    ("dask", "Array"): Container(
-        lambda array: _only(np.asarray(array)),
-        lambda array, parts: sys.modules["dask.array"].from_array(parts[VALUES], array.chunksize),
-        lambda array, parts: f"da.from_array({parts[VALUES]}, {array.chunksize})",
-        compute=lambda array: array.compute(),
-    ),
-    ("dask", "DaskMethodsMixin"): Container(compute=lambda collection: collection.compute()),
-}
-ALIASES = {
-    "np": "numpy",
-    "pd": "pandas",
-    "scipy": "scipy",
-    "torch": "torch",
-    "jnp": "jax.numpy",
-    "pl": "polars",
-    "xr": "xarray",
-    "da": "dask.array",
-}
-"""The names by which `source` knows the libraries."""
-
-_ITERATOR = Container(compute=list)
-_OBJECT = Container(
-    fields_of, lambda value, parts: _updated(value, parts, object.__setattr__), _called
-)
-_OPAQUE = Container()
-# Their objects are tools or values. What is in their fields is no input and no result.
-_WITHOUT_FIELDS = (sys.stdlib_module_names | {"pandas", "numpy", "numba"}) - {"types", "argparse"}
-
-
-@lru_cache(maxsize=256)
-def _container_of(kind: type) -> Container:
-    if issubclass(kind, _PLAIN):
-        return _OPAQUE
-    for base in kind.__mro__:
-        if found := _BY_CLASS.get((base.__module__.partition(".")[0], base.__name__)):
-            return found
-    if issubclass(kind, Iterator):
-        return _ITERATOR
-    if dataclasses.is_dataclass(kind):
-        return _OBJECT
-    is_callable = any("__call__" in vars(base) for base in kind.__mro__)
-    return _OPAQUE if is_callable or kind.__module__.split(".")[0] in _WITHOUT_FIELDS else _OBJECT
-
-
-def container(value: Any) -> Container:
-    return _container_of(type(value))  # type: ignore[arg-type]
 
 
 def is_lazy(value: Any, depth: int = 4) -> bool:
@@ -280,7 +20,7 @@ def is_lazy(value: Any, depth: int = 4) -> bool:
     if isinstance(value, list | tuple | dict):  # without a pass over a long one
         first = islice(value.values() if isinstance(value, dict) else value, _ITEMS_SEARCHED)
     else:
-        first = islice(held.parts(value).values() if held is _OBJECT else (), _ITEMS_SEARCHED)
+        first = islice(held.parts(value).values() if held is OBJECT else (), _ITEMS_SEARCHED)
     return any(is_lazy(part, depth - 1) for part in first)
 
 
@@ -290,7 +30,7 @@ def finished(value: Any) -> Any:
         return value
     held = container(value)
     if held.compute:
-        return finished(list(value)) if held is _ITERATOR else held.compute(value)
+        return finished(list(value)) if held is ITERATOR else held.compute(value)
     return held.rebuild(value, {key: finished(part) for key, part in held.parts(value).items()})
 
 
@@ -314,7 +54,7 @@ def mapped(
         changed = change(numbers)
         return value if changed is numbers else changed.tolist()
     held = container(value)
-    if held is _OPAQUE or id(value) in within:
+    if held is OPAQUE or id(value) in within:
         return value
     if columns := _records_as_columns(value):
         changed_columns = mapped(columns, change, (*within, id(value)))
@@ -337,7 +77,7 @@ def copied(value: Any, memo: dict[int, Any]) -> Any:
         return copy.deepcopy(value, dict(memo))
     except Exception:
         held = container(value)
-    if held is _ITERATOR:
+    if held is ITERATOR:
         raise ValueError(f"a {type(value).__name__} can be used only once: give a list")
     if not (parts := held.parts(value)):
         return value
@@ -384,7 +124,7 @@ def _records_as_columns(value: Any) -> dict[Any, list[Any]]:
     """A list of tuples, dicts or objects that all have the same fields, each a number or text."""
     if type(value) is not list or len(set(map(type, value))) != 1 or type(value[0]) is list:
         return {}
-    if (held := container(value[0])) is not _OBJECT and not isinstance(value[0], tuple | dict):
+    if (held := container(value[0])) is not OBJECT and not isinstance(value[0], tuple | dict):
         return {}
     records = [held.parts(record) for record in value]
     if any(record.keys() != records[0].keys() for record in records):

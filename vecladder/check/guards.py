@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from vecladder.containers import container
+from vecladder.container_types import container
 from vecladder.load.ladder import Function
 from vecladder.load.reach import functions_in, is_compiled, is_own, names_in, reach_of
 

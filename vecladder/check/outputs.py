@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from vecladder.containers import VALUES, container, fields_of, finished
+from vecladder.container_types import VALUES, container, fields_of
+from vecladder.containers import finished
 
 _FEW = 16  # more items than this are data, to be packed into one array; fewer are a record
 _EXACT_IN_A_FLOAT = 2**53

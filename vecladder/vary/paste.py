@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vecladder.containers import ALIASES, container
+from vecladder.container_types import ALIASES, container
 
 
 class CannotPaste(Exception):

@@ -17,7 +17,6 @@ from vecladder.check.explain import explain
 from vecladder.check.gap import DIGITS_KEPT
 from vecladder.check.guards import new_memory_filled
 from vecladder.check.memory_faults import NAN_BYTES, UNWRITTEN
-from vecladder.check.outputs import Leaf, Node, leaves
 from vecladder.check.remarks import output_arrays
 from vecladder.check.trial import Trials, raised
 from vecladder.containers import arrays_in, mapped
@@ -28,13 +27,13 @@ from vecladder.results.model import Difference
 from vecladder.vary.kinds import without_the_kind
 from vecladder.vary.paste import CannotPaste, evaluate, source_of
 from vecladder.vary.variation import Variation, Varier, cut, keeping_layout, lengths
+from vecladder.vary.wording import with_both_results, without_a_result
 
 SMALL = 33
 """The length to which a larger input is cut before it is varied."""
 _MOST_VALUES = 20_000
 _SHRINKS = 60
 _LONG_SOURCE = 300
-_VALUES_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -155,10 +154,7 @@ class Search:
         with suppress(CannotPaste, RungRaised):
             source, pasted = self._pasted(self._varier.apply(variation))
             if standard := self._standard(pasted, variation.kind):
-                expected = _shown(standard) or _described(standard)
-                return Difference(
-                    variation.kind, source, standard.rung.name, expected, f"no result: it {how}"
-                )
+                return without_a_result(variation.kind, source, standard, how)
         return None
 
     def _remade(self, n: int, seed: int) -> Arguments | None:
@@ -292,23 +288,14 @@ class Search:
 
     def _difference(self, kind: str, source: str, result: _Result) -> Difference:
         standard, other = result.standard, result.other
-        difference = Difference(kind, source, standard.rung.name, _shown(standard), "")
         if isinstance(other, RungRaised):
             how = "does not return" if was_stopped(other) else raised(other).summary
-            difference.got, difference.expected = (
-                f"no result: it {how}",
-                difference.expected or _described(standard),
-            )
-            return difference
+            return without_a_result(kind, source, standard, how)
         assert result.finding
         zeroed = other.again(during=new_memory_filled(0))
         unwritten = zeroed and not zeroed.same_bits_as(other) and _has_nan(output_arrays(other))
         failure = explain(result.finding, standard, other, UNWRITTEN if unwritten else None)
-        difference.got, difference.cause = _shown(other), failure.cause
-        if not difference.expected or not difference.got or difference.expected == difference.got:
-            difference.expected = f"{failure.expected} at {failure.where}"
-            difference.got = failure.got
-        return difference
+        return with_both_results(kind, source, standard, other, failure)
 
 
 def _is_too_large(arguments: Arguments, exact: bool) -> bool:
@@ -346,30 +333,3 @@ def _signature(arguments: Arguments) -> list[tuple[Any, ...]]:
 
 def _has_nan(arrays: list[np.ndarray]) -> bool:
     return any(array.dtype.kind in "fc" and np.isnan(array).any() for array in arrays)
-
-
-def _shown(attempt: Attempt) -> str:
-    """The whole result; "" if it is long, or is left in the arguments."""
-    result = attempt.outputs["result"]
-    if attempt.changed or sum(leaf.values.size for leaf in leaves(result)) > _VALUES_SHOWN:
-        return ""
-    return f"{_as_lists(result)!r:.400}"
-
-
-def _described(attempt: Attempt) -> str:
-    if attempt.changed:
-        return f"its result, in {' and '.join(attempt.changed)}"
-    return f"{sum(array.size for array in output_arrays(attempt)):,} values"
-
-
-def _as_lists(node: Node) -> Any:
-    if isinstance(node, Leaf):
-        values = (
-            node.values.astype(str).astype(float) if node.values.dtype.kind == "f" else node.values
-        )
-        return (
-            dict(zip(node.labels, values.tolist(), strict=True)) if node.labels else values.tolist()
-        )
-    if isinstance(node, dict):
-        return {key: _as_lists(child) for key, child in node.items()}
-    return [_as_lists(child) for child in node]
