@@ -10,7 +10,7 @@ from benchmarks.peers.match import Arguments, Cell, Match, Peer, own_rung
 from benchmarks.peers.targets import reaches
 from vecladder.check.snapshots import difference
 from vecladder.measure.limits import STREAMS, move_bytes
-from vecladder.measure.sampling import Entrant
+from vecladder.measure.sampling import CallTimer
 from vecladder.measure.schedule import sample_here
 from vecladder.measure.statistics import speedup
 from vecladder.results.model import MatchResult, PeerResult, Tolerance
@@ -56,8 +56,8 @@ def run_cell(cell: Cell, budget: float) -> MatchResult:
     return outcome
 
 
-def _entrant(name: str, call: Callable[..., Any], arguments: Arguments) -> Entrant:
-    return Entrant(name, call, lambda: arguments)
+def _entrant(name: str, call: Callable[..., Any], arguments: Arguments) -> CallTimer:
+    return CallTimer(name, call, lambda: arguments)
 
 
 def _failure(ours: Callable[..., Any], peer: Peer, arguments: Arguments) -> str:

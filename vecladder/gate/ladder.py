@@ -15,7 +15,7 @@ from vecladder.gate.findings import GateResult, Pairs, Row
 from vecladder.gate.sides import Side
 from vecladder.gate.survey import GateCase, Survey
 from vecladder.load.ladder import Outline
-from vecladder.measure.line_up import Supply
+from vecladder.measure.supply import Supply
 from vecladder.plan.grid import combinations
 from vecladder.project.config import Project
 from vecladder.project.imports import Version

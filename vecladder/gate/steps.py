@@ -10,16 +10,16 @@ from pathlib import Path
 
 from vecladder.check.snapshots import compare_with_snapshot, take_snapshot
 from vecladder.load.inputs import Inputs
-from vecladder.measure.calls import SETUP
-from vecladder.measure.line_up import Entry, Supply, ready
+from vecladder.measure.bound_call import BoundCall
+from vecladder.measure.calls import SETUP, prepared_arguments
 from vecladder.measure.memory import peak_bytes
-from vecladder.measure.ready import ReadyCall
+from vecladder.measure.supply import RungToTime, Supply
 from vecladder.project.imports import Version
 from vecladder.project.ladders import portable
 from vecladder.results.model import Failure
 from vecladder.worker import timing_steps
 from vecladder.worker.bench import Bench
-from vecladder.worker.remembering_steps import Remembers, examine
+from vecladder.worker.cache_steps import detect_cache
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def try_call(bench: Bench, given: Input, name: str) -> SurveyedCall:
     with _using(bench, given), bench.blaming():
         inputs = _inputs(bench, given.n)
         bench.announce(name)
-        call = ReadyCall(bench.ladder.rungs[name], inputs)
+        call = BoundCall(bench.ladder.rungs[name], inputs)
         return SurveyedCall(call.seconds, call.changes_arguments)
 
 
@@ -70,21 +70,23 @@ def footprint(bench: Bench, given: Input, name: str) -> tuple[int | None, float]
     with _using(bench, given), bench.blaming():
         rung, inputs = bench.ladder.rungs[name], _inputs(bench, given.n)
         bench.announce(name)
-        arguments, start = ready(rung, inputs.original), time.perf_counter()
+        arguments, start = prepared_arguments(rung, inputs.original), time.perf_counter()
         return peak_bytes(rung.call, arguments), time.perf_counter() - start
 
 
-def remembers(bench: Bench, given: Input, name: str, call: SurveyedCall) -> Remembers:
+def needed_supply(bench: Bench, given: Input, name: str, call: SurveyedCall) -> Supply | None:
     with _using(bench, given):
         varies = timing_steps.input_varies(bench, given.n)
-        recall = examine(bench, name, given.n, call.changes_arguments, varies, call.seconds)
-    return recall.remembers if recall else ""
+        found = detect_cache(bench, name, given.n, call.changes_arguments, varies, call.seconds)
+    return found.supply if found else "one input"
 
 
 def line_up(bench: Bench, given: Input, calls: dict[str, SurveyedCall], supply: Supply) -> None:
-    entries = [Entry(name, call.changes_arguments, call.seconds) for name, call in calls.items()]
+    entries = [
+        RungToTime(name, call.changes_arguments, call.seconds) for name, call in calls.items()
+    ]
     with _using(bench, given):
-        timing_steps.line_up(bench, given.n, entries, supply, cold=calls)
+        timing_steps.start_sampling(bench, given.n, entries, supply, cold=calls)
 
 
 def sample(bench: Bench, name: str) -> float:

@@ -11,7 +11,7 @@ from vecladder.gate.findings import Row, is_hungrier
 from vecladder.gate.sides import Side
 from vecladder.gate.steps import Input, SurveyedCall
 from vecladder.load.ladder import Outline
-from vecladder.measure.line_up import Supply
+from vecladder.measure.supply import Supply, strictest
 from vecladder.plan.cost_model import CostModel
 from vecladder.results.model import Failure
 from vecladder.settings import DEFAULT_SIZES
@@ -190,13 +190,10 @@ class Survey:
         """A stored answer would hide the code behind it, or pass for a speed-up."""
         case = [cases[0], *(c for c in cases if c.now.seconds < _LONGEST_PROBE)][-1]
         kinds = {
-            worker.run(steps.remembers, case.given, case.rung, call)
+            worker.run(steps.needed_supply, case.given, case.rung, call)
             for worker, call in [(self._base, case.base), (self._now, case.now)]
         }
-        if "inputs" in kinds:
-            self.supply = "new inputs"
-        elif "objects" in kinds and self.supply == "one input":
-            self.supply = "copies"
+        self.supply = strictest([self.supply, *kinds])
 
     def _failure(self, rung: str, n: int, failed: RungFailed, side: Side, who: str) -> Row:
         detail = side.readable(f"{who} {failed.summary}\n{failed.traceback}".rstrip())

@@ -17,8 +17,8 @@ from vecladder.history.session import HIGHEST, VERSION, Workload, read_plan, ses
 from vecladder.load.file import load_ladder
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Ladder
+from vecladder.measure.bound_call import BoundCall
 from vecladder.measure.memory import peak_bytes
-from vecladder.measure.ready import ReadyCall
 from vecladder.project.imports import Version
 from vecladder.project.ladders import candidates
 from vecladder.results.history import SAMPLES_A_PROCESS
@@ -52,7 +52,7 @@ def _benchmark(workload: Workload, working: Version) -> Callable[[], Any]:
     is_time, rung, n = workload.measure == "time", workload.rung, workload.n
 
     @cache  # asv calls `setup` before every sample
-    def ready() -> ReadyCall:
+    def ready() -> BoundCall:
         return _ready_call(workload, working)
 
     def timed() -> Any:
@@ -78,7 +78,7 @@ def _benchmark(workload: Workload, working: Version) -> Callable[[], Any]:
     return benchmark
 
 
-def _ready_call(workload: Workload, working: Version) -> ReadyCall:
+def _ready_call(workload: Workload, working: Version) -> BoundCall:
     """The commit's rung, bound to today's input. NotImplementedError is asv's n/a."""
     ladder, n = _load(workload, working), workload.n
     name = [*ladder.rungs][-1] if workload.rung == HIGHEST else workload.rung
@@ -86,7 +86,7 @@ def _ready_call(workload: Workload, working: Version) -> ReadyCall:
         raise NotImplementedError(f"this commit has no {name} for n={n}")
     saved = workload.arguments
     setup = (lambda n: pickle.loads(saved.read_bytes())) if saved else ladder.setup
-    return ReadyCall(ladder.rungs[name], Inputs(setup, n, 0))
+    return BoundCall(ladder.rungs[name], Inputs(setup, n, 0))
 
 
 def _load(workload: Workload, working: Version) -> Ladder:

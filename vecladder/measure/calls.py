@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from vecladder.containers import finished
-from vecladder.load.ladder import Arguments, Function
+from vecladder.load.ladder import Arguments, Function, Rung
 from vecladder.results.model import FirstCall
 
 Announce = Callable[[str], None]
@@ -29,6 +29,14 @@ class Call:
     compile_seconds: float = 0.0
     float_errors: set[str] = field(default_factory=set)
     """What NumPy reported: "overflow", "underflow", "invalid value", "divide by zero"."""
+
+
+def prepared_arguments(rung: Rung, arguments: Arguments) -> Arguments:
+    """What the rung is called with. JAX makes arrays in the background, so this waits for them."""
+    arguments = rung.prepared(arguments)
+    if jax := sys.modules.get("jax"):
+        jax.block_until_ready([each for each in arguments if not isinstance(each, list)])
+    return arguments
 
 
 def observed_call(function: Function, arguments: Arguments) -> Call:

@@ -28,7 +28,7 @@ _SECONDS_OF_COPYING = 0.004
 
 
 @dataclass
-class Entrant:
+class CallTimer:
     """A rung with its input, ready to be timed."""
 
     name: str
@@ -95,7 +95,7 @@ class Entrant:
 
 
 @dataclass
-class Turns:
+class Batch:
     """One rung's part in some rounds."""
 
     samples: list[float] = field(default_factory=list)
@@ -103,10 +103,10 @@ class Turns:
     """What they cost, with the untimed calls and the copies."""
 
 
-class Race:
+class Sampler:
     def __init__(
         self,
-        entrants: list[Entrant],
+        entrants: list[CallTimer],
         announce: Announce = lambda name: None,
         clock: Clock = time.perf_counter,
         order: random.Random | None = None,
@@ -118,13 +118,13 @@ class Race:
         # this, temporaries would cost up to four times more in a new process than in a used one.
         np.empty(_LARGEST_REUSED_BLOCK, dtype=np.uint8)
         for entrant in entrants:
-            self._turn(entrant, Entrant.warm_up)
+            self._turn(entrant, CallTimer.warm_up)
 
-    def run(self, names: Collection[str], rounds: int) -> dict[str, Turns]:
+    def run(self, names: Collection[str], rounds: int) -> dict[str, Batch]:
         racing = [entrant for entrant in self._entrants if entrant.name in names]
-        turns = {entrant.name: Turns() for entrant in racing}
+        turns = {entrant.name: Batch() for entrant in racing}
 
-        def sample(entrant: Entrant, clock: Clock) -> None:
+        def sample(entrant: CallTimer, clock: Clock) -> None:
             start = clock()
             turns[entrant.name].samples.append(float(f"{entrant.sample(clock):.5g}"))
             turns[entrant.name].seconds += clock() - start
@@ -136,7 +136,7 @@ class Race:
         wait_for_rest(self._never_rest)  # another process may be next
         return turns
 
-    def _turn(self, entrant: Entrant, work: Callable[[Entrant, Clock], None]) -> None:
+    def _turn(self, entrant: CallTimer, work: Callable[[CallTimer, Clock], None]) -> None:
         self._never_rest |= wait_for_rest(entrant.own_threads | self._never_rest)
         collecting = gc.isenabled()
         gc.disable()  # or one rung would pay for another's garbage

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from itertools import combinations
 
-from vecladder.measure.sampling import Clock, Entrant, Race, Turns
+from vecladder.measure.sampling import Batch, CallTimer, Clock, Sampler
 from vecladder.measure.statistics import (
     UNSTABLE,
     Measurement,
@@ -16,8 +16,8 @@ from vecladder.measure.statistics import (
     speedup,
 )
 
-Visit = Callable[[list[str], int], tuple[dict[str, Turns], bool]]
-"""`Race.run` in one process, and whether that process is too full to go on."""
+Visit = Callable[[list[str], int], tuple[dict[str, Batch], bool]]
+"""`Sampler.run` in one process, and whether that process is too full to go on."""
 
 TIGHT = 0.015
 """The half-width of an interval below which more samples add nothing."""
@@ -35,9 +35,9 @@ _SHARE_IF_DECIDED = 1 / 3
 _ROUNDS_A_VISIT = 4
 
 
-def sample_here(entrants: list[Entrant], budget: float) -> dict[str, Measurement]:
+def sample_here(entrants: list[CallTimer], budget: float) -> dict[str, Measurement]:
     """Time the entrants in this process, for about `budget` seconds at most."""
-    race, schedule = Race(entrants), Schedule([each.name for each in entrants], budget, budget)
+    race, schedule = Sampler(entrants), Schedule([each.name for each in entrants], budget, budget)
     return schedule.run([lambda names, rounds: (race.run(names, rounds), False)])
 
 

@@ -7,16 +7,16 @@ from contextlib import suppress
 from vecladder.check.trial import Outcome, Trial
 from vecladder.errors import RungFailed
 from vecladder.measure.derive import derive, set_limit_share
-from vecladder.measure.line_up import LARGE_INPUT, Entry, Supply
 from vecladder.measure.sampling import WORTH_NO_SPARE_CALL
 from vecladder.measure.schedule import Schedule, Visit
 from vecladder.measure.statistics import Measurement, measurements
+from vecladder.measure.supply import LARGE_INPUT, RungToTime, strictest
 from vecladder.plan.checking import Checking
 from vecladder.results.model import Environment, LadderResult, Point
 from vecladder.settings import ONCE_ONLY_SECONDS, Settings
 from vecladder.worker import timing_steps as steps
 from vecladder.worker.bench import Runner
-from vecladder.worker.remembering_steps import Recall, examine
+from vecladder.worker.cache_steps import CacheFinding, detect_cache
 
 _SUSPICIOUSLY_QUICKER = 1.5
 _COLD_START = 0.001
@@ -80,7 +80,7 @@ class Timing:
         recalls = self._examine(n, outcomes, [name for name in outcomes if name not in spared])
         times, runners = self._sample(n, outcomes, recalls, sizes_left)
         late = self._examine(n, outcomes, [s for s in spared if _is_quicker(times[s], outcomes[s])])
-        if any(recall.remembers for recall in late.values()):
+        if any(recall.supply != "one input" for recall in late.values()):
             recalls |= late
             times, runners = self._sample(n, outcomes, recalls, sizes_left)
 
@@ -94,11 +94,13 @@ class Timing:
             if name in sampled:
                 point.peak_bytes = self._peak_bytes(name, point.seconds.value)
         for runner in runners:
-            runner.run(steps.release)
+            runner.run(steps.stop_sampling)
         for runner in runners:
             checking.recheck(runner, n, sampled)
 
-        remembering = [name for name in points if name in recalls and recalls[name].remembers]
+        remembering = [
+            name for name in points if name in recalls and recalls[name].supply != "one input"
+        ]
         if remembering:
             self._note(n, remembering)
         for name, point in points.items():
@@ -109,7 +111,7 @@ class Timing:
 
     def _examine(
         self, n: int, outcomes: Mapping[str, Outcome], names: list[str]
-    ) -> dict[str, Recall]:
+    ) -> dict[str, CacheFinding]:
         """What each rung remembers. One that cannot be given a new input is timed no further."""
         runner, recalls = self._runners[0], {}
         if names and not self._input_varies:
@@ -118,9 +120,11 @@ class Timing:
             changes = outcomes[name].changes_arguments
             slowest = max(outcome.seconds for outcome in outcomes.values())
             with suppress(RungFailed):  # on an input of our choosing, which proves nothing
-                if recall := runner.run(examine, name, n, changes, self._input_varies, slowest):
+                if recall := runner.run(
+                    detect_cache, name, n, changes, self._input_varies, slowest
+                ):
                     recalls[name] = recall
-        for name in (name for name, recall in recalls.items() if recall.remembers == "answers"):
+        for name in (name for name, recall in recalls.items() if recall.supply is None):
             self._untimed.add(name)
             why = "there is only one" if self._result.single_input else "setup makes only one"
             self._rungs[name].stopped = (
@@ -129,18 +133,11 @@ class Timing:
             )
         return recalls
 
-    def _supply(self, recalls: Mapping[str, Recall]) -> Supply:
-        """The same for all rungs, so that none is alone in meeting cold data."""
-        kinds = {recall.remembers for recall in recalls.values()}
-        return (
-            "new inputs" if "inputs" in kinds else "copies" if "objects" in kinds else "one input"
-        )
-
     def _sample(
         self,
         n: int,
         outcomes: Mapping[str, Outcome],
-        recalls: Mapping[str, Recall],
+        recalls: Mapping[str, CacheFinding],
         sizes_left: int,
     ) -> tuple[dict[str, Measurement], Sequence[Runner]]:
         """(each rung's time, the processes that hold the input)."""
@@ -151,17 +148,20 @@ class Timing:
         }
         once = {name: [[each]] for name, each in seconds.items() if each > ONCE_ONLY_SECONDS}
         entries = [
-            Entry(name, outcomes[name].changes_arguments, each)
+            RungToTime(name, outcomes[name].changes_arguments, each)
             for name, each in seconds.items()
             if name not in once
         ]
-        supply, runners = self._supply(recalls), self._runners
-        if runners[0].run(steps.line_up, n, entries, supply, ()) >= LARGE_INPUT or not entries:
+        supply, runners = strictest(each.supply for each in recalls.values()), self._runners
+        if (
+            runners[0].run(steps.start_sampling, n, entries, supply, ()) >= LARGE_INPUT
+            or not entries
+        ):
             runners = runners[:1]
         # In the other processes, these may yet build a table or compile for this size.
         cold = [name for name in seconds if name in recalls or self._rungs[name].compile_seconds]
         for runner in runners[1:]:
-            runner.run(steps.line_up, n, entries, supply, cold)
+            runner.run(steps.start_sampling, n, entries, supply, cold)
         times = measurements(once)
         if entries:
             share, longest = self._allowance(sizes_left)

@@ -28,14 +28,14 @@ def cases(ladder: Ladder) -> Iterator[BenchmarkCase]:
 
 
 def time_case(benchmark: Any, ladder: Ladder, case: BenchmarkCase, budget: Budget) -> None:
-    from vecladder.measure.ready import ReadyCall
+    from vecladder.measure.bound_call import BoundCall
 
     if (share := budget.claim(case)) is None:
         pytest.skip("no time left for it")
     if not ladder.sizes and budget.expected(case) > _SLOW_CALL:
         pytest.skip("a call would take over a second, and the ladder has no SIZES that ask for it")
     # At every size: a larger input may compile another path.
-    call = ReadyCall(ladder.rungs[case.rung], _inputs(ladder.setup, case.n))
+    call = BoundCall(ladder.rungs[case.rung], _inputs(ladder.setup, case.n))
     if call.seconds < _WORTH_EXAMINING and _remembers(ladder, case, call.changes_arguments):
         pytest.skip("it remembers its answers: `vecladder run` times it on inputs that are new")
     benchmark.group = f"{case.kernel}, n={case.n:>9,}"  # padded, so that the tables sort by size
@@ -57,15 +57,17 @@ def _remembers(ladder: Ladder, case: BenchmarkCase, changes_arguments: bool) -> 
     """pytest-benchmark repeats one input, so such a rung would be timed looking it up."""
     from vecladder.load.reach import reach_of
     from vecladder.worker.bench import Bench
-    from vecladder.worker.remembering_steps import examine
+    from vecladder.worker.cache_steps import detect_cache
     from vecladder.worker.timing_steps import input_varies
 
     call = ladder.rungs[case.rung].call
     if not (reach_of(call).has_state or hasattr(call, "cache_info")):
         return False
     bench = Bench(ladder, Settings())
-    recall = examine(bench, case.rung, case.n, changes_arguments, input_varies(bench, case.n), 0)
-    return bool(recall and recall.remembers)
+    found = detect_cache(
+        bench, case.rung, case.n, changes_arguments, input_varies(bench, case.n), 0
+    )
+    return bool(found and found.supply != "one input")
 
 
 @lru_cache(maxsize=1)

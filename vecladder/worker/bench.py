@@ -12,7 +12,7 @@ from vecladder.check.trial import Trial, Trials
 from vecladder.errors import RungFailed, one_line, user_traceback
 from vecladder.load.ladder import Ladder, Outline
 from vecladder.measure.calls import SETUP, Announce
-from vecladder.measure.line_up import LineUp
+from vecladder.measure.supply import SizeSampler
 from vecladder.settings import Settings
 
 P = ParamSpec("P")
@@ -43,7 +43,7 @@ class Bench:
         self._running = SETUP
         self.warm: set[str] = set()
         """The rungs that this process has called."""
-        self.line_up: LineUp | None = None
+        self.sampler: SizeSampler | None = None
         """The size that is being timed."""
 
     def run(

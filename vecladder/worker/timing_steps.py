@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vecladder.measure import unseen
+from vecladder.measure import new_inputs
 from vecladder.measure.calls import SETUP
-from vecladder.measure.line_up import Entry, LineUp, Supplier, Supply
 from vecladder.measure.memory import peak_bytes, with_untraced_memory
-from vecladder.measure.sampling import Turns
+from vecladder.measure.sampling import Batch
+from vecladder.measure.supply import RungToTime, SizeSampler, Supplier, Supply
 from vecladder.worker.bench import Bench
 
 SLOWED_BY_TRACING = 2
@@ -37,46 +37,46 @@ def work(bench: Bench, n: int) -> dict[str, float]:
 def input_varies(bench: Bench, n: int) -> bool:
     with bench.blaming():
         bench.announce(SETUP)
-        return not bench.ladder.single_input and unseen.varies(bench.ladder.setup, n)
+        return not bench.ladder.single_input and new_inputs.varies(bench.ladder.setup, n)
 
 
-def line_up(
-    bench: Bench, n: int, entries: list[Entry], supply: Supply, cold: Collection[str]
+def start_sampling(
+    bench: Bench, n: int, entries: list[RungToTime], supply: Supply, cold: Collection[str]
 ) -> int:
     """Make the input for size n and warm the rungs on it. Returns its bytes."""
-    bench.line_up = None
+    bench.sampler = None
     entries = [replace(entry, warm=entry.name in bench.warm - {*cold}) for entry in entries]
     with bench.blaming():
         supplier = Supplier(bench.ladder, n, bench.settings.seed, entries, supply, bench.announce)
-        bench.line_up = LineUp(supplier, entries)
+        bench.sampler = SizeSampler(supplier, entries)
     bench.warm.update(entry.name for entry in entries)
     return supplier.bytes
 
 
-def sample(bench: Bench, names: list[str], rounds: int) -> tuple[dict[str, Turns], bool]:
+def sample(bench: Bench, names: list[str], rounds: int) -> tuple[dict[str, Batch], bool]:
     """(the samples, whether this process can take no more)."""
-    assert bench.line_up
+    assert bench.sampler
     with bench.blaming():
-        return bench.line_up.sample(names, rounds), bench.line_up.is_full
+        return bench.sampler.sample(names, rounds), bench.sampler.is_full
 
 
 def footprint(bench: Bench, name: str, seconds: float) -> Footprint:
-    assert bench.line_up
+    assert bench.sampler
     call = bench.ladder.rungs[name].call
     with bench.blaming(), np.errstate(all="ignore"):
-        arguments = bench.line_up.supplier.arguments(name)
+        arguments = bench.sampler.supplier.arguments(name)
         bench.announce(name)
         start = time.perf_counter()
         peak = peak_bytes(call, arguments)
         slowdown = max(1.0, (time.perf_counter() - start) / max(seconds, 1e-3))
         del arguments
         if peak is not None and seconds > _TOO_SHORT_TO_GROW and slowdown < SLOWED_BY_TRACING:
-            peak = with_untraced_memory(peak, call, bench.line_up.supplier.arguments(name))
+            peak = with_untraced_memory(peak, call, bench.sampler.supplier.arguments(name))
         return Footprint(peak, slowdown)
 
 
 def prepare_seconds(bench: Bench, name: str) -> float | None:
-    assert bench.line_up
+    assert bench.sampler
     if not bench.ladder.rungs[name].prepare:
         return None
     times: list[float] = []
@@ -85,9 +85,9 @@ def prepare_seconds(bench: Bench, name: str) -> float | None:
         while len(times) < 2 or (
             len(times) < _MOST_PREPARATIONS and time.perf_counter() < deadline
         ):
-            times.append(bench.line_up.supplier.prepare_seconds(name))
+            times.append(bench.sampler.supplier.prepare_seconds(name))
     return statistics.median_low(times)
 
 
-def release(bench: Bench) -> None:
-    bench.line_up = None
+def stop_sampling(bench: Bench) -> None:
+    bench.sampler = None

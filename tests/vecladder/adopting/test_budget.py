@@ -3,7 +3,7 @@ import pytest
 
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Rung
-from vecladder.measure.ready import ReadyCall
+from vecladder.measure.bound_call import BoundCall
 from vecladder.pytest_plugin.budget import BenchmarkCase, Budget
 
 
@@ -33,7 +33,7 @@ def test_a_rung_that_works_in_place_gets_its_input_anew_and_a_generator_is_run()
         x *= 2
         yield x.sum()
 
-    call = ReadyCall(Rung("double", double), Inputs(lambda n: np.ones(n), 3, 0))
+    call = BoundCall(Rung("double", double), Inputs(lambda n: np.ones(n), 3, 0))
     for _ in range(2):
         call.reset()
         assert call() == [6]

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vecladder.measure import sampling
-from vecladder.measure.sampling import Entrant, Race
+from vecladder.measure.sampling import CallTimer, Sampler
 from vecladder.measure.schedule import TIGHT, Schedule
 from vecladder.measure.statistics import (
     clearly_faster,
@@ -46,10 +46,10 @@ class Machine:
             self.now += seconds * math.exp(noise)
             self.now += 0.02 * (self._random.random() < self._interruptions)
 
-        return Entrant(name, call, tuple, **options)
+        return CallTimer(name, call, tuple, **options)
 
     def race(self, *entrants):
-        return Race(list(entrants), clock=self, order=self._random)
+        return Sampler(list(entrants), clock=self, order=self._random)
 
     def times(self, budget=5.0, longest=5.0, processes=3, **seconds):
         def visit():
@@ -134,7 +134,7 @@ def test_copies_are_outside_the_time_and_lazy_work_is_inside():
         machine.now += 0.01
         yield
 
-    samples = machine.race(Entrant("lazy", lazy, fresh, copy_bytes=8)).run(["lazy"], 3)
+    samples = machine.race(CallTimer("lazy", lazy, fresh, copy_bytes=8)).run(["lazy"], 3)
     assert samples["lazy"].samples == pytest.approx([0.01] * 3)
 
 

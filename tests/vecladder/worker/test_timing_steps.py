@@ -8,9 +8,9 @@ import pytest
 
 from tests.command_line import vecladder
 from vecladder.load.ladder import Ladder, Rung
-from vecladder.measure import line_up
+from vecladder.measure import supply
 from vecladder.measure.environment import new_results
-from vecladder.measure.line_up import Entry
+from vecladder.measure.supply import RungToTime
 from vecladder.plan import timing
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.settings import Settings
@@ -48,8 +48,8 @@ def test_preparing_is_timed_apart(tmp_path):
 @pytest.mark.parametrize(("changes", "preparations"), [(False, 1), (True, 3)])
 def test_a_rung_that_changes_what_was_prepared_gets_it_anew(changes, preparations):
     bench = Bench(ladder(Rung("rung", sum, prepare=np.copy)), SETTINGS)
-    steps.line_up(bench, 10, [Entry("rung", changes, 0.0)], "one input", ())
-    given = [bench.line_up.supplier.arguments("rung")[0] for _ in range(3)]
+    steps.start_sampling(bench, 10, [RungToTime("rung", changes, 0.0)], "one input", ())
+    given = [bench.sampler.supplier.arguments("rung")[0] for _ in range(3)]
     assert len(set(map(id, given))) == preparations
 
 
@@ -68,9 +68,9 @@ def test_a_released_input_is_freed_at_once():
     bench = Bench(ladder(), SETTINGS)
     gc.disable()
     try:
-        steps.line_up(bench, 10, [Entry("loop", False, 0.0)], "one input", ())
-        held = weakref.ref(bench.line_up.supplier)
-        steps.release(bench)
+        steps.start_sampling(bench, 10, [RungToTime("loop", False, 0.0)], "one input", ())
+        held = weakref.ref(bench.sampler.supplier)
+        steps.stop_sampling(bench)
         assert held() is None
     finally:
         gc.enable()
@@ -78,16 +78,16 @@ def test_a_released_input_is_freed_at_once():
 
 def test_a_rung_that_keeps_every_input_fills_the_process(monkeypatch):
     kept = []
-    monkeypatch.setattr(line_up, "_MOST_REMEMBERED", 50_000_000)
+    monkeypatch.setattr(supply, "_MOST_REMEMBERED", 50_000_000)
     bench = Bench(ladder(Rung("keeps", lambda x: kept.append(np.ones(5_000_000)))), SETTINGS)
-    steps.line_up(bench, 10, [Entry("keeps", False, 1.0)], "new inputs", ())
+    steps.start_sampling(bench, 10, [RungToTime("keeps", False, 1.0)], "new inputs", ())
     assert steps.sample(bench, ["keeps"], 3)[1]
 
 
 def test_a_rung_that_goes_wrong_in_any_process_loses_its_times(tmp_path):
     class LastProcess(Bench):
         def run(self, step, *args):
-            tired[0] = step is not steps.line_up
+            tired[0] = step is not steps.start_sampling
             try:
                 return super().run(step, *args)
             finally:

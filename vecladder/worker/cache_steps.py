@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -12,28 +12,26 @@ from vecladder.check.outputs import argument_tree, digest
 from vecladder.containers import arrays_in, finished
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
-from vecladder.measure.calls import SETUP
-from vecladder.measure.line_up import ready
-from vecladder.measure.remembering import Sighting, Sights, first_against_repeat
-from vecladder.measure.unseen import new_inputs, new_seed, variant
+from vecladder.measure.cache_detection import Sighting, Sights, first_against_repeat
+from vecladder.measure.calls import SETUP, prepared_arguments
+from vecladder.measure.new_inputs import new_inputs, new_seed, variant
+from vecladder.measure.supply import Supply
 from vecladder.worker.bench import Bench
-
-Remembers = Literal["", "inputs", "objects", "answers"]
-"""New inputs defeat the first, and copies the second. Nothing defeats the third."""
 
 _CLEARLY_ANOTHER_RESULT = 1e-3
 _SMALL_NUMBER = 256
 
 
 @dataclass(frozen=True)
-class Recall:
-    remembers: Remembers
+class CacheFinding:
+    supply: Supply | None
+    """What makes every call do its work. None if nothing does."""
     seconds: float
 
 
-def examine(
+def detect_cache(
     bench: Bench, name: str, n: int, changes_arguments: bool, input_varies: bool, slowest: float
-) -> Recall | None:
+) -> CacheFinding | None:
     """None if the rung refuses every input that could tell. `slowest` is any rung's time at n."""
     examination = _Examination(bench, bench.ladder.rungs[name], n, changes_arguments, slowest)
     best = examination.on_new_inputs if input_varies else examination.on_variants
@@ -52,19 +50,19 @@ class _Examination:
         self._changes_arguments, self._slowest = changes_arguments, slowest
         self._needs_a_copy = changes_arguments or rung.prepare is not None
 
-    def on_new_inputs(self) -> Recall:
+    def on_new_inputs(self) -> CacheFinding:
         def source() -> Sights:
             inputs = self._inputs()
             return inputs.fresh if self._needs_a_copy else lambda: inputs.original
 
         seen = self._sighting(source)
-        return Recall("inputs" if seen.remembers else "", seen.seconds)
+        return CacheFinding("new inputs" if seen.remembers else "one input", seen.seconds)
 
-    def on_copies(self) -> Recall:
+    def on_copies(self) -> CacheFinding:
         seen = self._sighting(lambda: self._inputs().fresh)
-        return Recall("objects" if seen.remembers else "", seen.seconds)
+        return CacheFinding("copies" if seen.remembers else "one input", seen.seconds)
 
-    def on_variants(self) -> Recall:
+    def on_variants(self) -> CacheFinding:
         def source() -> Sights:
             inputs, seed = self._inputs(), new_seed()
             return lambda: self._variant(inputs, seed)
@@ -73,8 +71,8 @@ class _Examination:
         if self._gives_a_stored_answer() or (
             seen.remembers and self._sighting(source, copy_each=True).remembers
         ):
-            return Recall("answers", seen.seconds)
-        return Recall("objects" if seen.remembers else "", seen.seconds)
+            return CacheFinding(None, seen.seconds)
+        return CacheFinding("copies" if seen.remembers else "one input", seen.seconds)
 
     def _sighting(self, source: Callable[[], Sights], copy_each: bool = False) -> Sighting:
         def unseen() -> Sights:
@@ -119,7 +117,7 @@ class _Examination:
         self._bench.announce(SETUP)
         arguments = make()
         self._bench.announce(rung.name)
-        return ready(rung, arguments)
+        return prepared_arguments(rung, arguments)
 
     def _result(self, rung: Rung, make: Sights) -> Any:
         arguments = self._ready(rung, make)

@@ -10,11 +10,11 @@ import pytest
 
 from vecladder.load.ladder import ladder_of
 from vecladder.measure.environment import new_results
-from vecladder.measure.unseen import variant
+from vecladder.measure.new_inputs import variant
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.settings import Settings
 from vecladder.worker.bench import Bench
-from vecladder.worker.remembering_steps import examine
+from vecladder.worker.cache_steps import detect_cache
 from vecladder.worker.timing_steps import input_varies
 
 WORK = 0.004
@@ -79,28 +79,36 @@ def fibonacci(n):
 
 
 CASES = {
-    "honest": (drawn, lambda: total, ""),
-    "honest, one input": (fixed, lambda: total, ""),
-    "table": (drawn, with_a_table, ""),
-    "table, one input": (fixed, with_a_table, ""),
-    "content": (drawn, lambda: cached(content), "inputs"),
-    "content, one input": (fixed, lambda: cached(content), "answers"),
-    "whole numbers, one input": (lambda n: np.arange(n), lambda: cached(content), "answers"),
-    "size alone, one input": (fixed, lambda: cached(len), "answers"),
-    "id": (drawn, lambda: cached(id), "inputs"),
-    "id, one input": (fixed, lambda: cached(id), "objects"),
-    "the last input only": (drawn, last_only, "inputs"),
-    "lru_cache": (lambda n, rng: (tuple(rng.random(n)),), lambda: functools.cache(total), "inputs"),
+    "honest": (drawn, lambda: total, "one input"),
+    "honest, one input": (fixed, lambda: total, "one input"),
+    "table": (drawn, with_a_table, "one input"),
+    "table, one input": (fixed, with_a_table, "one input"),
+    "content": (drawn, lambda: cached(content), "new inputs"),
+    "content, one input": (fixed, lambda: cached(content), None),
+    "whole numbers, one input": (lambda n: np.arange(n), lambda: cached(content), None),
+    "size alone, one input": (fixed, lambda: cached(len), None),
+    "id": (drawn, lambda: cached(id), "new inputs"),
+    "id, one input": (fixed, lambda: cached(id), "copies"),
+    "the last input only": (drawn, last_only, "new inputs"),
+    "lru_cache": (
+        lambda n, rng: (tuple(rng.random(n)),),
+        lambda: functools.cache(total),
+        "new inputs",
+    ),
     "lru_cache, one tuple": (
         lambda n: (tuple(range(n)),),
         lambda: functools.cache(total),
-        "answers",
+        None,
     ),
-    "one text": (lambda n: "ab" * n, lambda: cached(str, lambda s: total(len(s))), "answers"),
-    "recursion on n": (lambda n: n, lambda: fibonacci(200) and fibonacci, "answers"),
-    "n, honestly": (lambda n: n, lambda: total, ""),
-    "in an argument": (lambda n, rng: Holder(drawn(n, rng)), lambda: lambda h: h.total, "inputs"),
-    "in the one argument": (lambda n: Holder(fixed(n)), lambda: lambda h: h.total, "objects"),
+    "one text": (lambda n: "ab" * n, lambda: cached(str, lambda s: total(len(s))), None),
+    "recursion on n": (lambda n: n, lambda: fibonacci(200) and fibonacci, None),
+    "n, honestly": (lambda n: n, lambda: total, "one input"),
+    "in an argument": (
+        lambda n, rng: Holder(drawn(n, rng)),
+        lambda: lambda h: h.total,
+        "new inputs",
+    ),
+    "in the one argument": (lambda n: Holder(fixed(n)), lambda: lambda h: h.total, "copies"),
 }
 
 
@@ -108,14 +116,16 @@ CASES = {
 def test_what_a_rung_remembers(case):
     setup, make, expected = CASES[case]
     bench = Bench(ladder_of({"loop": total, "rung": make()}, setup), Settings())
-    assert examine(bench, "rung", 100, False, input_varies(bench, 100), WORK).remembers == expected
+    assert (
+        detect_cache(bench, "rung", 100, False, input_varies(bench, 100), WORK).supply == expected
+    )
 
 
 def test_a_cache_that_two_rungs_share_is_found_in_both():
     shared = cached(content)
     bench = Bench(ladder_of({"a": shared, "b": shared}, drawn), Settings())
-    assert [examine(bench, name, 100, False, True, WORK).remembers for name in "ab"] == [
-        "inputs"
+    assert [detect_cache(bench, name, 100, False, True, WORK).supply for name in "ab"] == [
+        "new inputs"
     ] * 2
 
 
@@ -128,7 +138,7 @@ def test_a_rung_that_refuses_variants_is_examined_on_copies(hangs):
 
     remembering = cached(id)
     bench = Bench(ladder_of([total, strict], fixed), Settings())
-    assert examine(bench, "strict", 100, False, False, WORK).remembers == "objects"
+    assert detect_cache(bench, "strict", 100, False, False, WORK).supply == "copies"
 
 
 def test_a_variant_keeps_order_range_and_permutations():

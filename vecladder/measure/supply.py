@@ -1,20 +1,19 @@
 """The rungs of one size in one process, each with the arguments that it is timed on."""
 
-import sys
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import psutil
 
 from vecladder.load.inputs import Inputs
-from vecladder.load.ladder import Arguments, Ladder, Rung
-from vecladder.measure.calls import SETUP, Announce
-from vecladder.measure.sampling import Entrant, Race, Turns
-from vecladder.measure.unseen import new_inputs
+from vecladder.load.ladder import Arguments, Ladder
+from vecladder.measure.calls import SETUP, Announce, prepared_arguments
+from vecladder.measure.new_inputs import new_inputs
+from vecladder.measure.sampling import Batch, CallTimer, Sampler
 
 Supply = Literal["one input", "copies", "new inputs"]
 """What successive calls get. The last two are for rungs that remember what they have seen."""
@@ -27,8 +26,13 @@ _LOG2_SPACER_BYTES = 6, 21
 _MOST_REMEMBERED = 300_000_000
 
 
+def strictest(supplies: Iterable[Supply | None]) -> Supply:
+    """One supply for all rungs, so that none is alone in meeting data that is not in cache."""
+    return max(filter(None, supplies), key=get_args(Supply).index, default="one input")
+
+
 @dataclass(frozen=True)
-class Entry:
+class RungToTime:
     name: str
     changes_arguments: bool
     seconds: float
@@ -43,7 +47,7 @@ class Supplier:
         ladder: Ladder,
         n: int,
         seed: int,
-        entries: list[Entry],
+        entries: list[RungToTime],
         supply: Supply,
         announce: Announce,
     ) -> None:
@@ -79,24 +83,24 @@ class Supplier:
         else:
             arguments = self._inputs.fresh()
         self.announce(name)
-        return ready(rung, arguments)
+        return prepared_arguments(rung, arguments)
 
     def prepare_seconds(self, name: str) -> float:
         self.announce(SETUP)
         arguments = self._inputs.fresh()
         self.announce(name)
         start = time.perf_counter()
-        ready(self.rungs[name], arguments)
+        prepared_arguments(self.rungs[name], arguments)
         return time.perf_counter() - start
 
 
-class LineUp:
-    def __init__(self, supplier: Supplier, entries: list[Entry]) -> None:
+class SizeSampler:
+    def __init__(self, supplier: Supplier, entries: list[RungToTime]) -> None:
         self.supplier, self._sampled = supplier, 0.0
         self._random = np.random.default_rng()
         self._resident = psutil.Process().memory_info().rss
         entrants = [
-            Entrant(
+            CallTimer(
                 entry.name,
                 supplier.rungs[entry.name].call,
                 partial(supplier.arguments, entry.name),
@@ -106,9 +110,9 @@ class LineUp:
             )
             for entry in entries
         ]
-        self._race = Race(entrants, supplier.announce)
+        self._race = Sampler(entrants, supplier.announce)
 
-    def sample(self, names: Collection[str], rounds: int) -> dict[str, Turns]:
+    def sample(self, names: Collection[str], rounds: int) -> dict[str, Batch]:
         # Where arrays lie in memory can be worth a fifth of a call, and would stay so for the life
         # of the process. Blocks of random sizes move the temporaries, and a rebuild the input.
         sizes = 2 ** self._random.uniform(*_LOG2_SPACER_BYTES, _SPACERS)
@@ -127,11 +131,3 @@ class LineUp:
         if self.supplier.supply == "one input":
             return False
         return psutil.Process().memory_info().rss - self._resident > _MOST_REMEMBERED
-
-
-def ready(rung: Rung, arguments: Arguments) -> Arguments:
-    """The rung's own arguments. JAX makes them in the background, which must not be timed."""
-    arguments = rung.prepared(arguments)
-    if jax := sys.modules.get("jax"):
-        jax.block_until_ready([each for each in arguments if not isinstance(each, list)])
-    return arguments

@@ -4,16 +4,15 @@ from vecladder.check.outputs import argument_tree, digest
 from vecladder.containers import finished, is_lazy
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Rung
-from vecladder.measure.calls import observed_call
-from vecladder.measure.line_up import ready
+from vecladder.measure.calls import observed_call, prepared_arguments
 
 
-class ReadyCall:
+class BoundCall:
     """Making one calls the rung once, so that compiling is behind it."""
 
     def __init__(self, rung: Rung, inputs: Inputs) -> None:
         self._rung, self._inputs = rung, inputs
-        self._arguments = ready(rung, inputs.fresh())
+        self._arguments = prepared_arguments(rung, inputs.fresh())
         before = digest(argument_tree(self._arguments))
 
         def first_call(*arguments: object) -> object:
@@ -29,7 +28,7 @@ class ReadyCall:
     def reset(self) -> None:
         """To be called before every call, outside the timing."""
         if self.changes_arguments:
-            self._arguments = ready(self._rung, self._inputs.fresh())
+            self._arguments = prepared_arguments(self._rung, self._inputs.fresh())
 
     def __call__(self) -> object:
         result = self._rung.call(*self._arguments)
