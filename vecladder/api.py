@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vecladder.errors import UsageError
-from vecladder.load.constants import checked_grid
-from vecladder.load.ladder import Function, Ladder, check_options, ladder_of
+from vecladder.load.constants import check_options, checked_grid
+from vecladder.load.functions import ladder_of
+from vecladder.load.ladder import Function, Ladder
 from vecladder.measure.environment import new_results
 from vecladder.measure.threads import limited_threads, with_free_cores
 from vecladder.plan.check_and_time import check_and_time
@@ -21,7 +22,7 @@ from vecladder.plan.grid import carry_compilation, combinations
 from vecladder.results.model import Environment, Failure, LadderResult, Results, Verdict
 from vecladder.settings import INPUT_KINDS, Settings, checked_sizes, checked_tolerance
 from vecladder.worker.bench import Bench
-from vecladder.worker.sent import worker_for
+from vecladder.worker.pickled import worker_for
 
 if TYPE_CHECKING:
     import pandas as pd

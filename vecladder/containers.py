@@ -14,27 +14,27 @@ _ITEMS_SEARCHED = 16
 
 def is_lazy(value: Any, depth: int = 4) -> bool:
     """Whether work is left to do in it, or in its first few parts."""
-    held = container(value)
-    if held.compute or not depth or held.columns or held.labels:
-        return bool(held.compute)
+    kind = container(value)
+    if kind.compute or not depth or kind.columns or kind.labels:
+        return bool(kind.compute)
     if isinstance(value, list | tuple | dict):  # without a pass over a long one
         first = islice(value.values() if isinstance(value, dict) else value, _ITEMS_SEARCHED)
     else:
-        first = islice(held.parts(value).values() if held is OBJECT else (), _ITEMS_SEARCHED)
+        first = islice(kind.parts(value).values() if kind is OBJECT else (), _ITEMS_SEARCHED)
     return any(is_lazy(part, depth - 1) for part in first)
 
 
-def finished(value: Any) -> Any:
+def computed(value: Any) -> Any:
     """`value` with its lazy work done."""
     if not is_lazy(value):
         return value
-    held = container(value)
-    if held.compute:
-        return finished(list(value)) if held is ITERATOR else held.compute(value)
-    return held.rebuild(value, {key: finished(part) for key, part in held.parts(value).items()})
+    kind = container(value)
+    if kind.compute:
+        return computed(list(value)) if kind is ITERATOR else kind.compute(value)
+    return kind.rebuild(value, {key: computed(part) for key, part in kind.parts(value).items()})
 
 
-def mapped(
+def map_arrays(
     value: Any, change: Callable[[np.ndarray], np.ndarray], within: tuple[int, ...] = ()
 ) -> Any:
     """`value` with `change` applied to each array in it. Whatever it returns as it is, is kept.
@@ -45,7 +45,7 @@ def mapped(
     if isinstance(value, np.ndarray):
         if not value.dtype.names:
             return change(value)
-        fields = {name: mapped(value[name], change) for name in value.dtype.names}
+        fields = {name: map_arrays(value[name], change) for name in value.dtype.names}
         return _with_fields(value, fields)
     if isinstance(value, float | complex | np.inexact):
         changed = change(array := np.array(value))
@@ -53,11 +53,11 @@ def mapped(
     if (numbers := _list_as_array(value)) is not None:
         changed = change(numbers)
         return value if changed is numbers else changed.tolist()
-    held = container(value)
-    if held is OPAQUE or id(value) in within:
+    kind = container(value)
+    if kind is OPAQUE or id(value) in within:
         return value
     if columns := _records_as_columns(value):
-        changed_columns = mapped(columns, change, (*within, id(value)))
+        changed_columns = map_arrays(columns, change, (*within, id(value)))
         if changed_columns is columns:
             return value
         rows = zip(*changed_columns.values(), strict=False)
@@ -65,24 +65,24 @@ def mapped(
             container(value[0]).rebuild(value[0], dict(zip(columns, row, strict=True)))
             for row in rows
         ]
-    parts = held.parts(value)
-    walked = {key: mapped(part, change, (*within, id(value))) for key, part in parts.items()}
+    parts = kind.parts(value)
+    walked = {key: map_arrays(part, change, (*within, id(value))) for key, part in parts.items()}
     same = all(walked[key] is part for key, part in parts.items())
-    return value if same else held.rebuild(value, walked)
+    return value if same else kind.rebuild(value, walked)
 
 
-def copied(value: Any, memo: dict[int, Any]) -> Any:
+def deep_copy(value: Any, memo: dict[int, Any]) -> Any:
     """A deep copy, which shares only such parts as cannot be copied: a lock, say."""
     try:
         return copy.deepcopy(value, dict(memo))
     except Exception:
-        held = container(value)
-    if held is ITERATOR:
+        kind = container(value)
+    if kind is ITERATOR:
         raise ValueError(f"a {type(value).__name__} can be used only once: give a list")
-    if not (parts := held.parts(value)):
+    if not (parts := kind.parts(value)):
         return value
     memo[id(value)] = value  # against a cycle
-    return held.rebuild(value, {key: copied(part, memo) for key, part in parts.items()})
+    return kind.rebuild(value, {key: deep_copy(part, memo) for key, part in parts.items()})
 
 
 def arrays_in(value: Any) -> list[np.ndarray]:
@@ -93,7 +93,7 @@ def arrays_in(value: Any) -> list[np.ndarray]:
         found.append(array)
         return array
 
-    mapped(value, note)
+    map_arrays(value, note)
     return found
 
 
@@ -124,9 +124,9 @@ def _records_as_columns(value: Any) -> dict[Any, list[Any]]:
     """A list of tuples, dicts or objects that all have the same fields, each a number or text."""
     if type(value) is not list or len(set(map(type, value))) != 1 or type(value[0]) is list:
         return {}
-    if (held := container(value[0])) is not OBJECT and not isinstance(value[0], tuple | dict):
+    if (kind := container(value[0])) is not OBJECT and not isinstance(value[0], tuple | dict):
         return {}
-    records = [held.parts(record) for record in value]
+    records = [kind.parts(record) for record in value]
     if any(record.keys() != records[0].keys() for record in records):
         return {}
     columns = {key: [record[key] for record in records] for key in records[0]}

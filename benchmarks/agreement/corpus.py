@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from benchmarks.agreement.rewrites import REWRITES, Array, Function, Rewrite
-from vecladder.load.ladder import CheckOptions, ladder_of
+from vecladder.load.functions import ladder_of
+from vecladder.load.ladder import CheckOptions
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.results.model import RungResult
 from vecladder.settings import INPUT_KINDS, Settings

@@ -12,7 +12,7 @@ import xarray as xr
 import vecladder
 from tests.vecladder.check.pairs import NOT_VARIED, checked, normal
 from tests.vecladder.check.test_shared_cases import assert_as_stated, files
-from vecladder.containers import finished, is_lazy
+from vecladder.containers import computed, is_lazy
 from vecladder.load.ladder import CheckOptions
 from vecladder.settings import INPUT_KINDS
 
@@ -100,5 +100,5 @@ def test_xarray_matches_dimensions_by_name():
     "lazy", [da.ones(3), pl.LazyFrame({"a": [1]}), xr.DataArray(da.ones(3))], ids=type
 )
 def test_lazy_work_is_done_inside_any_container(lazy):
-    done = finished({"parts": (lazy,)})["parts"][0]
+    done = computed({"parts": (lazy,)})["parts"][0]
     assert is_lazy([lazy]) and (type(done) is not type(lazy) or done.chunks is None)

@@ -39,19 +39,21 @@ class Finding:
         return not (self.changed or self.mismatch or self.gap)
 
 
-def judge(standard: Attempt, other: Attempt) -> Finding:
-    in_place = standard.returns_nothing  # then every argument is an output
-    only_theirs = [path for path in other.changed if not in_place and path not in standard.changed]
+def judge(reference: Attempt, rewrite: Attempt) -> Finding:
+    in_place = reference.returns_nothing  # then every argument is an output
+    only_theirs = [
+        path for path in rewrite.changed if not in_place and path not in reference.changed
+    ]
     try:
-        gaps = gaps_between(standard, other)
+        gaps = gaps_between(reference, rewrite)
     except Mismatch as mismatch:
         changed = next((path for path in only_theirs if mismatch.path.startswith(path)), "")
         return Finding(changed=changed) if changed else Finding(mismatch=mismatch)
     open_gaps = [gap for gap in gaps if gap.at.size]
     stray = [gap for gap in open_gaps if gap.pair.path.startswith(tuple(only_theirs))]
     for group in ([gap for gap in open_gaps if gap not in stray], stray):
-        if group and not standard.case.tolerance and not any(gap.exact for gap in group):
-            _Noise(group, standard, other).explain()
+        if group and not reference.case.tolerance and not any(gap.exact for gap in group):
+            _Noise(group, reference, rewrite).explain()
         if left := [gap for gap in group if gap.unexplained.any()]:
             if group is stray:
                 return Finding(next(p for p in only_theirs if left[0].pair.path.startswith(p)))
@@ -63,19 +65,19 @@ def judge(standard: Attempt, other: Attempt) -> Finding:
     )
 
 
-def gaps_between(standard: Attempt, other: Attempt) -> list[Gap]:
+def gaps_between(reference: Attempt, rewrite: Attempt) -> list[Gap]:
     """With only the first clause applied."""
-    differing = [pair for pair in standard.pairs_with(other.outputs) if pair.unequal().any()]
-    scale = scale_of_inputs(standard.case.numbers) if differing else 1.0
-    return [Gap(pair, scale, standard.case.tolerance) for pair in differing]
+    differing = [pair for pair in reference.pairs_with(rewrite.outputs) if pair.unequal().any()]
+    scale = scale_of_inputs(reference.case.numbers) if differing else 1.0
+    return [Gap(pair, scale, reference.case.tolerance) for pair in differing]
 
 
 class _Noise:
     """Reruns until the gaps are explained. Their order saves calls and changes no verdict."""
 
-    def __init__(self, gaps: list[Gap], standard: Attempt, other: Attempt) -> None:
-        self._gaps, self._standard, self._other = gaps, standard, other
-        self._can_nudge = any(map(has_movable, standard.case.floats))
+    def __init__(self, gaps: list[Gap], reference: Attempt, rewrite: Attempt) -> None:
+        self._gaps, self._reference, self._rewrite = gaps, reference, rewrite
+        self._can_nudge = any(map(has_movable, reference.case.floats))
         self._reference_noise = [np.zeros(gap.at.size) for gap in gaps]
         self._difference_noise = [np.zeros(gap.at.size) for gap in gaps]
         self._unsteady = [False] * len(gaps)
@@ -86,9 +88,9 @@ class _Noise:
             return
         self._set_precision()
         # Random noise that a rung adds would pass for its rounding.
-        self._credit = repeats(self._other)
+        self._credit = repeats(self._rewrite)
         steps = [self._direct_the_rung, self._direct_the_reference]
-        if self._other.seconds > self._standard.seconds or self._may_be_losing_digits():
+        if self._rewrite.seconds > self._reference.seconds or self._may_be_losing_digits():
             steps.reverse()
         for step in (*steps, self._nudge, self._find_instability):
             if self._open():
@@ -108,13 +110,13 @@ class _Noise:
         )
 
     def _values(self, attempt: Attempt, which: Rerun) -> list[np.ndarray]:
-        return values_at(self._gaps, self._standard, rerun(attempt, which))
+        return values_at(self._gaps, self._reference, rerun(attempt, which))
 
     def _set_precision(self) -> None:
         """An output has the coarsest type among its own and the arguments' that it depends on."""
-        floats = self._standard.case.floats
+        floats = self._reference.case.floats
         coarsest = max((float(np.finfo(array.dtype).eps) for array in floats), default=0.0)
-        data = [array for array in self._standard.case.numbers if array.ndim]
+        data = [array for array in self._reference.case.numbers if array.ndim]
         all_narrow = all(map(is_narrow, floats + data))
         for gap in self._gaps:
             if _has_only_the_digits_of_float32(gap.pair.expected.values):
@@ -125,16 +127,16 @@ class _Noise:
                 gap.allow(np.full(gap.at.size, np.finfo(np.float32).tiny, float), gap.rung_limit)
 
     def _follows_narrow(self, gap: Gap) -> bool:
-        outputs = rerun(self._standard, NARROW)
-        return bool(np.any(values_at([gap], self._standard, outputs)[0] != gap.expected))
+        outputs = rerun(self._reference, NARROW)
+        return bool(np.any(values_at([gap], self._reference, outputs)[0] != gap.expected))
 
     def _direct_the_rung(self) -> None:
         if self._credit:
-            for i, moves in self._directed(self._other, [gap.got for gap in self._gaps]):
+            for i, moves in self._directed(self._rewrite, [gap.got for gap in self._gaps]):
                 self._gaps[i].allow(moves, self._gaps[i].rung_limit)
 
     def _direct_the_reference(self) -> None:
-        for i, moves in self._directed(self._standard, [gap.expected for gap in self._gaps]):
+        for i, moves in self._directed(self._reference, [gap.expected for gap in self._gaps]):
             self._gaps[i].allow(moves, self._gaps[i].reference_limit)
             np.fmax(self._reference_noise[i], moves, out=self._reference_noise[i])
 
@@ -165,7 +167,7 @@ class _Noise:
                 return
             runs = [
                 self._values(attempt, ("nudged", i))
-                for attempt in (self._standard, self._other)
+                for attempt in (self._reference, self._rewrite)
                 for i in (step - 1, step)
             ]
             for i, gap in enumerate(self._gaps):
@@ -190,7 +192,7 @@ class _Noise:
 
     def _is_hopeless(self) -> bool:
         """Far beyond what the reference's first two nudged runs, and its directed ones, moved."""
-        first, second = (self._values(self._standard, ("nudged", i)) for i in (0, 1))
+        first, second = (self._values(self._reference, ("nudged", i)) for i in (0, 1))
         for i, gap in enumerate(self._gaps):
             noise = np.fmax(self._reference_noise[i], np.abs(first[i] - second[i]))
             beyond = gap.distance > np.maximum(gap.reference_limit, gap.three_digits)
@@ -200,7 +202,7 @@ class _Noise:
 
     def _find_instability(self) -> None:
         """What is left proves nothing if the reference's own rounding is as large."""
-        one_way, other_way = (self._values(self._standard, ("directed", i)) for i in (0, 1))
+        one_way, other_way = (self._values(self._reference, ("directed", i)) for i in (0, 1))
         for i, gap in enumerate(self._gaps):
             one, other = one_way[i] - gap.expected, other_way[i] - gap.expected
             # A threshold is crossed in one direction only.

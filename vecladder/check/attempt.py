@@ -16,10 +16,10 @@ import numpy as np
 from vecladder.check.deadline import TookTooLong
 from vecladder.check.outputs import Leaf, Node, argument_tree, leaves, result_tree
 from vecladder.check.pairing import Pair, identical, pairs
-from vecladder.containers import finished
+from vecladder.containers import computed
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Function, Ladder, Rung
-from vecladder.load.seeds import seed_globals
+from vecladder.load.seeds import seed_generators
 from vecladder.measure.calls import SETUP, Announce, Call, observed_call
 from vecladder.results.model import Tolerance
 
@@ -90,7 +90,7 @@ class Attempt:
         try:
             own = rung.prepared(given)
             before = [copy.deepcopy(argument_tree(each)) for each in own] if rung.prepare else []
-            seed_globals(_APART_FROM_SETUP + (case.inputs.seed if draws is None else draws))
+            seed_generators(_APART_FROM_SETUP + (case.inputs.seed if draws is None else draws))
             with during or nullcontext():
                 self.call = observed_call(rung.call, own)
             after = list(map(_unless_gone, own, before))
@@ -112,7 +112,7 @@ class Attempt:
     def _outputs(self, arguments: Arguments) -> Outputs:
         result, self.call.result = self.call.result, None
         if canonical := self.case.ladder.check.canonical:
-            result = finished(canonical(result, *self.case.inputs.fresh()))
+            result = computed(canonical(result, *self.case.inputs.fresh()))
         # An array that nothing else refers to cannot be overwritten, and needs no copy.
         unshared = object()
         is_ours = sys.getrefcount(result) == sys.getrefcount(unshared)

@@ -9,7 +9,7 @@ import numpy as np
 
 from vecladder.check.gap import Gap, as_floats
 from vecladder.check.pairing import Mismatch
-from vecladder.load.reach import reach_of
+from vecladder.load.call_graph import call_graph
 
 _TOO_MANY_FOR_CHANCE = 3
 _DECLARE_CANONICAL = "declare CHECK_CANONICAL(result, *arguments), which gives each result one form"
@@ -80,7 +80,9 @@ def narrow_float(gap: Gap) -> str:
 
 def jax_default(function: Any) -> str:
     jax = sys.modules.get("jax")
-    named = reach_of(function).names & {"jax", "jnp"} or type(function).__module__.startswith("jax")
+    named = call_graph(function).names & {"jax", "jnp"} or type(function).__module__.startswith(
+        "jax"
+    )
     if jax and named and not jax.config.jax_enable_x64:
         return '. That is JAX\'s default: see jax.config.update("jax_enable_x64", True)'
     return ""

@@ -9,20 +9,20 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
+from vecladder.load.call_graph import call_graph, codes_in, is_compiled
 from vecladder.load.ladder import Function, plain_function
-from vecladder.load.reach import codes_in, is_compiled, reach_of
 
 _NOT_WORTH_NAMING = ("pass", "except", "else:")
 
 
 class Coverage:
     def __init__(self, function: Function) -> None:
-        reach = reach_of(function)
-        compiled = list(map(plain_function, reach.compiled))
-        file = reach.functions[0].__code__.co_filename if reach.functions else ""
+        graph = call_graph(function)
+        compiled = list(map(plain_function, graph.compiled))
+        file = graph.functions[0].__code__.co_filename if graph.functions else ""
         self._codes = {
             code
-            for each in ([] if is_compiled(function) else reach.functions)
+            for each in ([] if is_compiled(function) else graph.functions)
             if each.__code__.co_filename == file and not _only_for_the_compiler(each, compiled)
             for code in codes_in(each.__code__)
         }
@@ -64,4 +64,4 @@ def _lines_that_raise(file: str) -> set[int]:
 
 
 def _only_for_the_compiler(function: Function, compiled: list[Function]) -> bool:
-    return any(function in reach_of(each).functions for each in compiled)
+    return any(function in call_graph(each).functions for each in compiled)

@@ -18,7 +18,7 @@ from vecladder.check.attempt import Attempt, Case, RungRaised
 from vecladder.check.gap import DIGITS_KEPT, as_floats
 from vecladder.check.outputs import Leaf, Node
 from vecladder.check.pairing import Mismatch, pairs
-from vecladder.check.trial import Trials, raised
+from vecladder.check.trial import Trials, failure_from
 from vecladder.load.inputs import Inputs
 from vecladder.results.model import Failure
 
@@ -54,12 +54,12 @@ def compare_distributions(
                 break
             draws = 2 * (_MOST_PAIRS * (seed + n) + i)
             data = case if same_data else _with_seed(case, seed + i)
-            standard = Attempt(ours, data, draws=draws)
+            reference = Attempt(ours, data, draws=draws)
             try:
-                other = Attempt(theirs, data, draws=draws + 1)
+                rewrite = Attempt(theirs, data, draws=draws + 1)
             except RungRaised as error:
-                return DistributionTest(raised(error), error=True)
-            sides = _aligned(standard, other)
+                return DistributionTest(failure_from(error), error=True)
+            sides = _aligned(reference, rewrite)
             floats = [a for side in sides for a in side.values() if a.dtype.kind == "f"]
             eps = max([eps, *(float(np.finfo(array.dtype).eps) for array in floats)])
             first, second = (dict(_all_statistics(side)) for side in sides)
@@ -73,12 +73,12 @@ def _with_seed(case: Case, seed: int) -> Case:
     return case.on(Inputs(case.ladder.setup, case.inputs.n, seed).original)
 
 
-def _aligned(standard: Attempt, other: Attempt) -> tuple[Arrays, Arrays]:
-    theirs = {path: other.outputs[path] for path in standard.given}
+def _aligned(reference: Attempt, rewrite: Attempt) -> tuple[Arrays, Arrays]:
+    theirs = {path: rewrite.outputs[path] for path in reference.given}
     try:
-        found = [p for path in theirs for p in pairs(standard.outputs[path], theirs[path], path)]
+        found = [p for path in theirs for p in pairs(reference.outputs[path], theirs[path], path)]
     except Mismatch:  # lengths and keys may be random too, so they are statistics like any other
-        return dict(_by_path(standard.given, "")), dict(_by_path(theirs, ""))
+        return dict(_by_path(reference.given, "")), dict(_by_path(theirs, ""))
     return {p.path: p.expected.values for p in found}, {p.path: p.got for p in found}
 
 

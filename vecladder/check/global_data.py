@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from vecladder.check.outputs import argument_tree, digest
+from vecladder.load.call_graph import call_graph
 from vecladder.load.ladder import Function
-from vecladder.load.reach import reach_of
 
 _LOOKED_AT = 10_000
 
@@ -15,7 +15,7 @@ class GlobalData:
     """The globals that a function reads, as they are now."""
 
     def __init__(self, function: Function) -> None:
-        self._places = reach_of(function).data
+        self._places = call_graph(function).data
         self._marks = self._look()
 
     def changed(self) -> list[str]:

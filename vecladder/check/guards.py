@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from vecladder.container_types import container
+from vecladder.load.call_graph import call_graph, functions_in, is_compiled, is_own, names_in
 from vecladder.load.ladder import Function
-from vecladder.load.reach import functions_in, is_compiled, is_own, names_in, reach_of
 
 _fill = ctypes.c_ubyte()
 _Malloc = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
@@ -106,7 +106,7 @@ class Recompiler:
             return table.rebuild(value, parts)
         if is_compiled(value) and hasattr(value, "py_func"):
             return self._function(value, value.py_func)
-        if isinstance(value, FunctionType) and not compiled and reach_of(value).compiled:
+        if isinstance(value, FunctionType) and not compiled and call_graph(value).compiled:
             return self._function(value, value)
         return value
 

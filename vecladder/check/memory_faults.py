@@ -13,9 +13,9 @@ from vecladder.check.coverage import Coverage
 from vecladder.check.guards import Recompiler, new_memory_filled
 from vecladder.check.outputs import result_tree
 from vecladder.check.pairing import identical
-from vecladder.containers import arrays_in, finished
+from vecladder.containers import arrays_in, computed
+from vecladder.load.call_graph import call_graph
 from vecladder.load.ladder import Rung
-from vecladder.load.reach import reach_of
 from vecladder.results.model import Failure
 
 NAN_BYTES = 0xFF  # NaN as a float, -1 as an integer
@@ -39,7 +39,7 @@ class Guard:
     def __init__(self, rung: Rung) -> None:
         self.coverage = Coverage(rung.call)
         # Hand-tuned code goes through raw pointers, which no bounds check sees.
-        compiles = reach_of(rung.call).compiled and not rung.hand_tuned
+        compiles = call_graph(rung.call).compiled and not rung.hand_tuned
         if compiles and rung not in _recompilers:
             _recompilers[rung] = Recompiler(boundscheck=True, parallel=False)
         self._recompiler = _recompilers.get(rung)
@@ -90,7 +90,7 @@ class KeptResult:
         arguments = rung.prepared(case.fresh())
         case.announce(rung.name)
         try:
-            self._result: Any = finished(rung.call(*arguments))
+            self._result: Any = computed(rung.call(*arguments))
         except Exception as error:
             raise RungRaised from error
         finally:

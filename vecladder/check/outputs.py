@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from vecladder.container_types import VALUES, container, fields_of
-from vecladder.containers import finished
+from vecladder.containers import computed
 
 _FEW = 16  # more items than this are data, to be packed into one array; fewer are a record
 _EXACT_IN_A_FLOAT = 2**53
@@ -140,7 +140,7 @@ class _Reader:
             self._is_result and isinstance(value, Iterator)
         ):
             return self._items(list(value))
-        return self._held(value)
+        return self._other_container(value)
 
     def _array(self, array: np.ndarray) -> Node:
         if array.dtype.names:
@@ -153,25 +153,25 @@ class _Reader:
             return self.read(array.tolist())
         return Leaf(np.array(array, copy=self._is_result or None))
 
-    def _held(self, value: Any) -> Node:
+    def _other_container(self, value: Any) -> Node:
         """What `containers` knows, and any other array or object."""
-        held = container(value)
-        parts = held.parts(value)
+        kind = container(value)
+        parts = kind.parts(value)
         if self._is_result and callable(value) and not inspect.isroutine(value):  # a spline, say
             parts = parts or ({} if inspect.isclass(value) else fields_of(value))
         if VALUES in parts:
             node = self.read(parts[VALUES])
             if isinstance(node, Leaf):
-                node.axes, node.eps = held.axes(value) if held.axes else None, held.eps(value)
-            return self._labelled(node, held.labels(value)) if held.labels else node
-        if held.columns:
+                node.axes, node.eps = kind.axes(value) if kind.axes else None, kind.eps(value)
+            return self._labelled(node, kind.labels(value)) if kind.labels else node
+        if kind.columns:
             return Columns({name: self.read(column) for name, column in parts.items()})
-        if hasattr(value, "__array__") and not held.compute:
+        if hasattr(value, "__array__") and not kind.compute:
             return self._array(np.asarray(value))
         if parts:
             return {name: self.read(part) for name, part in parts.items()}
-        if held.compute and not isinstance(value, Iterator):
-            return self.read(finished(value))
+        if kind.compute and not isinstance(value, Iterator):
+            return self.read(computed(value))
         comparable = type(value).__eq__ is not object.__eq__ and not callable(value)
         return _boxed(value if comparable else Opaque(type(value).__name__))
 

@@ -16,9 +16,9 @@ def output_arrays(attempt: Attempt) -> list[np.ndarray]:
     return [leaf.values for node in attempt.given.values() for leaf in leaves(node)]
 
 
-def emptiness(standard: Attempt) -> str:
+def emptiness(reference: Attempt) -> str:
     """Why agreeing with this output would prove nothing; "" if it would prove something."""
-    arrays = [array for array in output_arrays(standard) if array.size]
+    arrays = [array for array in output_arrays(reference) if array.size]
     floats = [array for array in arrays if array.dtype.kind in "fc"]
     if floats and not any(np.isfinite(array).any() for array in floats):
         return "every float that the reference gives is NaN or infinite"
@@ -31,26 +31,26 @@ def _has_a_value(item: object) -> bool:
     return item is not None and not isinstance(item, Opaque)
 
 
-def oddity(standard: Attempt, agreeing: Iterable[Call]) -> str:
-    at = "" if standard.case.ladder.single_input else f"at n={standard.case.inputs.n:,} "
-    floats = [array for array in output_arrays(standard) if array.dtype.kind in "fc"]
+def oddity(reference: Attempt, agreeing: Iterable[Call]) -> str:
+    at = "" if reference.case.ladder.single_input else f"at n={reference.case.inputs.n:,} "
+    floats = [array for array in output_arrays(reference) if array.dtype.kind in "fc"]
     largest = max(map(_largest_finite, floats), default=0.0)
     if largest > _DIVERGED:
-        scale = scale_of_inputs(standard.case.numbers)
+        scale = scale_of_inputs(reference.case.numbers)
         if largest > _DIVERGED * max(1.0, scale) * max(1.0, scale):
             return (
                 f"warning: {at}the values reach {largest:.0e} from inputs of about "
                 f"{scale:.0e}. The rungs agree, but this looks like overflow or divergence"
             )
-    for leaf in leaves(standard.outputs["result"]):
+    for leaf in leaves(reference.outputs["result"]):
         if leaf.values.shape == () and isinstance(part := leaf.values.item(), Opaque):
             return f"warning: the result holds a {part.type_name}, which was not compared"
     not_finite = sum(array.size - np.count_nonzero(np.isfinite(array)) for array in floats)
     if not_finite and any("overflow" in call.float_errors for call in agreeing):
         return f"warning: {at}the rungs agree on values that overflow or diverge"
-    if "overflow" in standard.call.float_errors and not floats:
+    if "overflow" in reference.call.float_errors and not floats:
         return f"warning: {at}the rungs agree, but NumPy reports integer overflow"
-    if not_finite and all(np.isfinite(array).all() for array in standard.case.floats):
+    if not_finite and all(np.isfinite(array).all() for array in reference.case.floats):
         return f"{at}every rung gives NaN or infinity in the same {not_finite:,} place(s)"
     return ""
 

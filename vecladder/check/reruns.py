@@ -13,8 +13,8 @@ from vecladder.check.deadline import deadline
 from vecladder.check.gap import Gap
 from vecladder.check.pairing import Mismatch, identical
 from vecladder.check.rounding import DIRECTIONS, directed_rounding, nudged
+from vecladder.load.call_graph import has_compiled_while
 from vecladder.load.ladder import Ladder
-from vecladder.load.reach import has_compiled_while
 
 Rerun = tuple[Literal["same", "directed", "nudged", "narrow"], int]
 SAME: Rerun = ("same", 0)
@@ -44,12 +44,12 @@ def repeats(attempt: Attempt) -> bool:
     )
 
 
-def values_at(gaps: list[Gap], standard: Attempt, outputs: Outputs | None) -> list[np.ndarray]:
+def values_at(gaps: list[Gap], reference: Attempt, outputs: Outputs | None) -> list[np.ndarray]:
     """For each gap, the rerun's values at its elements; NaN where it has none."""
     found = {}
     if outputs is not None:
         with suppress(Mismatch):
-            found = {pair.path: pair.got for pair in standard.pairs_with(outputs)}
+            found = {pair.path: pair.got for pair in reference.pairs_with(outputs)}
             for gap in gaps:  # an argument that neither has changed
                 found.setdefault(gap.pair.path, gap.pair.expected.values)
     values = []

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from vecladder.containers import mapped
+from vecladder.containers import map_arrays
 from vecladder.load.ladder import Arguments
 
 DIRECTIONS = 3
@@ -66,7 +66,7 @@ def nudged(
             part[chosen] = values + values * places * eps
         return moved
 
-    return mapped(arguments, nudge)
+    return map_arrays(arguments, nudge)
 
 
 def has_movable(array: np.ndarray) -> bool:

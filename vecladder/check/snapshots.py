@@ -10,12 +10,13 @@ import numpy as np
 
 from vecladder.check.agreement import judge
 from vecladder.check.attempt import Attempt, Case, Outputs, RungRaised
-from vecladder.check.explain import explain
+from vecladder.check.failures import describe_failure
 from vecladder.check.outputs import Node, Opaque, leaves
 from vecladder.check.reruns import Rerun, all_reruns, rerun
-from vecladder.check.trial import Trials, raised
+from vecladder.check.trial import Trials, failure_from
 from vecladder.errors import RungFailed
-from vecladder.load.ladder import Arguments, Function, ladder_of
+from vecladder.load.functions import ladder_of
+from vecladder.load.ladder import Arguments, Function
 from vecladder.results.model import Failure, Tolerance
 from vecladder.settings import Settings
 
@@ -42,7 +43,7 @@ def take_snapshot(bench: "Bench", n: int, seed: int, name: str, noise: bool = Fa
             attempt = Attempt(bench.ladder.rungs[name], case)
             reruns = {which: rerun(attempt, which) if noise else None for which in all_reruns()}
     except RungRaised as error:
-        failure = raised(error)
+        failure = failure_from(error)
         raise RungFailed(name, failure.summary, failure.traceback) from None
     plain = {which: outputs and _plain(outputs) for which, outputs in reruns.items()}
     return Snapshot(n, seed, name, _plain(attempt.given), plain)
@@ -59,23 +60,23 @@ def compare_with_snapshot(bench: "Bench", snapshot: Snapshot) -> Failure | None:
             now.outputs |= _plain(now.given)
             failure = _difference(before, now)
     except RungRaised as error:
-        failure = raised(error)
+        failure = failure_from(error)
     return failure and replace(failure, n=snapshot.n, seed=snapshot.seed)
 
 
 def difference(
-    reference: Function, other: Function, arguments: Arguments, tolerance: Tolerance | None = None
+    reference: Function, rewrite: Function, arguments: Arguments, tolerance: Tolerance | None = None
 ) -> Failure | None:
     """The rule of agreement, on one input and with no further trials."""
-    ladder = ladder_of({"ours": reference, "theirs": other}, args=arguments)
+    ladder = ladder_of({"ours": reference, "theirs": rewrite}, args=arguments)
     case: Case
     with Trials(ladder, Settings(tolerance=tolerance), lambda name: None).case(1, 0) as case:
         return _difference(*(Attempt(rung, case) for rung in ladder.rungs.values()))
 
 
-def _difference(standard: Attempt, other: Attempt) -> Failure | None:
-    finding = judge(standard, other)
-    return None if finding.agrees else explain(finding, standard, other, cause="")
+def _difference(reference: Attempt, rewrite: Attempt) -> Failure | None:
+    finding = judge(reference, rewrite)
+    return None if finding.agrees else describe_failure(finding, reference, rewrite, cause="")
 
 
 def _plain(outputs: Outputs) -> Outputs:

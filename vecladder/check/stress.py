@@ -12,15 +12,15 @@ import psutil
 
 from vecladder.check.agreement import judge
 from vecladder.check.attempt import Attempt, Case, RungRaised
-from vecladder.check.explain import explain
+from vecladder.check.failures import describe_failure
 from vecladder.check.memory_faults import KeptResult
 from vecladder.check.outputs import argument_tree, digest, result_tree
 from vecladder.check.remarks import output_arrays
-from vecladder.check.trial import Outcome, Trials, raised
-from vecladder.containers import finished, mapped
+from vecladder.check.trial import Outcome, Trials, failure_from
+from vecladder.containers import computed, map_arrays
+from vecladder.load.call_graph import call_graph
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
-from vecladder.load.reach import reach_of
 from vecladder.measure.threads import several_numba_threads
 from vecladder.results.model import Failure
 
@@ -37,20 +37,20 @@ def after_other_calls(trials: Trials, n: int, seed: int, names: list[str]) -> di
     first, *others = (trials.ladder.rungs[name] for name in names)
     with suppress(RungRaised), trials.case(n, seed) as case:
         decoy = _other_data(case)
-        standard = Attempt(first, case)
-        if standard_reuses := standard.cheap and _keeps(first, case, decoy).overwritten:
+        reference = Attempt(first, case)
+        if reference_reuses := reference.cheap and _keeps(first, case, decoy).overwritten:
             outcomes[first.name].note = _REUSED
         for rung in others:
             outcome = outcomes[rung.name]
-            if reach_of(rung.call).has_state and not trials.ladder.check.random:
+            if call_graph(rung.call).has_state and not trials.ladder.check.random:
                 with suppress(RungRaised):
                     Attempt(first, decoy)
-                _hold(standard, rung, outcome, "a result that another call left behind: it is "
+                _hold(reference, rung, outcome, "a result that another call left behind: it is "
                       "right only just after the reference has run on the same input")  # fmt: skip
             kept = _keeps(rung, case, decoy)
-            if kept.overwritten and not standard_reuses and not outcome.failure:
+            if kept.overwritten and not reference_reuses and not outcome.failure:
                 outcome.blame(Failure(_REUSED, cause="a buffer that is reused; return a new array"))
-            elif kept.is_a_view and not standard.changed:
+            elif kept.is_a_view and not reference.changed:
                 outcome.note = "its result is a view of its input, and changes with it"
     return outcomes
 
@@ -60,14 +60,14 @@ def with_threads(trials: Trials, n: int, seed: int, names: list[str], seconds: f
     first, rung = (trials.ladder.rungs[name] for name in names)
     outcome = Outcome()
     with suppress(RungRaised), trials.case(n, seed) as case:
-        standard = Attempt(first, case)
+        reference = Attempt(first, case)
         with several_numba_threads():
             started = Attempt(rung, case)
             # Threads that a rung starts itself would inherit the caller's one core.
-            with _on_separate_cores() if reach_of(rung.call).compiled else nullcontext():
+            with _on_separate_cores() if call_graph(rung.call).compiled else nullcontext():
                 for attempt in _distinct_results(started, seconds):
-                    if not (finding := judge(standard, attempt)).agrees:
-                        outcome.blame(explain(finding, standard, attempt))
+                    if not (finding := judge(reference, attempt)).agrees:
+                        outcome.blame(describe_failure(finding, reference, attempt))
                         break
     return outcome
 
@@ -110,7 +110,7 @@ def _distinct_results(first: Attempt, seconds: float) -> Iterator[Attempt]:
         case.announce(rung.name)
         wall, working = time.perf_counter(), time.process_time()
         try:
-            results = [finished(rung.call(*arguments)) for arguments in prepared]
+            results = [computed(rung.call(*arguments)) for arguments in prepared]
         except Exception as error:
             raise RungRaised from error
         overlap += max(0.0, (time.process_time() - working) - (time.perf_counter() - wall))
@@ -127,16 +127,16 @@ def _returning(result: Any) -> Any:
     return lambda *arguments: result
 
 
-def _hold(standard: Attempt, rung: Rung, outcome: Outcome, cause: str) -> None:
+def _hold(reference: Attempt, rung: Rung, outcome: Outcome, cause: str) -> None:
     try:
-        attempt = Attempt(rung, standard.case)
+        attempt = Attempt(rung, reference.case)
     except RungRaised as error:
-        return outcome.blame(raised(error), "error")
-    if not (finding := judge(standard, attempt)).agrees:
-        standard.again()
+        return outcome.blame(failure_from(error), "error")
+    if not (finding := judge(reference, attempt)).agrees:
+        reference.again()
         again = attempt.again()
-        inherits = again and judge(standard, again).agrees
-        outcome.blame(explain(finding, standard, attempt, cause if inherits else None))
+        inherits = again and judge(reference, again).agrees
+        outcome.blame(describe_failure(finding, reference, attempt, cause if inherits else None))
 
 
 def _keeps(rung: Rung, case: Case, decoy: Case) -> KeptResult:
@@ -153,7 +153,7 @@ def _other_data(case: Case) -> Case:
         other = case.on(Inputs(case.ladder.setup, inputs.n, inputs.seed + 1).original)
         if digest(other.before) != digest(case.before):
             return other
-    arguments: Arguments = mapped(case.fresh(), _backwards)
+    arguments: Arguments = map_arrays(case.fresh(), _backwards)
     return case.on(arguments)
 
 

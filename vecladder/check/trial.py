@@ -11,7 +11,7 @@ from vecladder.check.agreement import Finding, gaps_between, judge
 from vecladder.check.attempt import VERY_CHEAP_SECONDS, Attempt, Case, RungRaised
 from vecladder.check.causes import other_sign
 from vecladder.check.experiments import DECLARE_RANDOM, draws_random_numbers
-from vecladder.check.explain import explain
+from vecladder.check.failures import describe_failure
 from vecladder.check.global_data import GlobalData
 from vecladder.check.memory_faults import UNWRITTEN, Guard, OutOfBounds
 from vecladder.check.outputs import digest
@@ -21,7 +21,7 @@ from vecladder.check.reruns import rerun
 from vecladder.errors import one_line, user_traceback
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Ladder
-from vecladder.load.seeds import globals_restored
+from vecladder.load.seeds import generators_restored
 from vecladder.measure.calls import SETUP, Announce, Call
 from vecladder.results.model import Failure, Verdict
 from vecladder.settings import ONCE_ONLY_SECONDS, TRIVIAL_SIZE, Settings
@@ -82,7 +82,7 @@ class Trials:
     @contextmanager
     def case(self, n: int, seed: int) -> Iterator[Case]:
         """Raises `RungRaised` if `setup` refuses."""
-        with np.errstate(all="ignore"), globals_restored():
+        with np.errstate(all="ignore"), generators_restored():
             try:
                 self._announce(SETUP)
                 inputs = Inputs(self.ladder.setup, n, seed)
@@ -104,31 +104,31 @@ class Trials:
             with self.case(n, seed) as case:
                 trial.input_bytes = case.inputs.bytes
                 trial.overhead_seconds = time.perf_counter() - start
-                if standard := self._attempt(names[0], case, trial):
-                    self._compare(standard, names[1:], trial)
+                if reference := self._attempt(names[0], case, trial):
+                    self._compare(reference, names[1:], trial)
         except RungRaised as refusal:
-            return Trial(rejected=raised(refusal))
+            return Trial(rejected=failure_from(refusal))
         trial.seconds = time.perf_counter() - start
         return trial
 
-    def _compare(self, standard: Attempt, names: list[str], trial: Trial) -> None:
-        if self._unwritten(standard, trial, insist=False):
+    def _compare(self, reference: Attempt, names: list[str], trial: Trial) -> None:
+        if self._unwritten(reference, trial, insist=False):
             trial.unrepeatable = "returns memory that it never wrote"
-        if trial.outcomes[standard.rung.name].failure:
+        if trial.outcomes[reference.rung.name].failure:
             return
-        data = GlobalData(standard.rung.call)
+        data = GlobalData(reference.rung.call)
         for name in names:
             data.changed()
-            if other := self._attempt(name, standard.case, trial):
+            if rewrite := self._attempt(name, reference.case, trial):
                 changed = data.changed()
-                self._hold_against(standard, other, trial)
-                standard = self._after(changed, standard, trial.outcomes[name])
-            del other  # its result may be large
+                self._hold_against(reference, rewrite, trial)
+                reference = self._after(changed, reference, trial.outcomes[name])
+            del rewrite  # its result may be large
         agreeing = [o.first for o in trial.outcomes.values() if o.first and o.verdict == "agree"]
-        trial.oddity, trial.proves_nothing = oddity(standard, agreeing), emptiness(standard)
-        if trial.proves_nothing and _works_in_place(standard):
+        trial.oddity, trial.proves_nothing = oddity(reference, agreeing), emptiness(reference)
+        if trial.proves_nothing and _works_in_place(reference):
             trial.proves_nothing = ""
-        trial.unrepeatable = trial.unrepeatable or self._differs_from_itself(standard, trial)
+        trial.unrepeatable = trial.unrepeatable or self._differs_from_itself(reference, trial)
 
     def _attempt(self, name: str, case: Case, trial: Trial) -> Attempt | None:
         rung, start = self.ladder.rungs[name], time.perf_counter()
@@ -140,7 +140,7 @@ class Trials:
                 warm = Attempt(rung, case)
                 attempt.call, attempt.cost = warm.call, warm.cost
         except RungRaised as error:
-            trial.outcomes[name] = Outcome("error", raised(error))
+            trial.outcomes[name] = Outcome("error", failure_from(error))
             return None
         trial.outcomes[name] = Outcome(
             first=first,
@@ -150,15 +150,15 @@ class Trials:
         )
         return attempt
 
-    def _hold_against(self, standard: Attempt, other: Attempt, trial: Trial) -> None:
-        outcome = trial.outcomes[other.rung.name]
+    def _hold_against(self, reference: Attempt, rewrite: Attempt, trial: Trial) -> None:
+        outcome = trial.outcomes[rewrite.rung.name]
         if self.ladder.check.random:
-            finding = _in_form_alone(standard, other, outcome)
+            finding = _in_form_alone(reference, rewrite, outcome)
         else:
-            finding = judge(standard, other)
-        for guarded in self._unwritten(other, trial, insist=not finding.agrees):
-            if not (exposed := judge(standard, guarded)).agrees:
-                return outcome.blame(explain(exposed, standard, guarded, UNWRITTEN))
+            finding = judge(reference, rewrite)
+        for guarded in self._unwritten(rewrite, trial, insist=not finding.agrees):
+            if not (exposed := judge(reference, guarded)).agrees:
+                return outcome.blame(describe_failure(exposed, reference, guarded, UNWRITTEN))
         outcome.error = finding.error
         if outcome.failure:
             return
@@ -168,7 +168,7 @@ class Trials:
                 return outcome.blame(Failure(_ILL_CONDITIONED), "inconclusive")
             finding = Finding(gap=gap)
         if not finding.agrees:
-            outcome.blame(explain(finding, standard, other))
+            outcome.blame(describe_failure(finding, reference, rewrite))
         elif finding.lost_below:
             outcome.note = "its smallest values have few right digits, or none: they are lost in "
             outcome.note += "the rounding of the largest"
@@ -176,8 +176,8 @@ class Trials:
     def _unwritten(self, attempt: Attempt, trial: Trial, insist: bool) -> list[Attempt]:
         """Guarded calls: whenever they are cheap, and once in any case for a rewrite."""
         name, outcome = attempt.rung.name, trial.outcomes[attempt.rung.name]
-        is_standard = name == next(iter(trial.outcomes))
-        due = name not in self._guarded_in_earnest and not is_standard
+        is_reference = name == next(iter(trial.outcomes))
+        due = name not in self._guarded_in_earnest and not is_reference
         if not (attempt.cost <= VERY_CHEAP_SECONDS or due or (insist and attempt.cheap)):
             return []
         if attempt.case.inputs.n > TRIVIAL_SIZE:
@@ -191,40 +191,40 @@ class Trials:
         finally:
             outcome.unreached = frozenset(guard.coverage.unreached)
 
-    def _after(self, changed: list[str], standard: Attempt, outcome: Outcome) -> Attempt:
+    def _after(self, changed: list[str], reference: Attempt, outcome: Outcome) -> Attempt:
         """The standard to go on with, after a rung has changed globals that it reads."""
-        now = standard.again() if changed and not self.ladder.check.random else None
-        if not now or _only_rounding_apart(standard, now):
-            return standard
+        now = reference.again() if changed and not self.ladder.check.random else None
+        if not now or _only_rounding_apart(reference, now):
+            return reference
         again = now.again()
         if again and again.same_bits_as(now):
-            name = standard.rung.name
+            name = reference.rung.name
             cause = f"a changed global: this rung writes to {changed[0]}; work on a copy"
             outcome.blame(Failure(f"after this rung, {name} gives another result", cause=cause))
         return now
 
-    def _differs_from_itself(self, standard: Attempt, trial: Trial) -> str:
+    def _differs_from_itself(self, reference: Attempt, trial: Trial) -> str:
         """Asked once where that is cheap, and with more insistence before a rung is blamed."""
-        seconds = standard.cost
+        seconds = reference.cost
         repeats = int(seconds <= VERY_CHEAP_SECONDS)
         if any(outcome.verdict == "disagree" for outcome in trial.outcomes.values()):
             repeats = _REPEATS_BEFORE_BLAME if repeats else int(seconds <= ONCE_ONLY_SECONDS)
         for _ in range(0 if self.ladder.check.random else repeats):
-            again = standard.again()
-            if not again or not _only_rounding_apart(standard, again):
+            again = reference.again()
+            if not again or not _only_rounding_apart(reference, again):
                 how = "gives another result each time on the same input"
-                if draws_random_numbers(standard):
+                if draws_random_numbers(reference):
                     return f"{how}: it draws random numbers, so {DECLARE_RANDOM}"
                 return how
         return ""
 
 
-def _in_form_alone(standard: Attempt, other: Attempt, outcome: Outcome) -> Finding:
+def _in_form_alone(reference: Attempt, rewrite: Attempt, outcome: Outcome) -> Finding:
     """Other draws give other values, and may give other lengths."""
-    if changed := [path for path in other.changed if path not in standard.changed]:
+    if changed := [path for path in rewrite.changed if path not in reference.changed]:
         return Finding(changed=changed[0])
     try:
-        outcome.only_in_distribution = any(gap.at.size for gap in gaps_between(standard, other))
+        outcome.only_in_distribution = any(gap.at.size for gap in gaps_between(reference, rewrite))
     except Mismatch as mismatch:
         outcome.only_in_distribution = True
         if mismatch.what == "form":
@@ -240,13 +240,13 @@ def _only_rounding_apart(first: Attempt, again: Attempt) -> bool:
     return False
 
 
-def _works_in_place(standard: Attempt) -> bool:
+def _works_in_place(reference: Attempt) -> bool:
     """At a fixed point it writes back the very same bits, unless it is rounded another way."""
-    before = standard.case.before
-    directed = filter(None, (rerun(standard, ("directed", direction)) for direction in (0, 1)))
+    before = reference.case.before
+    directed = filter(None, (rerun(reference, ("directed", direction)) for direction in (0, 1)))
     return any(not identical(before[path], run[path]) for run in directed for path in before)
 
 
-def raised(error: RungRaised) -> Failure:
+def failure_from(error: RungRaised) -> Failure:
     cause = error.__cause__ or error
     return Failure(f"raised {one_line(cause)}", traceback=user_traceback(cause))

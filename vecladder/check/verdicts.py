@@ -25,7 +25,7 @@ class Evidence:
         self._ran: set[int] = set()
         self._compared: set[int] = set()
         self._unrepeatable = ""
-        self.standards: dict[str, dict[int, str]] = defaultdict(dict)
+        self.agreed_with: dict[str, dict[int, str]] = defaultdict(dict)
         """For each rung and size at which it agreed, the rung that it agreed with."""
         self.only_in_distribution: set[str] = set()
         self._remarks: dict[tuple[str, str], None] = {}
@@ -33,15 +33,15 @@ class Evidence:
         self._watched: dict[str, dict[int, bool]] = defaultdict(dict)
 
     def record(self, trial: Trial, n: int, seed: int) -> None:
-        standard = next(iter(trial.outcomes))
+        against = next(iter(trial.outcomes))
         self._ran.add(n)
         if len(trial.outcomes) > 1:
             self._compared.add(n)
         if trial.oddity and sum(o.verdict == "agree" for o in trial.outcomes.values()) > 1:
             self._oddities.setdefault(n, trial.oddity)
-        if trial.unrepeatable and standard != self._reference:
+        if trial.unrepeatable and against != self._reference:
             failure = Failure(trial.unrepeatable)
-            self.blame(standard, Outcome("disagree", failure), n, seed)
+            self.blame(against, Outcome("disagree", failure), n, seed)
             return
         self._unrepeatable = self._unrepeatable or trial.unrepeatable
         for name, outcome in trial.outcomes.items():
@@ -57,13 +57,13 @@ class Evidence:
             if outcome.verdict in ("disagree", "error"):
                 continue
             if outcome.failure or trial.proves_nothing:
-                reason = trial.proves_nothing.replace("the reference", standard)
+                reason = trial.proves_nothing.replace("the reference", against)
                 self._doubts[name][n] = outcome.failure or Failure(reason)
             else:
-                self.standards[name][n] = standard
-                self.agreed_at[name] |= {n} if standard == self._reference else set()
-        if self.standards[standard].get(n) == standard:
-            del self.standards[standard][n]
+                self.agreed_with[name][n] = against
+                self.agreed_at[name] |= {n} if against == self._reference else set()
+        if self.agreed_with[against].get(n) == against:
+            del self.agreed_with[against][n]
 
     def record_outcome(self, name: str, outcome: Outcome, n: int, seed: int) -> None:
         if outcome.failure and outcome.verdict in ("disagree", "error"):

@@ -58,7 +58,7 @@ def difference(bench: Bench, given: Input, taken: bytes) -> Failure | None:
 
 
 def try_call(bench: Bench, given: Input, name: str) -> SurveyedCall:
-    with _using(bench, given), bench.blaming():
+    with _using(bench, given), bench.attributing_errors():
         inputs = _inputs(bench, given.n)
         bench.announce(name)
         call = BoundCall(bench.ladder.rungs[name], inputs)
@@ -67,7 +67,7 @@ def try_call(bench: Bench, given: Input, name: str) -> SurveyedCall:
 
 def footprint(bench: Bench, given: Input, name: str) -> tuple[int | None, float]:
     """(the peak of one call, the seconds that tracing it took)."""
-    with _using(bench, given), bench.blaming():
+    with _using(bench, given), bench.attributing_errors():
         rung, inputs = bench.ladder.rungs[name], _inputs(bench, given.n)
         bench.announce(name)
         arguments, start = prepared_arguments(rung, inputs.original), time.perf_counter()
@@ -98,7 +98,7 @@ def imported(bench: Bench, version: Version) -> tuple[list[Path], list[Path]]:
 
 
 def _inputs(bench: Bench, n: int) -> Inputs:
-    with bench.blaming():
+    with bench.attributing_errors():
         bench.announce(SETUP)
         return Inputs(bench.ladder.setup, n, bench.settings.seed)
 

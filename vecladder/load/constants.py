@@ -1,7 +1,7 @@
 """The optional constants of a ladder file, each checked as it is read."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 
 from vecladder.errors import UsageError
-from vecladder.load.ladder import Function, Ladder, check_options, with_rung_options
+from vecladder.load.ladder import CheckOptions, Function, Ladder, Rung
 from vecladder.results.model import Parameter, Publication
-from vecladder.settings import checked_sizes, checked_tolerance
+from vecladder.settings import INPUT_KINDS, checked_sizes, checked_tolerance
 
 Constants = Mapping[str, Any]
 
@@ -47,6 +47,37 @@ def read_constants(constants: Constants, ladder: Ladder) -> None:
         ladder.published_in = msgspec.convert(constants.get("PUBLISHED_IN"), Publication | None)
     except msgspec.ValidationError as error:
         raise UsageError(f"PUBLISHED_IN takes a title, a year and a url: {error}") from None
+
+
+def with_rung_options(
+    rungs: dict[str, Rung], prepare: Mapping[str, Function], hand_tuned: Any
+) -> dict[str, Rung]:
+    tuned = checked_names(hand_tuned, "HAND_TUNED", list(rungs))
+    checked_names(list(prepare), "PREPARE", list(rungs))
+    if not all(map(callable, prepare.values())):
+        raise UsageError("PREPARE must hold functions, from setup's arguments to a rung's")
+    return {name: Rung(name, r.call, prepare.get(name), name in tuned) for name, r in rungs.items()}
+
+
+def check_options(also: Any, never: Any, canonical: Any, random: Any) -> CheckOptions:
+    also = checked_names(also, "CHECK_ALSO", INPUT_KINDS)
+    never = checked_names(never, "CHECK_NEVER", INPUT_KINDS)
+    if both := [kind for kind in also if kind in never]:
+        raise UsageError(f"{both[0]!r} is in both CHECK_ALSO and CHECK_NEVER")
+    if canonical is not None and not callable(canonical):
+        raise UsageError("CHECK_CANONICAL must be a function of (result, *arguments)")
+    if not isinstance(random, bool | None):
+        raise UsageError(f"CHECK_RANDOM must be True or False, not {random!r:.80}")
+    return CheckOptions(also, never, canonical, bool(random))
+
+
+def checked_names(given: Any, constant: str, known: Sequence[str]) -> tuple[str, ...]:
+    """One name, or several."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    names = tuple(given) if several else () if given is None else (given,)
+    if unknown := [name for name in names if name not in known]:
+        raise UsageError(f"{constant} has {unknown[0]!r:.80}; it takes {', '.join(known)}")
+    return names
 
 
 def checked_grid(params: Any, setup: Function) -> dict[str, list[Parameter]]:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from vecladder.containers import arrays_in, copied
+from vecladder.containers import arrays_in, deep_copy
 from vecladder.load.ladder import Arguments, Function, as_arguments, can_take
-from vecladder.load.seeds import globals_restored, seed_globals
+from vecladder.load.seeds import generators_restored, seed_generators
 
 
 class Inputs:
@@ -35,7 +35,7 @@ class Inputs:
                 memo = _copies_of_views(self.original)  # the other holds half-made copies
                 rebuilt = rebuilt or self._build()
                 is_new = rebuilt[position] is not argument
-                copies.append(rebuilt[position] if is_new else copied(argument, {}))
+                copies.append(rebuilt[position] if is_new else deep_copy(argument, {}))
         return tuple(copies)
 
     @cached_property
@@ -49,8 +49,8 @@ class Inputs:
 
     def _build(self) -> Arguments:
         # Many a setup ignores `rng` and draws from the global generators. It repeats all the same.
-        with globals_restored():
-            seed_globals(self.seed)
+        with generators_restored():
+            seed_generators(self.seed)
             if wants_a_generator(self._setup):
                 made = self._setup(self.n, np.random.default_rng(self.seed))
             else:

@@ -3,12 +3,10 @@
 import functools
 import inspect
 import textwrap
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from vecladder.errors import UsageError
 from vecladder.results.model import LadderResult, Parameter, Publication, RungResult
 from vecladder.settings import INPUT_KINDS, Tolerance
 
@@ -138,105 +136,6 @@ class Ladder:
         )
 
 
-def ladder_of(
-    functions: Iterable[Function] | Mapping[str, Function],
-    setup: Function | None = None,
-    name: str | None = None,
-    *,
-    args: Any = None,
-    kwargs: Mapping[str, Any] | None = None,
-    prepare: Mapping[str, Function] | None = None,
-    fewest_rungs: int = 2,
-) -> Ladder:
-    """A ladder of functions given in Python. Those that share a name get a number."""
-    if isinstance(functions, Mapping):
-        names, calls = [str(key) for key in functions], list(functions.values())
-    else:
-        calls = list(functions) if isinstance(functions, Iterable) else [functions]
-        names = [_name(call) for call in calls]
-    if len(calls) < fewest_rungs or not all(map(callable, calls)):
-        raise UsageError(
-            "give at least two functions: the reference, then each rewrite of it"
-            if fewest_rungs > 1
-            else "give a function, or several"
-        )
-    single_input = args is not None or kwargs is not None
-    if single_input and setup is not None:
-        raise UsageError("give either setup, or args and kwargs")
-    if single_input:
-        setup, keywords = _setup_for(args, kwargs or {})
-        calls = [with_keywords(call, keywords) for call in calls]
-        prepare = {key: with_keywords(call, keywords) for key, call in (prepare or {}).items()}
-    if not callable(setup):
-        raise UsageError(
-            "setup must be a function of (n, rng) that returns the arguments; "
-            "for data that you already have, give args=(...)"
-        )
-    uses = Counter(names)
-    names = [name if uses[name] == 1 else f"{name} #{i}" for i, name in enumerate(names, 1)]
-    rungs = {name: Rung(name, call) for name, call in zip(names, calls, strict=True)}
-    for key in prepare or () if single_input else ():
-        if key in rungs:  # what its function returns is passed by position
-            rungs[key] = Rung(key, getattr(rungs[key].call, "__wrapped__", rungs[key].call))
-    rungs = with_rung_options(rungs, prepare or {}, ())
-    sizes = (1,) if single_input else None
-    return Ladder(name or names[0], setup, rungs, sizes=sizes, single_input=single_input)
-
-
-def _setup_for(args: Any, kwargs: Mapping[str, Any]) -> tuple[Function, tuple[str, ...]]:
-    """Keywords travel as the last arguments, so they are copied and compared like the others."""
-    if not isinstance(args, tuple | None) or not isinstance(kwargs, Mapping):
-        raise UsageError("args must be a tuple, as in args=(x,), and kwargs a dict")
-    arguments = (*(args or ()), *kwargs.values())
-    if any(inspect.isgenerator(argument) for argument in arguments):
-        raise UsageError("a generator can be used only once: give a list in args, or use setup")
-    return (lambda n: arguments), tuple(kwargs)
-
-
-def with_keywords(function: Function, keywords: tuple[str, ...]) -> Function:
-    if not keywords:
-        return function
-    last = -len(keywords)
-
-    @functools.wraps(function, updated=())
-    def call(*arguments: Any) -> Any:
-        return function(*arguments[:last], **dict(zip(keywords, arguments[last:], strict=True)))
-
-    call.keywords = keywords  # type: ignore[attr-defined]
-    return call
-
-
-def with_rung_options(
-    rungs: dict[str, Rung], prepare: Mapping[str, Function], hand_tuned: Any
-) -> dict[str, Rung]:
-    tuned = checked_names(hand_tuned, "HAND_TUNED", list(rungs))
-    checked_names(list(prepare), "PREPARE", list(rungs))
-    if not all(map(callable, prepare.values())):
-        raise UsageError("PREPARE must hold functions, from setup's arguments to a rung's")
-    return {name: Rung(name, r.call, prepare.get(name), name in tuned) for name, r in rungs.items()}
-
-
-def check_options(also: Any, never: Any, canonical: Any, random: Any) -> CheckOptions:
-    also = checked_names(also, "CHECK_ALSO", INPUT_KINDS)
-    never = checked_names(never, "CHECK_NEVER", INPUT_KINDS)
-    if both := [kind for kind in also if kind in never]:
-        raise UsageError(f"{both[0]!r} is in both CHECK_ALSO and CHECK_NEVER")
-    if canonical is not None and not callable(canonical):
-        raise UsageError("CHECK_CANONICAL must be a function of (result, *arguments)")
-    if not isinstance(random, bool | None):
-        raise UsageError(f"CHECK_RANDOM must be True or False, not {random!r:.80}")
-    return CheckOptions(also, never, canonical, bool(random))
-
-
-def checked_names(given: Any, constant: str, known: Sequence[str]) -> tuple[str, ...]:
-    """One name, or several."""
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    names = tuple(given) if several else () if given is None else (given,)
-    if unknown := [name for name in names if name not in known]:
-        raise UsageError(f"{constant} has {unknown[0]!r:.80}; it takes {', '.join(known)}")
-    return names
-
-
 def as_arguments(made: Any) -> Arguments:
     """A tuple holds the arguments; any other value is the only one."""
     return made if isinstance(made, tuple) else (made,)
@@ -264,10 +163,6 @@ def can_take(function: Function, count: int) -> bool:
     except TypeError:
         return False
     return True
-
-
-def _name(function: Any) -> str:
-    return str(getattr(plain_function(function), "__name__", type(function).__name__)).strip("<>")
 
 
 def _source(function: Function) -> str:

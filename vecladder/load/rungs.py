@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from types import ModuleType
 
 from vecladder.errors import UsageError, user_traceback
+from vecladder.load.call_graph import is_own
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Function, Ladder, Rung, can_take, plain_function
-from vecladder.load.reach import is_own
 
 _SIZES_TO_COUNT_ARGUMENTS = (8, 64, 100, 1, 1000, 1024, 10_000)
 

@@ -45,13 +45,13 @@ def _pythons_state() -> tuple[int, list[int]]:
     return position, words
 
 
-def seed_globals(seed: int) -> None:
+def seed_generators(seed: int) -> None:
     for generator in _generators():
         generator.seed(seed % 2**32)
 
 
 @contextmanager
-def globals_restored() -> Iterator[None]:
+def generators_restored() -> Iterator[None]:
     states = [(generator, generator.get_state()) for generator in _generators()]
     try:
         yield

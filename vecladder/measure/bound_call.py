@@ -1,7 +1,7 @@
 """A rung bound to its input, for the timers of asv and pytest-benchmark."""
 
 from vecladder.check.outputs import argument_tree, digest
-from vecladder.containers import finished, is_lazy
+from vecladder.containers import computed, is_lazy
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Rung
 from vecladder.measure.calls import observed_call, prepared_arguments
@@ -32,4 +32,4 @@ class BoundCall:
 
     def __call__(self) -> object:
         result = self._rung.call(*self._arguments)
-        return finished(result) if self._lazy else result
+        return computed(result) if self._lazy else result

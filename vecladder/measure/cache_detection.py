@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from vecladder.check.deadline import deadline
-from vecladder.containers import finished
+from vecladder.containers import computed
 from vecladder.load.ladder import Arguments, Function
 
 Sights = Callable[[], Arguments]
@@ -74,7 +74,7 @@ def _cost(call: Function, usual_seconds: float, arguments: Arguments) -> _Cost:
         debugger, start = sys.gettrace(), time.perf_counter()
         sys.settrace(count)
         try:
-            finished(call(*arguments))
+            computed(call(*arguments))
         finally:
             sys.settrace(debugger)
         return _Cost(time.perf_counter() - start, lines)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from vecladder.containers import finished
+from vecladder.containers import computed
 from vecladder.load.ladder import Arguments, Function, Rung
 from vecladder.results.model import FirstCall
 
@@ -46,7 +46,7 @@ def observed_call(function: Function, arguments: Arguments) -> Call:
         np.errstate(all="call", call=lambda kind, _: call.float_errors.add(kind)),
     ):
         start = time.perf_counter()
-        call.result = finished(function(*arguments))
+        call.result = computed(function(*arguments))
         call.seconds = time.perf_counter() - start
     return call
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import psutil
 
-from vecladder.containers import finished, is_lazy
+from vecladder.containers import computed, is_lazy
 from vecladder.load.ladder import Arguments, Function
 
 _OWN_ALLOCATORS = frozenset({"torch", "jax", "jaxlib", "polars", "pyarrow", "tensorflow", "cupy"})
@@ -36,7 +36,7 @@ def peak_bytes(function: Function, arguments: Arguments) -> int | None:
             result = function(*arguments)
             peak = tracemalloc.get_traced_memory()[1]
             if is_lazy(result):  # asking allocates too
-                result = finished(result)
+                result = computed(result)
                 peak = tracemalloc.get_traced_memory()[1]
         finally:
             if not already_tracing:
@@ -64,7 +64,7 @@ def with_untraced_memory(traced: int, function: Function, arguments: Arguments) 
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        result = finished(function(*arguments))
+        result = computed(function(*arguments))
         readings.append(process.memory_info().rss)
         del result
     finally:

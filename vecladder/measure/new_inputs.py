@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vecladder.check.outputs import argument_tree, digest
-from vecladder.containers import mapped
+from vecladder.containers import map_arrays
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Function
 
@@ -63,7 +63,7 @@ def _floats_scaled(value: Any, seed: int) -> Any:
         holds_floats = array.ndim and array.dtype.kind in "fc" and array.any()
         return array * _factor(seed) if holds_floats else array
 
-    return mapped(value, scaled)
+    return map_arrays(value, scaled)
 
 
 def _items_redrawn(value: Any, seed: int) -> Any:
@@ -74,7 +74,7 @@ def _items_redrawn(value: Any, seed: int) -> Any:
             return np.random.default_rng(seed).permutation(array)
         return array[_positions(len(array), seed)]
 
-    changed = mapped(value, redrawn)
+    changed = map_arrays(value, redrawn)
     if changed is value and type(value) in (str, bytes, tuple, list):
         if len(value) <= _LONGEST_OPTION:
             return value
@@ -93,4 +93,4 @@ def _is_a_shuffle(array: np.ndarray) -> bool:
 def _numbers_lowered(value: Any, seed: int) -> Any:
     if type(value) is int and value > _LONGEST_OPTION:
         return _lowered(value, seed)
-    return mapped(value, lambda number: number * _factor(seed))
+    return map_arrays(value, lambda number: number * _factor(seed))

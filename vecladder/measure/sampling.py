@@ -10,7 +10,7 @@ from itertools import repeat
 
 import numpy as np
 
-from vecladder.containers import finished, is_lazy
+from vecladder.containers import computed, is_lazy
 from vecladder.load.ladder import Arguments, Function
 from vecladder.measure.calls import Announce
 from vecladder.measure.idle import busy_threads, wait_for_rest
@@ -50,7 +50,7 @@ class CallTimer:
             return
         result = self.call(*self.arguments())
         self.lazy = is_lazy(result)
-        finished(result)
+        computed(result)
         del result
         if not slow:
             self._seconds_per_call(1, clock)
@@ -84,7 +84,7 @@ class CallTimer:
         if self.lazy:
             start = clock()
             for arguments in inputs:
-                finished(call(*arguments))
+                computed(call(*arguments))
         else:
             start = clock()
             for arguments in inputs:

@@ -12,12 +12,12 @@ from vecladder.check.verdicts import Evidence
 from vecladder.errors import RungFailed, UsageError
 from vecladder.load.ladder import Outline
 from vecladder.plan.further_checks import FurtherChecks
-from vecladder.plan.sizes import SizePlan, stepping_stones
+from vecladder.plan.sizes import SizePlan, sizes_leading_to
 from vecladder.plan.time_budget import TimeBudget
 from vecladder.plan.varying import Varying
 from vecladder.results.model import Failure, RungResult
 from vecladder.settings import ONCE_ONLY_SECONDS, TRIVIAL_SIZE, Settings
-from vecladder.vary.search import Origin
+from vecladder.vary.search import BaseInput
 from vecladder.worker import check_steps as steps
 from vecladder.worker.bench import Bench, Runner
 from vecladder.worker.manager import Worker
@@ -80,37 +80,35 @@ class Checking:
 
     def vary(self, apart: Worker | None) -> None:
         """`apart` is a process to do it in, for a runner that is the caller's own."""
-        origins = [] if not self._options.varies else self._further.origins(self._plan.exact)
-        origins = [o for o in origins if all(self._agrees(name) for name in o.names)]
-        runner = (
-            apart if origins and apart and self._is_alike(apart, origins[0].n) else self._runner
-        )
-        if origins and not isinstance(runner, Worker):
-            origins = self._without_compiled_code(origins)
-        if origins:
+        bases = [] if not self._options.varies else self._further.bases(self._plan.exact)
+        bases = [o for o in bases if all(self._agrees(name) for name in o.names)]
+        runner = apart if bases and apart and self._is_alike(apart, bases[0].n) else self._runner
+        if bases and not isinstance(runner, Worker):
+            bases = self._without_compiled_code(bases)
+        if bases:
             self._on_step("varying the inputs")
             varying = Varying(runner, self._result, self._evidence, self._options, self._settings)
-            varying.run(origins)
+            varying.run(bases)
         # A rung that went wrong there may have left the process in any state.
         differed = any(rung.differs_on for rung in self._result.rungs)
         if worker := apart or (differed and isinstance(self._runner, Worker) and self._runner):
             worker.close()
         self._evidence.note_unreached_lines()
 
-    def _without_compiled_code(self, origins: list[Origin]) -> list[Origin]:
+    def _without_compiled_code(self, bases: list[BaseInput]) -> list[BaseInput]:
         """In the caller's own process, nothing could contain its crash or stop it."""
         compiled = self._runner.run(steps.traits).compiled
         names = (
             ()
             if self._reference in compiled
-            else tuple(n for n in origins[0].names if n not in compiled)
+            else tuple(n for n in bases[0].names if n not in compiled)
         )
-        if left_out := [name for name in origins[0].names if name not in names]:
+        if left_out := [name for name in bases[0].names if name not in names]:
             self._evidence.note(
                 f"no varied input was tried on {', '.join(left_out)}: compiled code gets those in "
                 "another process, and these functions or their data could not be sent to one"
             )
-        return [replace(origin, names=names) for origin in origins if names]
+        return [replace(base, names=names) for base in bases if names]
 
     def _agrees(self, name: str) -> bool:
         return self._evidence.rungs[name].verdict == "agree"
@@ -144,8 +142,8 @@ class Checking:
         if not (changed := [name for name in names if now.get(name) != checked[name].digest]):
             return
         unchanged = [name for name in checked if name not in changed and self._agrees(name)]
-        standard = min(unchanged, key=lambda name: checked[name].seconds, default=changed[0])
-        trial = runner.run(Bench.trial, n, seed, list(dict.fromkeys([standard, *changed])))
+        against = min(unchanged, key=lambda name: checked[name].seconds, default=changed[0])
+        trial = runner.run(Bench.trial, n, seed, list(dict.fromkeys([against, *changed])))
         for name, outcome in trial.outcomes.items():
             if outcome.failure and outcome.verdict != "inconclusive":
                 summary = (
@@ -206,7 +204,7 @@ class Checking:
 
     def _learn_the_references_cost(self, n: int) -> None:
         """With no probes below n, a reference that is merely slow would be taken for hanging."""
-        for stone in stepping_stones(self._budget.cost[self._reference].largest_size(), n):
+        for stone in sizes_leading_to(self._budget.cost[self._reference].largest_size(), n):
             if self._reference not in self._cheap(stone):
                 return
             try:
@@ -292,14 +290,14 @@ class Checking:
             if trial.rejected:
                 self._evidence.rejections[n] = "setup", trial.rejected
                 return None
-            standard, outcome = next(iter(trial.outcomes.items()))
+            against, outcome = next(iter(trial.outcomes.items()))
             if not outcome.failure:
                 self._record(trial, n, seed)
                 return trial
-            if standard == self._reference:
-                self._evidence.rejections[n] = standard, outcome.failure
+            if against == self._reference:
+                self._evidence.rejections[n] = against, outcome.failure
                 return None
-            self._evidence.blame(standard, outcome, n, seed)
+            self._evidence.blame(against, outcome, n, seed)
         return None
 
     def _record(self, trial: Trial, n: int, seed: int) -> None:

@@ -11,7 +11,7 @@ from vecladder.errors import RungFailed
 from vecladder.plan.time_budget import TimeBudget
 from vecladder.results.model import Failure, LadderResult
 from vecladder.settings import ONCE_ONLY_SECONDS, TRIVIAL_SIZE, Settings
-from vecladder.vary.search import Origin
+from vecladder.vary.search import BaseInput
 from vecladder.worker import check_steps as steps
 from vecladder.worker.bench import Runner
 
@@ -44,7 +44,7 @@ class FurtherChecks:
             for n in _first_from(self._evidence.agreed_at[name], _SMALL_SIZES[1:2]):
                 cheap = all(self._budget.is_cheap(each, n) for each in (name, self._reference))
                 if cheap or name in stateful:
-                    with self._blaming(name, n):
+                    with self._attributing_errors(name, n):
                         names = [self._reference, name]
                         outcomes = self._runner.run(steps.after_other_calls, n, self._seed, names)
                         for each, outcome in outcomes.items():
@@ -53,13 +53,13 @@ class FurtherChecks:
     def with_threads(self) -> None:
         """At the largest size that is cheap, where threads overlap longest, and at one below."""
         for name in set(self._passed()) & self._runner.run(steps.traits).threaded:
-            sizes = self._evidence.standards[name]
+            sizes = self._evidence.agreed_with[name]
             cheap = [n for n in sizes if self._seconds(n, name, sizes[n]) <= CHEAP_SECONDS]
             largest = max(cheap, default=min(sizes))
             below = max((n for n in cheap if n <= largest / 10), default=largest)
             for n in sorted({largest, below}, reverse=True):
                 if name in self._passed() and self._seconds(n, name) <= ONCE_ONLY_SECONDS:
-                    with self._blaming(name, n):
+                    with self._attributing_errors(name, n):
                         names = [sizes[n], name]
                         outcome = self._runner.run(
                             steps.with_threads, n, self._seed, names, _SECONDS_OF_OVERLAP
@@ -79,7 +79,7 @@ class FurtherChecks:
             if name in self._passed():
                 self._evidence.compared_in_distribution(name, shifts)
 
-    def origins(self, exact: bool) -> list[Origin]:
+    def bases(self, exact: bool) -> list[BaseInput]:
         """Small inputs to vary. `exact` keeps to the sizes that were named."""
         names = self._passed()
         agreed = [self._evidence.agreed_at[name] for name in names]
@@ -87,10 +87,10 @@ class FurtherChecks:
         if not exact:  # there, a long input is cut first
             sizes = [n for n in sizes if self._seconds(n, self._reference) <= 2 * CHEAP_SECONDS]
         seeds = enumerate(sizes, self._seed)
-        return [Origin(n, seed, tuple(names), exact) for seed, n in seeds]
+        return [BaseInput(n, seed, tuple(names), exact) for seed, n in seeds]
 
     def _compare(self, name: str, n: int, comparisons: int) -> float:
-        with self._blaming(name, n):
+        with self._attributing_errors(name, n):
             names, chance = [self._reference, name], FALSE_ALARMS / comparisons
             if name in self._passed():
                 found = self._runner.run(
@@ -109,7 +109,7 @@ class FurtherChecks:
         return sum(self._budget.seconds(name, n) for name in names)
 
     @contextmanager
-    def _blaming(self, name: str, n: int) -> Iterator[None]:
+    def _attributing_errors(self, name: str, n: int) -> Iterator[None]:
         try:
             yield
         except RungFailed as failed:

@@ -35,11 +35,11 @@ class SizePlan:
             timed = (timed[0], timed[len(timed) // 2 - 1], timed[-2])  # the last costs the most
         sizes = {*timed, *(_QUICK_PROBES if settings.quick else _PROBES)}
         for n in timed:
-            sizes.update(stepping_stones(max((size for size in sizes if size < n), default=n), n))
+            sizes.update(sizes_leading_to(max((size for size in sizes if size < n), default=n), n))
         return cls(timed, timed if named else (), tuple(sorted(sizes)))
 
 
-def stepping_stones(known: int, n: int) -> Iterator[int]:
+def sizes_leading_to(known: int, n: int) -> Iterator[int]:
     """Sizes on the way to n, so that its cost is never guessed from far below it."""
     while n > _STRIDE * max(known, 1):
         known = 5 * known + 1

@@ -9,7 +9,7 @@ from vecladder.errors import RungFailed
 from vecladder.load.ladder import CheckOptions
 from vecladder.results.model import Difference, LadderResult
 from vecladder.settings import INPUT_KINDS, Settings
-from vecladder.vary.search import Origin
+from vecladder.vary.search import BaseInput
 from vecladder.vary.variation import Variation
 from vecladder.worker import check_steps as steps
 from vecladder.worker.bench import Runner
@@ -40,18 +40,18 @@ class Varying:
         self._hangs: Counter[str] = Counter()
         self._tried: set[str] = set()
 
-    def run(self, origins: Sequence[Origin]) -> None:
+    def run(self, bases: Sequence[BaseInput]) -> None:
         ignores_its_seed = []
-        for origin in origins:
+        for base in bases:
             if not any(map(self._has_time_for, self._kinds)):
                 break
             with suppress(RungFailed):
-                variations, ignores = self._runner.run(steps.variations, origin)
+                variations, ignores = self._runner.run(steps.variations, base)
                 ignores_its_seed.append(ignores)
                 for variation in variations:
                     if variation.kind in self._kinds and self._has_time_for(variation.kind):
-                        self._try(origin, variation)
-                watched = [self._result.rungs[0].name, *origin.names]
+                        self._try(base, variation)
+                watched = [self._result.rungs[0].name, *base.names]
                 for name, lines in self._runner.run(steps.unreached_lines, watched).items():
                     self._evidence.reached_all_but(name, lines)
         self._result.varied = [kind for kind in INPUT_KINDS if kind in self._tried]
@@ -67,22 +67,22 @@ class Varying:
         seconds = _SECONDS_IF_IT_COUNTS if kind in self._counting else self._seconds
         return self._spent < seconds and self._hangs[kind] < _MOST_HANGS
 
-    def _try(self, origin: Origin, variation: Variation) -> None:
-        names = [name for name in origin.names if variation.kind not in self._found(name)]
+    def _try(self, base: BaseInput, variation: Variation) -> None:
+        names = [name for name in base.names if variation.kind not in self._found(name)]
         while names:
             try:
                 tried = self._runner.run_within(
-                    self._longest_call, steps.try_variation, origin, variation, names
+                    self._longest_call, steps.try_variation, base, variation, names
                 )
             except RungFailed as failed:
-                self._runner.run(steps.variations, origin)  # a new process, which may compile
+                self._runner.run(steps.variations, base)  # a new process, which may compile
                 self._hangs[variation.kind] += 1
                 if failed.name not in names:  # the reference: outside its domain
                     return
                 names.remove(failed.name)
                 self._tried.add(variation.kind)
                 crash = self._runner.run(
-                    steps.witness_of_a_crash, origin, variation, failed.summary
+                    steps.counterexample_of_a_crash, base, variation, failed.summary
                 )
                 self._record(failed.name, crash)
                 continue
@@ -90,17 +90,19 @@ class Varying:
             self._hangs[variation.kind] += tried.stopped
             self._tried |= {variation.kind} if tried.in_domain else set()
             for name in tried.differing:
-                self._record(name, self._witness(origin, variation, name))
+                self._record(name, self._counterexample(base, variation, name))
             return
 
-    def _witness(self, origin: Origin, variation: Variation, name: str) -> Difference | None:
+    def _counterexample(
+        self, base: BaseInput, variation: Variation, name: str
+    ) -> Difference | None:
         for shrink in (True, False):
             try:
                 return self._runner.run_within(
-                    self._longest_call, steps.witness, origin, variation, name, shrink
+                    self._longest_call, steps.counterexample, base, variation, name, shrink
                 )
             except RungFailed:
-                self._runner.run(steps.variations, origin)
+                self._runner.run(steps.variations, base)
         return None
 
     def _record(self, name: str, difference: Difference | None) -> None:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from vecladder.errors import UsageError
-from vecladder.load.ladder import Function, ladder_of
+from vecladder.load.functions import ladder_of
+from vecladder.load.ladder import Function
 from vecladder.measure.environment import new_results
 from vecladder.profiling.explanation import Explanation
 from vecladder.profiling.njit import with_njit

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from vecladder.containers import finished
+from vecladder.containers import computed
+from vecladder.load.call_graph import codes_in
 from vecladder.load.ladder import Arguments, Function
-from vecladder.load.reach import codes_in
 from vecladder.profiling.sources import Written
 from vecladder.profiling.values import LONGEST_LOOK, SeenEnough, Value, described
 
@@ -70,7 +70,7 @@ def watch_calls(call: Function, arguments: Arguments, code: list[Written]) -> Ca
     sys.setprofile(note)
     try:
         with suppress(SeenEnough):
-            finished(call(*arguments))
+            computed(call(*arguments))
             calls.complete = True
     finally:
         sys.setprofile(before)

@@ -68,8 +68,8 @@ def explain(
 
 
 def _load(file: Path, names: tuple[str, ...], settings: Settings) -> "Ladder":
+    from vecladder.load.constants import checked_names
     from vecladder.load.file import load_ladder
-    from vecladder.load.ladder import checked_names
     from vecladder.profiling.njit import with_njit
 
     ladder = load_ladder(file, settings, fewest_rungs=1)

@@ -49,7 +49,7 @@ def _code(bench: Bench, name: str) -> list[Source]:
 
 def _shares(bench: Bench, n: int, names: list[str]) -> dict[str, list[LineShare]]:
     inputs, found = None, {}
-    with bench.blaming(), np.errstate(all="ignore"):
+    with bench.attributing_errors(), np.errstate(all="ignore"):
         for name in names:
             code, rung = code_of(bench.ladder, name), bench.ladder.rungs[name]
             if code and not code[0].compiled:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
-from vecladder.containers import finished
+from vecladder.containers import computed
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Function, Rung
 from vecladder.profiling.sources import Written
@@ -35,7 +35,7 @@ def _profile(
 ) -> tuple[float, list[LineShare]]:
     profiler, functions = _new_profiler(), [each.function for each in code if not each.compiled]
     with code_replaced({f: _watched(profiler, f.__code__) for f in functions}), profiler:
-        finished(call(*arguments))
+        computed(call(*arguments))
     files = {each.function.__code__.co_filename: each.source.file for each in code}
     ticks: dict[tuple[str, int], float] = defaultdict(float)
     runs: dict[tuple[str, int], int] = defaultdict(int)

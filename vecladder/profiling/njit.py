@@ -9,9 +9,10 @@ from dataclasses import dataclass, field, replace
 from types import CellType, FunctionType
 from typing import Any
 
+from vecladder.load.call_graph import names_in
+from vecladder.load.functions import with_keywords
 from vecladder.load.inputs import Inputs
-from vecladder.load.ladder import Function, Ladder, Rung, with_keywords
-from vecladder.load.reach import names_in
+from vecladder.load.ladder import Function, Ladder, Rung
 from vecladder.measure.calls import SETUP, observed_call
 from vecladder.profiling.sources import Written, code_of
 from vecladder.worker.bench import Bench
@@ -81,7 +82,10 @@ def compile_twin(bench: Bench, name: str, n: int) -> float | str:
     from numba.core.errors import NumbaWarning
 
     rung, twin = bench.ladder.rungs[name], bench.ladder.rungs[njit_name(name)]
-    with bench.blaming(), warnings.catch_warnings(action="ignore", category=NumbaWarning):
+    with (
+        bench.attributing_errors(),
+        warnings.catch_warnings(action="ignore", category=NumbaWarning),
+    ):
         bench.announce(SETUP)
         arguments = rung.prepared(Inputs(bench.ladder.setup, n, bench.settings.seed).fresh())
         for argument, value in zip(rung.argument_names(len(arguments)), arguments, strict=True):

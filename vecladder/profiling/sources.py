@@ -10,8 +10,8 @@ from pathlib import PurePath
 from types import FunctionType
 from typing import Any
 
+from vecladder.load.call_graph import call_graph, is_own, names_in
 from vecladder.load.ladder import Function, Ladder, plain_function
-from vecladder.load.reach import is_own, names_in, reach_of
 from vecladder.results.model import Source
 
 MOST_FUNCTIONS = 80
@@ -61,10 +61,10 @@ def _reached(call: Function, home: str) -> dict[FunctionType, bool]:
     seen: set[int] = set()
     while pending:
         seen.add(id(start := pending.pop(0)))
-        reach = reach_of(start)
-        compiled = [plain_function(wrapper) for wrapper in reach.compiled]
+        graph = call_graph(start)
+        compiled = [plain_function(wrapper) for wrapper in graph.compiled]
         # Installed ladders are no library, though they lie among the libraries.
-        for function in (f for f in reach.functions if is_own(f) or _package(f) == home):
+        for function in (f for f in graph.functions if is_own(f) or _package(f) == home):
             found.setdefault(function, function in compiled)
             mentioned = names_in(function.__code__)
             names.update(mentioned)

@@ -27,7 +27,7 @@ class Profile(NamedTuple):
 
 def seconds_at(bench: Bench, name: str, n: int, seed: int) -> tuple[float, float]:
     """(of a call less its compiling, of the compiling)."""
-    with bench.blaming():
+    with bench.attributing_errors():
         arguments = _arguments(bench, name, _inputs(bench, n, seed))
         call = observed_call(bench.ladder.rungs[name].call, arguments)
         return max(1e-9, call.seconds - call.compile_seconds), call.compile_seconds
@@ -39,7 +39,7 @@ def profile(bench: Bench, name: str, n: int, seconds: float) -> Profile:
     code = code_of(ladder, name)
     if code and code[0].compiled:
         return Profile(sources(code), [], [])
-    with bench.blaming(), np.errstate(all="ignore"):
+    with bench.attributing_errors(), np.errstate(all="ignore"):
         inputs = _inputs(bench, n)
         bench.announce(name)
         shares = line_shares(rung, inputs, code) if code else []

@@ -17,9 +17,9 @@ from typing import Any
 
 import numpy as np
 
-from vecladder.containers import arrays_in, finished
+from vecladder.containers import arrays_in, computed
+from vecladder.load.call_graph import codes_in
 from vecladder.load.ladder import Arguments, Function
-from vecladder.load.reach import codes_in
 from vecladder.profiling.lines import code_replaced
 from vecladder.profiling.sources import Written
 
@@ -109,7 +109,7 @@ def watch_values(call: Function, arguments: Arguments, code: list[Written]) -> V
     try:
         with code_replaced(probed), suppress(SeenEnough):
             probe.deadline = time.perf_counter() + LONGEST_LOOK
-            result = arrays_in(finished(call(*arguments)))
+            result = arrays_in(computed(call(*arguments)))
     finally:
         if not was_tracing:
             tracemalloc.stop()

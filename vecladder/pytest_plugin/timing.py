@@ -55,13 +55,13 @@ def time_case(benchmark: Any, ladder: Ladder, case: BenchmarkCase, budget: Budge
 
 def _remembers(ladder: Ladder, case: BenchmarkCase, changes_arguments: bool) -> bool:
     """pytest-benchmark repeats one input, so such a rung would be timed looking it up."""
-    from vecladder.load.reach import reach_of
+    from vecladder.load.call_graph import call_graph
     from vecladder.worker.bench import Bench
     from vecladder.worker.cache_steps import detect_cache
     from vecladder.worker.timing_steps import input_varies
 
     call = ladder.rungs[case.rung].call
-    if not (reach_of(call).has_state or hasattr(call, "cache_info")):
+    if not (call_graph(call).has_state or hasattr(call, "cache_info")):
         return False
     bench = Bench(ladder, Settings())
     found = detect_cache(

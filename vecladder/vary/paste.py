@@ -24,10 +24,10 @@ def source_of(value: Any) -> str:
         return repr(value)
     if isinstance(value, np.random.Generator):
         return "np.random.default_rng(0)"
-    held = container(value)
-    if not held.source:
+    kind = container(value)
+    if not kind.source:
         raise CannotPaste
-    return held.source(value, {key: source_of(part) for key, part in held.parts(value).items()})
+    return kind.source(value, {key: source_of(part) for key, part in kind.parts(value).items()})
 
 
 def evaluate(source: str, namespace: dict[str, Any]) -> Any:

@@ -13,20 +13,20 @@ import numpy as np
 from vecladder.check.agreement import Finding, judge
 from vecladder.check.attempt import Attempt, Case, RungRaised, was_stopped
 from vecladder.check.deadline import deadline
-from vecladder.check.explain import explain
+from vecladder.check.failures import describe_failure
 from vecladder.check.gap import DIGITS_KEPT
 from vecladder.check.guards import new_memory_filled
 from vecladder.check.memory_faults import NAN_BYTES, UNWRITTEN
 from vecladder.check.remarks import output_arrays
-from vecladder.check.trial import Trials, raised
-from vecladder.containers import arrays_in, mapped
+from vecladder.check.trial import Trials, failure_from
+from vecladder.containers import arrays_in, map_arrays
+from vecladder.load.call_graph import call_graph
 from vecladder.load.inputs import Inputs, wants_a_generator
 from vecladder.load.ladder import Arguments, Rung, plain_function
-from vecladder.load.reach import reach_of
 from vecladder.results.model import Difference
 from vecladder.vary.kinds import without_the_kind
 from vecladder.vary.paste import CannotPaste, evaluate, source_of
-from vecladder.vary.variation import Variation, Varier, cut, keeping_layout, lengths
+from vecladder.vary.variation import InputVariations, Variation, cut, keeping_layout, lengths
 from vecladder.vary.wording import with_both_results, without_a_result
 
 SMALL = 33
@@ -37,7 +37,7 @@ _LONG_SOURCE = 300
 
 
 @dataclass(frozen=True)
-class Origin:
+class BaseInput:
     """An input of `setup`'s to vary, and the rewrites to try."""
 
     n: int
@@ -48,7 +48,7 @@ class Origin:
 
 
 @dataclass
-class Tried:
+class VariationResult:
     in_domain: bool = False
     stopped: bool = False
     """The reference did not end."""
@@ -59,8 +59,8 @@ class Tried:
 
 @dataclass
 class _Result:
-    standard: Attempt
-    other: Attempt | RungRaised
+    reference: Attempt
+    rewrite: Attempt | RungRaised
     finding: Finding | None = None
 
     @property
@@ -89,49 +89,49 @@ class Search:
     def __init__(self, trials: Trials) -> None:
         self._trials, self._ladder = trials, trials.ladder
         self._reference = next(iter(self._ladder.rungs.values()))
-        self._origin: Origin | None = None
+        self._base: BaseInput | None = None
         self.variations: list[Variation] = []
         self.ignores_its_seed = False
         self._usual_seconds: dict[str, float] = {}
         self._signatures: dict[str, dict[str, Any]] = defaultdict(dict)
         self._compiling = 0.0
 
-    def move_to(self, origin: Origin) -> None:
+    def move_to(self, base: BaseInput) -> None:
         """Sets `variations`, which are none unless the rungs agree on the input as it is."""
-        if origin != self._origin:
-            self._origin, self.variations = origin, []
+        if base != self._base:
+            self._base, self.variations = base, []
             # A container that cannot be cut or rebuilt is not varied, and the verdict stands.
-            with suppress(Exception), self._trials.case(origin.n, origin.seed) as self._case:
-                self.variations = self._plan(origin)
+            with suppress(Exception), self._trials.case(base.n, base.seed) as self._case:
+                self.variations = self._plan(base)
 
-    def _plan(self, origin: Origin) -> list[Variation]:
+    def _plan(self, base: BaseInput) -> list[Variation]:
         arguments = self._made = self._case.inputs.original
-        other_seed = self._remade(origin.n, origin.seed + 1) or arguments
-        larger = None if origin.exact else self._remade(origin.n + 1, origin.seed)
+        other_seed = self._remade(base.n, base.seed + 1) or arguments
+        larger = None if base.exact else self._remade(base.n + 1, base.seed)
         growing = lengths(arguments) - lengths(larger or arguments)
-        while _is_too_large(arguments, origin.exact):
+        while _is_too_large(arguments, base.exact):
             if (longest := max(lengths(arguments))) <= SMALL:
                 return []
             keep, growing = np.arange(SMALL), {SMALL}
             arguments, other_seed = cut(arguments, longest, keep), cut(other_seed, longest, keep)
-        self._varier = Varier(self._ladder, arguments, other_seed, origin.n, origin.seed)
-        self.ignores_its_seed = self._varier.ignores_its_seed
-        for name in (self._reference.name, *origin.names):  # a new process has yet to compile them
+        self._inputs = InputVariations(self._ladder, arguments, other_seed, base.n, base.seed)
+        self.ignores_its_seed = self._inputs.ignores_its_seed
+        for name in (self._reference.name, *base.names):  # a new process has yet to compile them
             usual = Attempt(self._ladder.rungs[name], self._case.on(arguments))
             self._usual_seconds[name] = usual.seconds
-        if any(not (result := self._run(arguments, n)) or result.differs for n in origin.names):
+        if any(not (result := self._run(arguments, n)) or result.differs for n in base.names):
             return []
-        return self._varier.variations(growing or {max(lengths(arguments), default=0)})
+        return self._inputs.variations(growing or {max(lengths(arguments), default=0)})
 
-    def attempt(self, variation: Variation, names: list[str]) -> Tried:
-        start, self._compiling, tried = time.process_time(), 0.0, Tried()
-        arguments = self._varier.apply(variation)
+    def attempt(self, variation: Variation, names: list[str]) -> VariationResult:
+        start, self._compiling, tried = time.process_time(), 0.0, VariationResult()
+        arguments = self._inputs.apply(variation)
         try:
-            standard = self._standard(arguments, variation.kind)
+            reference = self._call_reference(arguments, variation.kind)
         except RungRaised as refusal:
-            standard, tried.stopped = None, was_stopped(refusal)
-        for name in names if standard else ():
-            result = self._run(arguments, name, variation.kind, standard)
+            reference, tried.stopped = None, was_stopped(refusal)
+        for name in names if reference else ():
+            result = self._run(arguments, name, variation.kind, reference)
             tried.in_domain |= result is not None
             differs = result and result.differs and not result.only_in_type
             if differs and not self._differs_anyway(arguments, name, variation):
@@ -139,9 +139,9 @@ class Search:
         tried.seconds = max(0.0, time.process_time() - start - self._compiling)
         return tried
 
-    def witness(self, variation: Variation, name: str, shrink: bool) -> Difference | None:
+    def counterexample(self, variation: Variation, name: str, shrink: bool) -> Difference | None:
         """The claim is made on what its source evaluates to, so it holds when it is pasted."""
-        varied = self._varier.apply(variation)
+        varied = self._inputs.apply(variation)
         for arguments in [self._shrunk(varied, name, variation)] * shrink + [varied]:
             with suppress(CannotPaste):
                 source, pasted = self._pasted(arguments)
@@ -150,11 +150,11 @@ class Search:
                     return self._difference(variation.kind, source, result)
         return None
 
-    def witness_of_a_crash(self, variation: Variation, how: str) -> Difference | None:
+    def counterexample_of_a_crash(self, variation: Variation, how: str) -> Difference | None:
         with suppress(CannotPaste, RungRaised):
-            source, pasted = self._pasted(self._varier.apply(variation))
-            if standard := self._standard(pasted, variation.kind):
-                return without_a_result(variation.kind, source, standard, how)
+            source, pasted = self._pasted(self._inputs.apply(variation))
+            if reference := self._call_reference(pasted, variation.kind):
+                return without_a_result(variation.kind, source, reference, how)
         return None
 
     def _remade(self, n: int, seed: int) -> Arguments | None:
@@ -176,35 +176,35 @@ class Search:
         self._compiling += attempt.call.compile_seconds
         return attempt
 
-    def _standard(self, arguments: Arguments, kind: str) -> Attempt | None:
+    def _call_reference(self, arguments: Arguments, kind: str) -> Attempt | None:
         """None outside the domain: a reference that makes NaN out of numbers has refused them."""
         if not self._may_compile(self._reference, arguments, kind):
             return None
-        standard = self._call(self._reference, self._case.on(arguments))
-        if _has_nan(output_arrays(standard)) and not _has_nan(standard.case.floats):
-            usual = self._call(self._reference, self._case.on(self._varier.arguments))
+        reference = self._call(self._reference, self._case.on(arguments))
+        if _has_nan(output_arrays(reference)) and not _has_nan(reference.case.floats):
+            usual = self._call(self._reference, self._case.on(self._inputs.arguments))
             if not _has_nan(output_arrays(usual)):
                 return None
-        return standard
+        return reference
 
     def _run(
-        self, arguments: Arguments, name: str, kind: str = "", standard: Attempt | None = None
+        self, arguments: Arguments, name: str, kind: str = "", reference: Attempt | None = None
     ) -> _Result | None:
         rung = self._ladder.rungs[name]
         with suppress(RungRaised):
-            standard = standard or self._standard(arguments, kind)
-        if not standard or not self._may_compile(rung, arguments, kind):
+            reference = reference or self._call_reference(arguments, kind)
+        if not reference or not self._may_compile(rung, arguments, kind):
             return None
         try:
-            other = self._call(rung, standard.case)
+            rewrite = self._call(rung, reference.case)
         except RungRaised as error:
-            return _Result(standard, error)
-        return _Result(standard, other, judge(standard, other))
+            return _Result(reference, error)
+        return _Result(reference, rewrite, judge(reference, rewrite))
 
     def _may_compile(self, rung: Rung, arguments: Arguments, kind: str) -> bool:
         """One more signature for whole numbers and one for a layout, since each costs seconds."""
         signature = _signature(arguments)
-        if signature == _signature(self._varier.arguments) or not reach_of(rung.call).compiled:
+        if signature == _signature(self._inputs.arguments) or not call_graph(rung.call).compiled:
             return True
         if kind not in ("integers", "layout"):
             return False
@@ -216,24 +216,24 @@ class Search:
         An argument may be derived from another, and then any change to it alone is a difference.
         """
         if variation.kind == "empty":
-            positions = range(len(arrays_in(self._varier.arguments)))
-            results = (self._run(self._varier.with_ordinary_values(i), name) for i in positions)
+            positions = range(len(arrays_in(self._inputs.arguments)))
+            results = (self._run(self._inputs.with_ordinary_values(i), name) for i in positions)
             return any(result and result.differs for result in results)
-        usual = iter(arrays_in(self._varier.arguments))
+        usual = iter(arrays_in(self._inputs.arguments))
 
         def undone(array: np.ndarray) -> np.ndarray:
             before = next(usual)
             untouched = array.dtype == before.dtype and np.array_equal(array, before)
             return array if untouched else without_the_kind(variation.kind, array)
 
-        controls = [mapped(arguments, undone)]
-        controls += map(self._varier.with_ordinary_values, self._varier.changed_by(arguments))
+        controls = [map_arrays(arguments, undone)]
+        controls += map(self._inputs.with_ordinary_values, self._inputs.changed_by(arguments))
         results = (self._run(control, name) for control in controls if control is not arguments)
         return any(result and result.differs for result in results)
 
     def _shrunk(self, varied: Arguments, name: str, variation: Variation) -> Arguments:
         """Each step is made on the usual input too, which must go on agreeing."""
-        usual, calls = self._varier.arguments, 0
+        usual, calls = self._inputs.arguments, 0
 
         def keep(change: Any) -> bool:
             nonlocal usual, varied, calls
@@ -242,7 +242,7 @@ class Search:
             result = self._run(smaller, name, variation.kind) if smaller is not varied else None
             if not result or not result.differs:
                 return False
-            if isinstance(result.other, RungRaised) and was_stopped(result.other):
+            if isinstance(result.rewrite, RungRaised) and was_stopped(result.rewrite):
                 calls += _SHRINKS // 2  # each of these costs a wait
             if not (result := self._run(control, name)) or result.differs:
                 return False
@@ -287,15 +287,17 @@ class Search:
         return source, pasted
 
     def _difference(self, kind: str, source: str, result: _Result) -> Difference:
-        standard, other = result.standard, result.other
-        if isinstance(other, RungRaised):
-            how = "does not return" if was_stopped(other) else raised(other).summary
-            return without_a_result(kind, source, standard, how)
+        reference, rewrite = result.reference, result.rewrite
+        if isinstance(rewrite, RungRaised):
+            how = "does not return" if was_stopped(rewrite) else failure_from(rewrite).summary
+            return without_a_result(kind, source, reference, how)
         assert result.finding
-        zeroed = other.again(during=new_memory_filled(0))
-        unwritten = zeroed and not zeroed.same_bits_as(other) and _has_nan(output_arrays(other))
-        failure = explain(result.finding, standard, other, UNWRITTEN if unwritten else None)
-        return with_both_results(kind, source, standard, other, failure)
+        zeroed = rewrite.again(during=new_memory_filled(0))
+        unwritten = zeroed and not zeroed.same_bits_as(rewrite) and _has_nan(output_arrays(rewrite))
+        failure = describe_failure(
+            result.finding, reference, rewrite, UNWRITTEN if unwritten else None
+        )
+        return with_both_results(kind, source, reference, rewrite, failure)
 
 
 def _is_too_large(arguments: Arguments, exact: bool) -> bool:

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from vecladder.containers import arrays_in, mapped
+from vecladder.containers import arrays_in, map_arrays
+from vecladder.load.call_graph import call_graph, codes_in
 from vecladder.load.ladder import Arguments, Ladder
-from vecladder.load.reach import codes_in, reach_of
 from vecladder.settings import INPUT_KINDS
 from vecladder.vary.kinds import VARIANTS, Hints, fortran_order, strided
 
@@ -29,7 +29,7 @@ class Variation:
     """Which of the arguments' arrays, or for `empty` which length; None for all together."""
 
 
-class Varier:
+class InputVariations:
     def __init__(
         self, ladder: Ladder, arguments: Arguments, other_seed: Arguments, n: int, seed: int
     ) -> None:
@@ -102,7 +102,7 @@ class Varier:
             rng = np.random.default_rng([self._seed, position, variation.variant, array.size])
             return change(array, Hints(rng, self._edges(position), self._fixed[position]))
 
-        return mapped(self.arguments, vary)
+        return map_arrays(self.arguments, vary)
 
     def changed_by(self, varied: Arguments) -> list[int]:
         """The positions of the arrays whose values are other ones now."""
@@ -116,7 +116,9 @@ class Varier:
         if self._single_input and usual.ndim:
             other = np.roll(usual, 1, axis=0)
         fits = other.shape == usual.shape and not self._fixed[position]
-        return mapped(self.arguments, lambda a: other if next(counter) == position and fits else a)
+        return map_arrays(
+            self.arguments, lambda a: other if next(counter) == position and fits else a
+        )
 
     def _edges(self, position: int) -> np.ndarray:
         others = self._arrays[:position][:_FEW] + self._arrays[position + 1 :][:_FEW]
@@ -163,7 +165,7 @@ def keeping_layout(arguments: Arguments, change: Callable[[np.ndarray], np.ndarr
             return new
         return fortran_order(new) if array.flags.f_contiguous else strided(new)
 
-    return mapped(arguments, changed)
+    return map_arrays(arguments, changed)
 
 
 def _describe(array: np.ndarray) -> tuple[Any, ...]:
@@ -177,10 +179,10 @@ def _is_pandas(value: Any) -> bool:
 
 def _constants(ladder: Ladder, arguments: Arguments) -> np.ndarray:
     """The numbers that the reference is written with, reads from globals, or is given."""
-    reach = reach_of(next(iter(ladder.rungs.values())).call)
-    codes = [code for function in reach.functions for code in codes_in(function.__code__)]
+    graph = call_graph(next(iter(ladder.rungs.values())).call)
+    codes = [code for function in graph.functions for code in codes_in(function.__code__)]
     values = [constant for code in codes for constant in code.co_consts]
-    values += [*(namespace[key] for namespace, key in reach.data.values()), *reach.enclosed]
+    values += [*(namespace[key] for namespace, key in graph.data.values()), *graph.enclosed]
     found: list[float] = []
     items: Any
     for value in (*values, *(each for each in arguments if isinstance(each, int))):

@@ -11,17 +11,17 @@ _VALUES_SHOWN = 12
 
 
 def with_both_results(
-    kind: str, source: str, standard: Attempt, other: Attempt, failure: Failure
+    kind: str, source: str, reference: Attempt, rewrite: Attempt, failure: Failure
 ) -> Difference:
-    expected, got = _shown(standard), _shown(other)
+    expected, got = _shown(reference), _shown(rewrite)
     if not expected or not got or expected == got:
         expected, got = f"{failure.expected} at {failure.where}", failure.got
-    return Difference(kind, source, standard.rung.name, expected, got, failure.cause)
+    return Difference(kind, source, reference.rung.name, expected, got, failure.cause)
 
 
-def without_a_result(kind: str, source: str, standard: Attempt, how: str) -> Difference:
-    expected = _shown(standard) or _described(standard)
-    return Difference(kind, source, standard.rung.name, expected, f"no result: it {how}")
+def without_a_result(kind: str, source: str, reference: Attempt, how: str) -> Difference:
+    expected = _shown(reference) or _described(reference)
+    return Difference(kind, source, reference.rung.name, expected, f"no result: it {how}")
 
 
 def _shown(attempt: Attempt) -> str:

@@ -74,7 +74,7 @@ class Bench:
         self._watch(name)
 
     @contextmanager
-    def blaming(self) -> Iterator[None]:
+    def attributing_errors(self) -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:

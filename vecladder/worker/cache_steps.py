@@ -9,7 +9,7 @@ import numpy as np
 
 from vecladder.check.deadline import TookTooLong, deadline
 from vecladder.check.outputs import argument_tree, digest
-from vecladder.containers import arrays_in, finished
+from vecladder.containers import arrays_in, computed
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
 from vecladder.measure.cache_detection import Sighting, Sights, first_against_repeat
@@ -122,7 +122,7 @@ class _Examination:
     def _result(self, rung: Rung, make: Sights) -> Any:
         arguments = self._ready(rung, make)
         with deadline(self._slowest):
-            return finished(rung.call(*arguments))
+            return computed(rung.call(*arguments))
 
 
 def _is_newly_made(result: Any, arguments: Arguments) -> bool:

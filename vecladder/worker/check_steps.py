@@ -11,10 +11,10 @@ from vecladder.check import distributions, stress
 from vecladder.check.attempt import Attempt, RungRaised
 from vecladder.check.outputs import digest
 from vecladder.check.trial import Outcome
-from vecladder.load.reach import reach_of, uses_threads
-from vecladder.load.seeds import globals_restored
+from vecladder.load.call_graph import call_graph, uses_threads
+from vecladder.load.seeds import generators_restored
 from vecladder.results.model import Difference
-from vecladder.vary.search import Origin, Search, Tried
+from vecladder.vary.search import BaseInput, Search, VariationResult
 from vecladder.vary.variation import Variation
 from vecladder.worker.bench import Bench
 
@@ -42,8 +42,8 @@ def traits(bench: Bench) -> Traits:
     calls = {name: rung.call for name, rung in bench.ladder.rungs.items()}
     return Traits(
         {name for name, call in calls.items() if uses_threads(call)},
-        {name for name, call in calls.items() if reach_of(call).has_state},
-        {name for name, call in calls.items() if reach_of(call).compiled},
+        {name for name, call in calls.items() if call_graph(call).has_state},
+        {name for name, call in calls.items() if call_graph(call).compiled},
     )
 
 
@@ -65,31 +65,33 @@ def compare_distributions(
     return distributions.DistributionTest()
 
 
-def variations(bench: Bench, origin: Origin) -> tuple[list[Variation], bool]:
+def variations(bench: Bench, base: BaseInput) -> tuple[list[Variation], bool]:
     """(those of this input, whether `setup` ignores its seed)."""
-    with _search(bench, origin) as search:
+    with _search(bench, base) as search:
         return search.variations, search.ignores_its_seed
 
 
-def try_variation(bench: Bench, origin: Origin, variation: Variation, names: list[str]) -> Tried:
-    with _search(bench, origin) as search, suppress(Exception):
+def try_variation(
+    bench: Bench, base: BaseInput, variation: Variation, names: list[str]
+) -> VariationResult:
+    with _search(bench, base) as search, suppress(Exception):
         return search.attempt(variation, names)
-    return Tried()  # an argument that cannot be rebuilt with those values
+    return VariationResult()  # an argument that cannot be rebuilt with those values
 
 
-def witness(
-    bench: Bench, origin: Origin, variation: Variation, name: str, shrink: bool
+def counterexample(
+    bench: Bench, base: BaseInput, variation: Variation, name: str, shrink: bool
 ) -> Difference | None:
-    with _search(bench, origin) as search, suppress(Exception):
-        return search.witness(variation, name, shrink)
-    return witness(bench, origin, variation, name, shrink=False) if shrink else None
+    with _search(bench, base) as search, suppress(Exception):
+        return search.counterexample(variation, name, shrink)
+    return counterexample(bench, base, variation, name, shrink=False) if shrink else None
 
 
-def witness_of_a_crash(
-    bench: Bench, origin: Origin, variation: Variation, how: str
+def counterexample_of_a_crash(
+    bench: Bench, base: BaseInput, variation: Variation, how: str
 ) -> Difference | None:
-    with _search(bench, origin) as search:
-        return search.witness_of_a_crash(variation, how)
+    with _search(bench, base) as search:
+        return search.counterexample_of_a_crash(variation, how)
 
 
 def unreached_lines(bench: Bench, names: list[str]) -> dict[str, frozenset[int]]:
@@ -97,9 +99,9 @@ def unreached_lines(bench: Bench, names: list[str]) -> dict[str, frozenset[int]]
 
 
 @contextmanager
-def _search(bench: Bench, origin: Origin) -> Iterator[Search]:
+def _search(bench: Bench, base: BaseInput) -> Iterator[Search]:
     if bench not in _searches:
         _searches[bench] = Search(bench.trials)
-    with np.errstate(all="ignore"), globals_restored():
-        _searches[bench].move_to(origin)
+    with np.errstate(all="ignore"), generators_restored():
+        _searches[bench].move_to(base)
         yield _searches[bench]

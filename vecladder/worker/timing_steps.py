@@ -29,13 +29,13 @@ class Footprint:
 
 
 def work(bench: Bench, n: int) -> dict[str, float]:
-    with bench.blaming():
+    with bench.attributing_errors():
         bench.announce(SETUP)
         return {kind: float(amount(n)) for kind, amount in bench.ladder.work.items()}
 
 
 def input_varies(bench: Bench, n: int) -> bool:
-    with bench.blaming():
+    with bench.attributing_errors():
         bench.announce(SETUP)
         return not bench.ladder.single_input and new_inputs.varies(bench.ladder.setup, n)
 
@@ -46,7 +46,7 @@ def start_sampling(
     """Make the input for size n and warm the rungs on it. Returns its bytes."""
     bench.sampler = None
     entries = [replace(entry, warm=entry.name in bench.warm - {*cold}) for entry in entries]
-    with bench.blaming():
+    with bench.attributing_errors():
         supplier = Supplier(bench.ladder, n, bench.settings.seed, entries, supply, bench.announce)
         bench.sampler = SizeSampler(supplier, entries)
     bench.warm.update(entry.name for entry in entries)
@@ -56,14 +56,14 @@ def start_sampling(
 def sample(bench: Bench, names: list[str], rounds: int) -> tuple[dict[str, Batch], bool]:
     """(the samples, whether this process can take no more)."""
     assert bench.sampler
-    with bench.blaming():
+    with bench.attributing_errors():
         return bench.sampler.sample(names, rounds), bench.sampler.is_full
 
 
 def footprint(bench: Bench, name: str, seconds: float) -> Footprint:
     assert bench.sampler
     call = bench.ladder.rungs[name].call
-    with bench.blaming(), np.errstate(all="ignore"):
+    with bench.attributing_errors(), np.errstate(all="ignore"):
         arguments = bench.sampler.supplier.arguments(name)
         bench.announce(name)
         start = time.perf_counter()
@@ -81,7 +81,7 @@ def prepare_seconds(bench: Bench, name: str) -> float | None:
         return None
     times: list[float] = []
     deadline = time.perf_counter() + _SECONDS_OF_PREPARING
-    with bench.blaming():
+    with bench.attributing_errors():
         while len(times) < 2 or (
             len(times) < _MOST_PREPARATIONS and time.perf_counter() < deadline
         ):

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import vecladder
-from vecladder.load.ladder import CheckOptions, ladder_of
+from vecladder.load.functions import ladder_of
+from vecladder.load.ladder import CheckOptions
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.settings import INPUT_KINDS, Settings
 from vecladder.worker.bench import Bench

@@ -10,7 +10,7 @@ import pytest
 
 from tests.command_line import FAST, HEADER, LOOP, check, write_ladder
 from vecladder import compare
-from vecladder.load.ladder import ladder_of
+from vecladder.load.functions import ladder_of
 from vecladder.measure.environment import new_results
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.plan.cost_model import CostModel

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.vecladder.profiling import rewrites
-from vecladder.load.ladder import ladder_of
+from vecladder.load.functions import ladder_of
 from vecladder.profiling import calls, causes, steps, values
 from vecladder.settings import Settings
 from vecladder.worker.bench import Bench

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from impls.mixture import e_step
+from vecladder.load.functions import ladder_of
 from vecladder.load.inputs import Inputs
-from vecladder.load.ladder import ladder_of
 from vecladder.profiling import sources as bounds
 from vecladder.profiling.for_report import add_code, add_line_shares
 from vecladder.profiling.lines import line_shares

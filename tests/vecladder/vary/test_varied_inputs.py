@@ -13,9 +13,10 @@ from scipy.signal import fftconvolve
 import vecladder
 from tests.command_line import check, write_ladder
 from tests.vecladder.check.pairs import Pair, checked, each, normal, uniform
-from vecladder.load.ladder import CheckOptions, ladder_of
+from vecladder.load.functions import ladder_of
+from vecladder.load.ladder import CheckOptions
 from vecladder.settings import INPUT_KINDS, Settings
-from vecladder.vary.search import Origin
+from vecladder.vary.search import BaseInput
 from vecladder.worker import check_steps
 from vecladder.worker.bench import Bench
 
@@ -158,9 +159,9 @@ def test_a_compiled_rung_gets_at_most_two_more_signatures():
         [lambda A, b: (A * b).sum(), compiled], lambda n, rng: (rng.random((n, 3)), rng.random(3))
     )
     bench, names = Bench(ladder, Settings()), tuple(ladder.rungs)[1:]
-    origin = Origin(5, 0, names, exact=False)
-    for variation in check_steps.variations(bench, origin)[0]:
-        check_steps.try_variation(bench, origin, variation, list(names))
+    base = BaseInput(5, 0, names, exact=False)
+    for variation in check_steps.variations(bench, base)[0]:
+        check_steps.try_variation(bench, base, variation, list(names))
     assert len(compiled.signatures) == 3
 
 

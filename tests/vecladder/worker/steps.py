@@ -4,7 +4,7 @@ from vecladder.measure.threads import several_numba_threads
 
 
 def call(bench, name):
-    with bench.blaming():
+    with bench.attributing_errors():
         bench.announce(name)
         return bench.ladder.rungs[name].call(None)
 

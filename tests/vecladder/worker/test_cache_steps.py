@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vecladder.load.ladder import ladder_of
+from vecladder.load.functions import ladder_of
 from vecladder.measure.environment import new_results
 from vecladder.measure.new_inputs import variant
 from vecladder.plan.check_and_time import check_and_time

@@ -11,8 +11,8 @@ from typing import Any
 
 import cloudpickle
 
+from vecladder.load.call_graph import call_graph, is_own
 from vecladder.load.ladder import Ladder, plain_function
-from vecladder.load.reach import is_own, reach_of
 from vecladder.settings import Settings
 from vecladder.worker.manager import Worker
 
@@ -51,7 +51,7 @@ def _unpickled(pickled: bytes, path: list[str], settings: Settings) -> Ladder:
 def _not_importable(ladder: Ladder) -> set[ModuleType]:
     """Such as a test file that pytest has loaded by its path."""
     calls = [ladder.setup, *(rung.call for rung in ladder.rungs.values())]
-    functions = [function for call in calls for function in reach_of(call).functions]
+    functions = [function for call in calls for function in call_graph(call).functions]
     names = {plain_function(function).__module__ for function in functions} - {"__main__"}
     modules = [sys.modules[name] for name in names & sys.modules.keys()]
     return {

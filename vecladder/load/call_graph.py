@@ -24,7 +24,7 @@ _LONGEST_TABLE = 100
 
 
 @dataclass
-class Reach:
+class CallGraph:
     functions: list[FunctionType] = field(default_factory=list)
     """As they were written, the one asked about first."""
     compiled: list[Any] = field(default_factory=list)
@@ -46,9 +46,9 @@ class Reach:
         return {name for function in self.functions for name in names_in(function.__code__)}
 
 
-def reach_of(function: Any) -> Reach:
+def call_graph(function: Any) -> CallGraph:
     """Follows globals, closures and modules, but not into a library other than its own."""
-    reach, seen = Reach(), set()
+    graph, seen = CallGraph(), set()
     home = _package(plain_function(function))
 
     def follow(value: Any) -> None:
@@ -64,21 +64,21 @@ def reach_of(function: Any) -> Reach:
         if not isinstance(plain, FunctionType) or not (is_own(plain) or _package(plain) == home):
             return
         if is_compiled(value):
-            reach.compiled.append(value)
-        if plain not in reach.functions:
-            reach.functions.append(plain)
+            graph.compiled.append(value)
+        if plain not in graph.functions:
+            graph.functions.append(plain)
             for name, namespace, used in _mentioned(plain):
                 for each in functions_in(used):
                     follow(each)
                 if callable(used) or isinstance(used, ModuleType):
                     continue
                 if namespace is None:
-                    reach.enclosed.append(used)
+                    graph.enclosed.append(used)
                 else:
-                    reach.data[name] = namespace, name.rpartition(".")[2]
+                    graph.data[name] = namespace, name.rpartition(".")[2]
 
     follow(function)
-    return reach
+    return graph
 
 
 def functions_in(value: Any) -> list[Any]:
@@ -101,7 +101,7 @@ def is_compiled(value: Any) -> bool:
 
 def has_compiled_while(function: Any) -> bool:
     """Whether it may loop for ever where nothing in this process can stop it."""
-    return any(map(_has_while, map(plain_function, reach_of(function).compiled)))
+    return any(map(_has_while, map(plain_function, call_graph(function).compiled)))
 
 
 @functools.lru_cache(maxsize=256)
@@ -113,10 +113,10 @@ def _has_while(function: FunctionType) -> bool:
 
 
 def uses_threads(function: Any) -> bool:
-    reach = reach_of(function)
+    graph = call_graph(function)
     return any(
-        getattr(each, "targetoptions", {}).get("parallel") for each in reach.compiled
-    ) or any(re.search("Thread|Pool|Parallel", name) for name in reach.names)
+        getattr(each, "targetoptions", {}).get("parallel") for each in graph.compiled
+    ) or any(re.search("Thread|Pool|Parallel", name) for name in graph.names)
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:

@@ -15,8 +15,8 @@ from vecladder.results.model import Failure
 from vecladder.settings import ONCE_ONLY_SECONDS
 
 
-def explain(
-    finding: Finding, standard: Attempt, other: Attempt, cause: str | None = None
+def describe_failure(
+    finding: Finding, reference: Attempt, rewrite: Attempt, cause: str | None = None
 ) -> Failure:
     """Without a `cause`, one is looked for."""
     if finding.mismatch:
@@ -24,30 +24,30 @@ def explain(
     elif gap := finding.gap:
         failure = _other_value(gap.pair, int(gap.at[gap.worst()]), int(gap.unexplained.sum()))
     else:
-        failure = _changed_argument(finding.changed, other)
+        failure = _changed_argument(finding.changed, rewrite)
     if cause is None:
         cause = ""
         with suppress(Exception):  # a failed experiment must not cost the verdict
-            cause = next(filter(None, _causes(finding, standard, other)), "")
-    failure.cause, failure.against = cause, standard.rung.name
+            cause = next(filter(None, _causes(finding, reference, rewrite)), "")
+    failure.cause, failure.against = cause, reference.rung.name
     return failure
 
 
-def _causes(finding: Finding, standard: Attempt, other: Attempt) -> Iterator[str]:
+def _causes(finding: Finding, reference: Attempt, rewrite: Attempt) -> Iterator[str]:
     """The more particular first. A result that changes by itself would fool every experiment."""
-    gap, affordable = finding.gap, standard.cost + other.cost <= ONCE_ONLY_SECONDS / 4
+    gap, affordable = finding.gap, reference.cost + rewrite.cost <= ONCE_ONLY_SECONDS / 4
     if finding.changed:
         yield f"a changed argument: this rung writes to {finding.changed}; work on a copy"
-    if gap and gap.pair.path.startswith(tuple(set(standard.changed) - set(other.changed))):
-        yield f"{standard.rung.name} changes this argument in place, and this rung does not"
+    if gap and gap.pair.path.startswith(tuple(set(reference.changed) - set(rewrite.changed))):
+        yield f"{reference.rung.name} changes this argument in place, and this rung does not"
     if finding.mismatch:
         yield causes.broadcast_shape(finding.mismatch)
     if affordable:
-        if random := experiments.random_numbers(standard, other):
-            yield (gap and experiments.constant_factor(gap, standard, other)) or random
-        yield experiments.changing_results(standard, other)
-        yield experiments.lost_mask(standard, other)
-        yield experiments.fastmath(standard, other)
+        if random := experiments.random_numbers(reference, rewrite):
+            yield (gap and experiments.constant_factor(gap, reference, rewrite)) or random
+        yield experiments.changing_results(reference, rewrite)
+        yield experiments.lost_mask(reference, rewrite)
+        yield experiments.fastmath(reference, rewrite)
     if gap:
         yield causes.wrap_around(gap)
         yield causes.rounded_integers(gap)
@@ -56,17 +56,17 @@ def _causes(finding: Finding, standard: Attempt, other: Attempt) -> Iterator[str
         yield causes.shift_by_one(gap)
         yield causes.other_order(gap)
         if narrow := causes.narrow_float(gap):
-            yield narrow + causes.jax_default(other.rung.call)
+            yield narrow + causes.jax_default(rewrite.rung.call)
     if gap and affordable:
         if not gap.exact:
-            yield experiments.out_of_range(gap, standard, other)
-            yield experiments.narrowed_argument(gap, standard, other)
-        yield experiments.constant_factor(gap, standard, other)
-        yield experiments.on_a_boundary(gap, standard, other)
+            yield experiments.out_of_range(gap, reference, rewrite)
+            yield experiments.narrowed_argument(gap, reference, rewrite)
+        yield experiments.constant_factor(gap, reference, rewrite)
+        yield experiments.on_a_boundary(gap, reference, rewrite)
         if not gap.exact:
-            yield experiments.lost_digits(gap, standard, other)
+            yield experiments.lost_digits(gap, reference, rewrite)
     if affordable:
-        yield from experiments.repairs(gap, standard, other)
+        yield from experiments.repairs(gap, reference, rewrite)
 
 
 def _other_form(mismatch: Mismatch) -> Failure:
@@ -90,9 +90,9 @@ def _other_value(pair: Pair, index: int, count: int) -> Failure:
     )
 
 
-def _changed_argument(path: str, other: Attempt) -> Failure:
+def _changed_argument(path: str, rewrite: Attempt) -> Failure:
     try:
-        before_and_after = pairs(other.case.before[path], other.outputs[path], path)
+        before_and_after = pairs(rewrite.case.before[path], rewrite.outputs[path], path)
         pair = next(pair for pair in before_and_after if pair.unequal().any())
         failure = _other_value(pair, int(np.argmax(pair.unequal())), 0)
     except Mismatch as mismatch:
