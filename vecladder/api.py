@@ -76,7 +76,7 @@ class Comparison:
         return _as_text(self.results.ladders)
 
     def _repr_html_(self) -> str:
-        from vecladder.report import notebook_html
+        from vecladder.report.files import notebook_html
 
         return notebook_html(self.results)
 

@@ -22,7 +22,7 @@ from vecladder.plan.suite import run_suite
 from vecladder.results.model import History, LadderResult, Results
 from vecladder.results.store import read_results
 from vecladder.settings import Settings
-from vecladder.terminal import Live, plain, standard_output
+from vecladder.terminal import TerminalProgress, safe_text, standard_output
 
 _OF_A_RUNG = ("name", "verdict", "failure", "differs_on", "hand_tuned")
 
@@ -30,7 +30,7 @@ _OF_A_RUNG = ("name", "verdict", "failure", "differs_on", "hand_tuned")
 def list_ladders() -> None:
     table = Table("ladder", "family", "rungs", "what it computes", box=None, pad_edge=False)
     for file in ladder_files([]):
-        table.add_row(*map(plain, (file.stem, file.resolve().parent.name, *_at_a_glance(file))))
+        table.add_row(*map(safe_text, (file.stem, file.resolve().parent.name, *_at_a_glance(file))))
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     standard_output().print(table, markup=False)
 
@@ -51,7 +51,7 @@ def _at_a_glance(file: Path) -> tuple[str, str]:
 
 def check_files(files: list[Path], settings: Settings, axes: Axes, as_json: bool) -> int:
     results = new_results(settings, files[0].resolve().parent)
-    with Live(len(files), None if as_json else standard_output()) as live:
+    with TerminalProgress(len(files), None if as_json else standard_output()) as live:
         run_suite(files, settings, results, live, axes=axes)
     if as_json:
         verdicts = {"ladders": [_verdicts(ladder) for ladder in results.ladders]}
@@ -70,7 +70,7 @@ def run_files(files: list[Path], settings: Settings, axes: Axes, out: Path) -> i
         results = new_results(settings, files[0].resolve().parent)
         results.complete = False
         try:
-            with Live(len(files), standard_output()) as live:
+            with TerminalProgress(len(files), standard_output()) as live:
                 run_suite(
                     files, settings, results, live, partial(folder.save_progress, results), axes
                 )

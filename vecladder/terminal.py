@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from vecladder.report import facts, grid, ranking, tables
-from vecladder.report.answer import answer
+from vecladder.report.answer import sentences
 from vecladder.report.verdicts import rung_label, rung_verdict, what_was_checked
 from vecladder.results.model import LadderResult
 
@@ -23,7 +23,7 @@ _STYLES = {"": "green", "good": "green", "warn": "yellow", "bad": "bold red"}
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-class Live:
+class TerminalProgress:
     """A progress bar on standard error, with each ladder printed as it ends."""
 
     def __init__(self, ladders: int, console: Console | None) -> None:
@@ -43,7 +43,7 @@ class Live:
         self._task = self._progress.add_task("", total=ladders)
         self._finished: list[LadderResult] = []
 
-    def __enter__(self) -> "Live":
+    def __enter__(self) -> "TerminalProgress":
         return self
 
     def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
@@ -52,7 +52,7 @@ class Live:
             print_grids(self._console, self._finished)
 
     def step(self, ladder: str, step: str) -> None:
-        self._progress.update(self._task, description=plain(f"{ladder}: {step}").plain)
+        self._progress.update(self._task, description=printable(f"{ladder}: {step}"))
         self._progress.start()
         self._progress.refresh()
 
@@ -73,8 +73,14 @@ def standard_output() -> Console:
     return Console(width=None if sys.stdout.isatty() else 160, highlight=False)
 
 
-def plain(text: str, style: str = "") -> Text:
-    return Text(_CONTROL_CHARACTERS.sub("�", text), style)
+def printable(text: str) -> str:
+    """`text` without the control characters that a terminal would obey."""
+    return _CONTROL_CHARACTERS.sub("�", text)
+
+
+def safe_text(text: str, style: str = "") -> Text:
+    """`text` for rich to print as it is, with no markup read into it."""
+    return Text(printable(text), style)
 
 
 def as_text(ladders: list[LadderResult]) -> str:
@@ -102,7 +108,7 @@ def print_grids(console: Console, ladders: list[LadderResult]) -> None:
         combinations = [ladder for ladder in ladders if ladder.name == name]
         if len(combinations) > 1 and any(map(ranking.timed, combinations)):
             for title, table in grid.overviews(combinations).items():
-                console.print(plain(f"{name}: {title.lower()}", "bold"))
+                console.print(safe_text(f"{name}: {title.lower()}", "bold"))
                 print_table(console, table)
                 console.print()
 
@@ -119,38 +125,42 @@ def print_table(console: Console, table: tables.PrintedTable) -> None:
             "right" if table.holds_numbers(column) or cells[0] == "n" else "left"
         )
         shown.add_column(
-            plain(cells[0]), justify=justify, overflow="fold", width=least[column] + extra
+            safe_text(cells[0]), justify=justify, overflow="fold", width=least[column] + extra
         )
     shown.width = console.width - spare
     above = None
     for first, *rest in table.rows:
-        shown.add_row(plain("" if first == above else first), *map(plain, rest))
+        shown.add_row(safe_text("" if first == above else first), *map(safe_text, rest))
         above = first
     console.print(shown, crop=False)
     if table.caption:
-        console.print(_indented(plain(table.caption, "dim")))
+        console.print(_indented(safe_text(table.caption, "dim")))
 
 
 def _parts(ladder: LadderResult) -> Iterator[RenderableType | tables.PrintedTable]:
     title = grid.ladder_title(ladder)
     if ladder.problem:
-        yield plain(f"{title} could not be run: {ladder.problem}", "red")
+        yield safe_text(f"{title} could not be run: {ladder.problem}", "red")
         return
-    yield plain(title, "bold") + plain(f"  {what_was_checked(ladder)}", "not bold dim")
+    yield safe_text(title, "bold") + safe_text(f"  {what_was_checked(ladder)}", "not bold dim")
     width = max(len(rung_label(rung)) for rung in ladder.rungs)
     for rung in ladder.rungs:
         verdict = rung_verdict(ladder, rung)
-        yield plain(f"  {rung_label(rung):{width}}  ") + plain(verdict.text, _STYLES[verdict.tone])
+        yield safe_text(f"  {rung_label(rung):{width}}  ") + safe_text(
+            verdict.text, _STYLES[verdict.tone]
+        )
         lines = [line for difference in rung.differs_on for line in difference.lines()]
         if rung.failure:
             lines[:0] = [*rung.failure.lines(), *rung.failure.traceback.splitlines()]
-        yield from (plain(f"      {line}") for line in lines)
+        yield from (safe_text(f"      {line}") for line in lines)
     if timed := ranking.timed(ladder):
         yield tables.measurements(ladder)
     for note in _notes(ladder):
-        yield _indented(plain(note, "yellow" if note.startswith("warning") else "dim"))
+        yield _indented(safe_text(note, "yellow" if note.startswith("warning") else "dim"))
     if timed:
-        yield _indented(plain(answer(ladder), "bold"))
+        advice, *evidence = sentences(ladder)
+        yield _indented(safe_text(advice, "bold"))
+        yield from (_indented(safe_text(sentence)) for sentence in evidence)
 
 
 def _indented(part: RenderableType) -> Padding:

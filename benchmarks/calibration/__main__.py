@@ -20,7 +20,7 @@ from vecladder.measure.statistics import MARGIN
 from vecladder.measure.threads import with_free_cores
 from vecladder.plan.suite import run_suite
 from vecladder.settings import Settings
-from vecladder.terminal import Live
+from vecladder.terminal import TerminalProgress
 
 HERE = Path(__file__).parent
 WORKLOADS = ("interpreter", "memory", "blas")
@@ -59,7 +59,7 @@ def _vecladder(workload: str, count: int, budget: float, threads: int | None) ->
         start = time.perf_counter()
         settings, _ = with_free_cores(Settings(budget=budget, processes=3, threads=threads))
         results = new_results(settings, HERE)
-        with Live(1, console=None) as live:
+        with TerminalProgress(1, console=None) as live:
             run_suite([HERE / f"{workload}.py"], settings, results, live)
         seconds.append(time.perf_counter() - start)
         if problem := results.ladders[0].problem:

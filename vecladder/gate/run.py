@@ -19,7 +19,7 @@ from vecladder.project.ladders import ladder_name
 from vecladder.project.versions import commit_version, scratch_folder, working_version
 from vecladder.results.model import LadderResult
 from vecladder.settings import Settings
-from vecladder.terminal import Live, plain
+from vecladder.terminal import TerminalProgress, printable
 
 
 def run_gate(
@@ -42,7 +42,7 @@ def run_gate(
         outcome.problem = str(error)
     except Exception as error:  # Python's own status for it, 1, would read as a regression
         outcome.problem = f"vecladder itself failed: {one_line(error)}"
-    click.echo(plain(as_text(outcome)).plain)
+    click.echo(printable(as_text(outcome)))
     if markdown:
         markdown.parent.mkdir(parents=True, exist_ok=True)
         markdown.write_text(as_markdown(outcome), encoding="utf-8", errors="replace")
@@ -61,7 +61,7 @@ def _compare(
     project = (find_project() or _whole_repository()) if targets else required_project()
     commit = resolve(project.root, outcome.base)
     outcome.base = git(project.root, "log", "-1", "--no-show-signature", "--format=%h %s", commit)
-    click.echo(plain(f"Comparing the working tree with {outcome.base}\n").plain)
+    click.echo(printable(f"Comparing the working tree with {outcome.base}\n"))
     base = commit_version(project, commit, scratch / "old")
     working = working_version(project, scratch / "new")
     files, gone = _choose(project, targets, base)
@@ -69,7 +69,7 @@ def _compare(
     if why_fewer:
         outcome.notes.append(f"{why_fewer}, and lost parallelism may not show (see --threads)")
     terms = Terms(project, base, working, settings, limit, every_size)
-    with Live(len(files), None) as live:
+    with TerminalProgress(len(files), None) as live:
         for file in files:
             name = ladder_name(file, files, project)
             live.step(name, "comparing")

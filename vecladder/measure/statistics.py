@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean, geometric_mean, stdev
 from typing import Protocol
 
-from vecladder.results.model import Comparison, Estimate
+from vecladder.results.model import Estimate, SpeedVerdict
 
 Samples = Sequence[Sequence[float]]
 """Seconds per call, a list for each process."""
@@ -85,7 +85,7 @@ def paired_ratio(numerator: Samples, denominator: Samples) -> Estimate:
     )
 
 
-def comparison(speedup: Estimate) -> Comparison:
+def comparison(speedup: Estimate) -> SpeedVerdict:
     # One call gives no interval, so only a gap far beyond any timing noise counts.
     low = speedup.value / 1.5 if speedup.low is None else speedup.low
     high = speedup.value * 1.5 if speedup.high is None else speedup.high

@@ -31,7 +31,7 @@ class ReportFolder(OutputFolder):
         charts: Literal["svg", "png"] | None = None,
     ) -> Path:
         """Returns the page's path. Charts that were saved for another page move to `earlier/`."""
-        from vecladder.report import chart_files, report_files
+        from vecladder.report.files import chart_files, report_files
 
         drawn = chart_files(runs, charts, labels) if charts else {}
         files = report_files(runs, labels) | {f"charts/{name}": drawn[name] for name in drawn}

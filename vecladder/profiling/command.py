@@ -43,7 +43,7 @@ def explain(
     from vecladder.measure.environment import new_results
     from vecladder.profiling.explanation import Explanation
     from vecladder.profiling.plan import explain_ladder
-    from vecladder.terminal import Live, standard_output
+    from vecladder.terminal import TerminalProgress, standard_output
     from vecladder.worker.manager import Worker
     from vecladder.worker.numba_cache import cache_folder
 
@@ -54,7 +54,7 @@ def explain(
     environment = new_results(settings, file.resolve().parent).environment
     cache = {"NUMBA_CACHE_DIR": str(cache_folder(file.resolve()))}
     worker = Worker(partial(_load, file, rungs), settings, environment=cache)
-    with closing(worker), Live(1, None) as live:
+    with closing(worker), TerminalProgress(1, None) as live:
         try:
             timing, explained = explain_ladder(
                 worker, settings, environment, partial(live.step, file.stem)

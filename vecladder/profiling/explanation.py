@@ -12,7 +12,7 @@ from vecladder.profiling.causes import Slowdown
 from vecladder.profiling.njit import njit_name
 from vecladder.profiling.plan import RungExplanation
 from vecladder.results.model import LadderResult, Source
-from vecladder.terminal import plain, print_ladder
+from vecladder.terminal import print_ladder, safe_text
 from vecladder.units import duration, listed, memory, times
 
 _HOT, _WORTH_SHOWING = 0.2, 0.1
@@ -39,11 +39,11 @@ class Explanation:
     def print(self, console: Console) -> None:
         for rung in self.rungs.values():
             size = f"  profiled at n={rung.n:,}" if rung.n and rung.line_shares else ""
-            console.print(plain(rung.name, "bold") + plain(size, "not bold dim"))
+            console.print(safe_text(rung.name, "bold") + safe_text(size, "not bold dim"))
             for line in _listing(rung):
                 console.print(line, soft_wrap=True)
             for sentence in self._sentences(rung):
-                console.print(plain(f"  {sentence}", "bold"), soft_wrap=True)
+                console.print(safe_text(f"  {sentence}", "bold"), soft_wrap=True)
             console.print()
         first, *others = self.timing.rungs
         if others or not first.points:
@@ -52,7 +52,7 @@ class Explanation:
             point = first.points[-1]
             size = "" if self.timing.single_input else f" at n={point.n:,}"
             held = "" if point.peak_bytes is None else f" and {memory(point.peak_bytes)}"
-            console.print(plain(f"A call takes {duration(point.seconds.value)}{held}{size}."))
+            console.print(safe_text(f"A call takes {duration(point.seconds.value)}{held}{size}."))
 
     def _sentences(self, rung: RungExplanation) -> Iterator[str]:
         if rung.problem:
@@ -112,12 +112,12 @@ def _listing(rung: RungExplanation) -> Iterator[Text]:
             brief += [source.name] * _ran(rung, source)
             continue
         heading = f"   line   time  {'runs':>{width}}  {source.file}"
-        yield plain(heading if source.file != file else "", "dim")
+        yield safe_text(heading if source.file != file else "", "dim")
         file = source.file
         for number, text in lines:
             ran, mark = shares.get((file, number)), ">" * ((file, number) in marked)
             share, runs = (f"{ran.share:.0%}", f"{ran.runs:,}") if ran else ("", "")
             style = "yellow" if ran and ran.share >= _HOT else "" if ran else "dim"
-            yield plain(f"{mark:>2}{number:>5}  {share:>5}  {runs:>{width}}  {text}", style)
+            yield safe_text(f"{mark:>2}{number:>5}  {share:>5}  {runs:>{width}}  {text}", style)
     if brief:
-        yield plain(f"  Helpers under {_WORTH_SHOWING:.0%} each: {listed(brief)}.", "dim")
+        yield safe_text(f"  Helpers under {_WORTH_SHOWING:.0%} each: {listed(brief)}.", "dim")

@@ -14,12 +14,12 @@ def answer(ladder: LadderResult) -> str:
 
 
 def sentences(ladder: LadderResult) -> list[str]:
-    """The advice, its evidence, what tuning by hand adds, and what is amiss with other rungs."""
+    """The advice, its evidence, what tuning by hand adds, and what is wrong with other rungs."""
     if ladder.problem:
         return [f"This ladder could not be run: {ladder.problem}"]
     rungs, best = ranking.ordinary(ladder), ranking.advised(ladder)
     if best:
-        said = [_choice(ladder, best, rungs), *_evidence(ladder, best, rungs)]
+        said = [_advice(ladder, best, rungs), *_evidence(ladder, best, rungs)]
         for tuned in ranking.hand_tuned(ladder):
             said += _tuning(ladder, tuned, best)
     elif ranking.timed(ladder):
@@ -36,15 +36,14 @@ def sentences(ladder: LadderResult) -> list[str]:
     return said
 
 
-def _choice(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> str:
+def _advice(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> str:
     keep = best is ladder.rungs[0]
-    other = "other rung" if len(rungs) == len(ranking.timed(ladder)) else "other ordinary rung"
-    ahead = {point.n: ranking.ahead_of(point, rungs) for point in best.points}
-    behind = {n: rung for n, rung in ahead.items() if rung}
+    other = "other rung, hand-tuned ones aside," if ranking.hand_tuned(ladder) else "other rung"
+    faster = {p.n: rung for p in best.points if (rung := ranking.ahead_of(p, rungs))}
     if len(rungs) == 1:
         where = f": no {other} was timed"
-    elif behind:
-        where = _range(ladder, best, behind)
+    elif faster:
+        where = _range(ladder, best, faster)
     elif keep:
         where = f": no {other} is clearly faster"
     elif len(best.points) == 1:
@@ -53,21 +52,21 @@ def _choice(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> 
         where = " at every size at which it ran"
     else:
         where = " at every size measured"
-    caveat = f" (which differs on {differing_kinds([best])})" * bool(best.differs_on)
+    caveat = f" (which differs on {differing_kinds([best])})" if best.differs_on else ""
     return f"{'Keep' if keep else 'Use'} {rung_label(best)}{caveat}{where}."
 
 
-def _range(ladder: LadderResult, best: RungResult, behind: dict[int, RungResult]) -> str:
-    """From where `best` has passed the rungs ahead of it, or else up to where it falls behind."""
-    later = [point.n for point in best.points if point.n > max(behind)]
-    earlier = [point.n for point in best.points if point.n < min(behind)]
+def _range(ladder: LadderResult, best: RungResult, faster: dict[int, RungResult]) -> str:
+    """The sizes at which to use `best`. `faster` has the rung that beats it at each other size."""
+    later = [point.n for point in best.points if point.n > max(faster)]
+    earlier = [point.n for point in best.points if point.n < min(faster)]
     if later:
-        passed = {(best.name, rung.name) for rung in behind.values()}
+        passed = {(best.name, rung.name) for rung in faster.values()}
         overtaken = [each.by for each in ladder.crossovers if (each.winner, each.loser) in passed]
-        where, n = f" from n={max(later[:1] + overtaken):,}", max(behind)
+        where, n = f" from n={max(later[:1] + overtaken):,}", max(faster)
     else:
-        where, n = f" up to n={earlier[-1]:,}" if earlier else "", min(behind)
-    return f"{where}; at n={n:,}, {behind[n].name} is faster"
+        where, n = f" up to n={earlier[-1]:,}" if earlier else "", min(faster)
+    return f"{where}; at n={n:,}, {faster[n].name} is faster"
 
 
 def _evidence(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -> Iterator[str]:
@@ -95,7 +94,8 @@ def _evidence(ladder: LadderResult, best: RungResult, rungs: list[RungResult]) -
         )
     yield from _set_up_costs(ladder, best)
     if best.differs_on and (alike := [rung for rung in others if not rung.differs_on]):
-        yield f"If your data can be of a kind on which it differs, take {ranking.best(alike).name}."
+        safer = ranking.best(alike).name
+        yield f"If your data can be of a kind on which {best.name} differs, use {safer}."
 
 
 def _agreement(ladder: LadderResult, rung: RungResult) -> str:
@@ -116,21 +116,19 @@ def _lead(ladder: LadderResult, subject: str, rung: RungResult, other: RungResul
 
 def _tuning(ladder: LadderResult, tuned: RungResult, best: RungResult) -> Iterator[str]:
     if ranking.beats(tuned, best):
-        yield _lead(ladder, f"With tuning, {rung_label(tuned)}", tuned, best)
+        yield _lead(ladder, rung_label(tuned), tuned, best)
         yield from _set_up_costs(ladder, tuned)
     else:
-        yield f"Tuning adds nothing clear: {rung_label(tuned)} does not beat {best.name}."
+        yield f"{rung_label(tuned)} is not clearly faster than {best.name}."
 
 
 def _set_up_costs(ladder: LadderResult, rung: RungResult) -> Iterator[str]:
     if compiling := facts.compiling(ladder, rung):
-        repaid = [point for point in rung.points if point.calls_to_repay]
-        when = "".join(
-            f", repaid after {counted(point.calls_to_repay or 0, 'call')}"
-            + facts.at_size(ladder, point.n)
-            for point in repaid[-1:]
-        )
-        yield f"{compiling.label} takes {compiling.value} {compiling.detail}".strip() + f"{when}."
+        sentence = f"{compiling.label} takes {compiling.value} {compiling.detail}".strip()
+        if repaid := [(p.n, p.calls_to_repay) for p in rung.points if p.calls_to_repay]:
+            n, calls = repaid[-1]
+            sentence += f", repaid after {counted(calls, 'call')}{facts.at_size(ladder, n)}"
+        yield f"{sentence}."
     if preparing := facts.preparing(ladder, rung):
         yield f"Preparing its arguments takes {preparing.value} more {preparing.detail}."
 

@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 from pygments.lexers import PythonLexer
 from pygments.token import Token
 
-from vecladder.report.outline import FoundRung, Kernel
+from vecladder.report.contents import FoundRung, Kernel
 from vecladder.results.model import LadderResult, LineShare, RungResult, Source
 
 # Only these tokens are marked up, which keeps thousands of lines to a small page.

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from vecladder.report import facts, grid, ranking
 from vecladder.report.charts import INK, MUTED, Chart, Readout, canvas, legend, log_scale
-from vecladder.report.outline import Kernel, Measured
+from vecladder.report.contents import Kernel, Measured
 from vecladder.report.styles import Style
 from vecladder.report.verdicts import rung_label
 from vecladder.results.model import Estimate, LadderResult, Point, RungResult

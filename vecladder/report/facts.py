@@ -90,18 +90,19 @@ def preparing(ladder: LadderResult, rung: RungResult) -> Fact | None:
         return None
     n, seconds = prepared[-1]
     where = "on this input" if ladder.single_input else f"at n={n:,}"
-    return Fact("Preparing", duration(seconds), where + _even_so(ladder, rung))
+    if rung is not ladder.rungs[0]:
+        where += f"; with that time included it {_rank_with_preparing(ladder, rung)}"
+    return Fact("Preparing", duration(seconds), where)
 
 
-def _even_so(ladder: LadderResult, rung: RungResult) -> str:
-    """Whom the rung beats if every call is prepared anew: all the others, or the reference."""
+def _rank_with_preparing(ladder: LadderResult, rung: RungResult) -> str:
+    """Which rungs it beats if every call is prepared anew: all the others, or the reference."""
     reference = ladder.rungs[0]
-    if rung is reference:
-        return ""
-    for rivals, verb in ((ranking.timed(ladder), "wins"), ([reference], f"beats {reference.name}")):
-        if start := ranking.wins_even_so_from(rung, rivals):
-            return f"; it {verb} even so" + f" from n={start:,}" * (not ladder.single_input)
-    return f"; with that on every call it does not clearly beat {reference.name}"
+    claims = {"is the fastest": ranking.timed(ladder), f"beats {reference.name}": [reference]}
+    for claim, rivals in claims.items():
+        if start := ranking.wins_when_prepared_from(rung, rivals):
+            return claim if ladder.single_input else f"{claim} from n={start:,}"
+    return f"does not clearly beat {reference.name}"
 
 
 def limit_share(point: Point) -> Fact | None:

@@ -1,21 +1,16 @@
 """One kernel over the combinations of its parameters: who wins where, and what threads add."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from vecladder.measure.statistics import clearly_faster
 from vecladder.report import facts, ranking
 from vecladder.report.tables import PrintedTable, table_of
 from vecladder.report.verdicts import differing_kinds, rung_label, tally
-from vecladder.results.model import LadderResult, Parameter, Point, RungResult
+from vecladder.results.model import LadderResult, Point, RungResult, params_label
 from vecladder.units import duration, times
 
 THREADS = "threads"
-
-
-def params_label(params: Mapping[str, Parameter]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in params.items())
 
 
 def ladder_title(ladder: LadderResult) -> str:

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from vecladder.report.charts import FAINT, INK, Chart, Readout, canvas, legend, log_scale
-from vecladder.report.outline import Contents, Kernel
+from vecladder.report.contents import Contents, Kernel
 from vecladder.report.styles import Style
 from vecladder.report.tables import PrintedTable, table_of
 from vecladder.report.verdicts import rung_label
@@ -43,16 +43,16 @@ class Timeline:
     table: PrintedTable
 
 
-def timelines(outline: Contents, styles: dict[str, Style]) -> Iterator[Timeline]:
+def timelines(contents: Contents, styles: dict[str, Style]) -> Iterator[Timeline]:
     names: list[str] = []
-    order = {kernel.name: place for place, kernel in enumerate(outline.kernels)}
-    for history in outline.histories:
+    order = {kernel.name: place for place, kernel in enumerate(contents.kernels)}
+    for history in contents.histories:
         groups: dict[tuple[str, str], list[Series]] = {}
         for series in sorted(history.series, key=lambda each: order.get(each.kernel, len(order))):
             if _times(history, series):
                 groups.setdefault((series.kernel, series.machine), []).append(series)
         for (kernel_name, _), group in groups.items():
-            kernel = outline.kernel(kernel_name)
+            kernel = contents.kernel(kernel_name)
             names.append(f"{kernel.slug}-history")
             name = names[-1] + (f"-{copies}" if (copies := names.count(names[-1])) > 1 else "")
             yield _timeline(name, kernel, history, group, styles)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from vecladder.report import grid, peers, runs
 from vecladder.report.answer import answer
+from vecladder.report.contents import Contents, Kernel, ShownRun
 from vecladder.report.history import timelines
-from vecladder.report.outline import Contents, Kernel, ShownRun
 from vecladder.report.styles import rung_styles
 from vecladder.report.tables import PrintedTable, one_row_a_rung
 from vecladder.report.verdicts import explanations, what_was_checked
@@ -20,31 +20,31 @@ _LINKED = re.compile(r"(@|#|:(?=//)|(?<=www)(?=\.))")
 _WORD_JOINER = "\u2060"
 
 
-def summary(outline: Contents) -> str:
-    return "\n\n".join(_blocks(outline)) + "\n"
+def summary(contents: Contents) -> str:
+    return "\n\n".join(_blocks(contents)) + "\n"
 
 
-def _blocks(outline: Contents) -> Iterator[str]:
-    yield f"## vecladder: {escaped(outline.tally())}"
-    for run in outline.runs:
+def _blocks(contents: Contents) -> Iterator[str]:
+    yield f"## vecladder: {escaped(contents.tally())}"
+    for run in contents.runs:
         machine = run.results.environment
         yield escaped(
-            (f"Run {run.number}, {run.label}: measured" if len(outline.runs) > 1 else "Measured")
+            (f"Run {run.number}, {run.label}: measured" if len(contents.runs) > 1 else "Measured")
             + f" on {machine.cpu}, threads: {machine.threads}, {run.results.created}."
             + ("" if run.results.complete else " Interrupted: only what was finished is shown.")
         )
-    if outline.side_by_side:
-        yield from map(escaped, runs.which_was_faster(outline, outline.laddered))
-        yield from _table(runs.differences(outline))
-    for kernel in outline.laddered:
-        yield from _kernel(outline, kernel)
-    if outline.peer_runs:
+    if contents.side_by_side:
+        yield from map(escaped, runs.which_was_faster(contents, contents.laddered))
+        yield from _table(runs.differences(contents))
+    for kernel in contents.laddered:
+        yield from _kernel(contents, kernel)
+    if contents.peer_runs:
         yield "### Against peers"
-        yield from _table(peers.closest_peers(outline))
-        for kernel in outline.kernels:
-            yield from _table(peers.sweep(outline, kernel, only_behind=True))
-    if not outline.laddered:  # beside a run's findings, the history would bury them
-        for timeline in timelines(outline, rung_styles(outline)):
+        yield from _table(peers.closest_peers(contents))
+        for kernel in contents.kernels:
+            yield from _table(peers.sweep(contents, kernel, only_behind=True))
+    if not contents.laddered:  # beside a run's findings, the history would bury them
+        for timeline in timelines(contents, rung_styles(contents)):
             yield f"### {escaped(timeline.chart.title)}"
             steps = [
                 f"- {escaped(f'{commit.hash[:7]} {commit.subject}: {step}')}"
@@ -54,11 +54,11 @@ def _blocks(outline: Contents) -> Iterator[str]:
             yield "\n".join(steps) or "No commit clearly changed a time."
 
 
-def _kernel(outline: Contents, kernel: Kernel) -> Iterator[str]:
+def _kernel(contents: Contents, kernel: Kernel) -> Iterator[str]:
     def heading(title: str, run: ShownRun) -> str:
-        return f"### {escaped(title + f' ({run.label})' * outline.side_by_side)}"
+        return f"### {escaped(title + f' ({run.label})' * contents.side_by_side)}"
 
-    if outline.side_by_side and (changes := runs.changes_table(outline, kernel)).rows:
+    if contents.side_by_side and (changes := runs.changes_table(contents, kernel)).rows:
         yield f"### {escaped(kernel.name)}: between the runs"
         yield from _table(changes)
     for run, ladders in kernel.grids():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from vecladder.measure.statistics import Measurement, comparison, is_unstable, speedup
 from vecladder.report import facts
-from vecladder.report.outline import Contents, Kernel, ShownRun
+from vecladder.report.contents import Contents, Kernel, ShownRun
 from vecladder.report.tables import PrintedTable, table_of
 from vecladder.results.model import Estimate, MatchResult, PeerResult
 from vecladder.units import counted, duration, three_digits, times
@@ -12,12 +12,12 @@ from vecladder.units import counted, duration, three_digits, times
 _OVER_THE_LIMIT = "ours over only moving the bytes"
 
 
-def closest_peers(outline: Contents) -> PrintedTable:
+def closest_peers(contents: Contents) -> PrintedTable:
     records = [
-        {"kernel": kernel.name, "input": _input(outline, run, match)}
+        {"kernel": kernel.name, "input": _input(contents, run, match)}
         | _against(match, _closest(match), "closest peer")
         | {_OVER_THE_LIMIT: times(match.over_memory_limit) if match.over_memory_limit else ""}
-        for kernel in outline.kernels
+        for kernel in contents.kernels
         for run, match in kernel.matches
         if not match.sweep
     ]
@@ -29,7 +29,7 @@ def closest_peers(outline: Contents) -> PrintedTable:
     return table_of(records, caption, words=("input", "closest peer", "remarks"))
 
 
-def races(outline: Contents, kernel: Kernel) -> Iterator[tuple[str, PrintedTable]]:
+def races(contents: Contents, kernel: Kernel) -> Iterator[tuple[str, PrintedTable]]:
     """For each input, its title and every peer, the fastest first."""
     for run, match in kernel.matches:
         if not match.sweep:
@@ -39,15 +39,15 @@ def races(outline: Contents, kernel: Kernel) -> Iterator[tuple[str, PrintedTable
                 caption = (
                     f"Ours takes {times(match.over_memory_limit)} as long as only moving the bytes."
                 )
-            yield _input(outline, run, match), table_of(records, caption, words=["remarks"])
+            yield _input(contents, run, match), table_of(records, caption, words=["remarks"])
 
 
-def sweep(outline: Contents, kernel: Kernel, only_behind: bool = False) -> PrintedTable:
+def sweep(contents: Contents, kernel: Kernel, only_behind: bool = False) -> PrintedTable:
     """The top rung against a lower one, over shapes, types and memory orders."""
     cells = [(run, match) for run, match in kernel.matches if match.sweep]
     behind = [(run, match) for run, match in cells if _is_behind(match)]
     records = [
-        {"input": _input(outline, run, match)} | _against(match, _closest(match), "against")
+        {"input": _input(contents, run, match)} | _against(match, _closest(match), "against")
         for run, match in (behind if only_behind else cells)
     ]
     caption = (
@@ -95,5 +95,5 @@ def _seconds(peer: PeerResult) -> float:
     return peer.seconds.value if peer.seconds else float("inf")
 
 
-def _input(outline: Contents, run: ShownRun, match: MatchResult) -> str:
-    return match.case + f" ({run.label})" * (len(outline.peer_runs) > 1)
+def _input(contents: Contents, run: ShownRun, match: MatchResult) -> str:
+    return match.case + f" ({run.label})" * (len(contents.peer_runs) > 1)

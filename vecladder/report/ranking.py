@@ -87,7 +87,7 @@ def best(rungs: list[RungResult]) -> RungResult:
     return min(candidates, key=drawbacks)
 
 
-def wins_even_so_from(rung: RungResult, rungs: list[RungResult]) -> int | None:
+def wins_when_prepared_from(rung: RungResult, rungs: list[RungResult]) -> int | None:
     """The size from which a rung with a `PREPARE` beats all the others, that time counted."""
     starts = [wins_with_prepare_from(rung, other) for other in rungs if other is not rung]
     return max(filter(None, starts), default=None) if all(starts) else None

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from vecladder.measure.statistics import Measurement, comparison, is_unstable, speedup
 from vecladder.report import facts, ranking
-from vecladder.report.outline import Contents, Kernel, ShownRun
+from vecladder.report.contents import Contents, Kernel, ShownRun
 from vecladder.report.tables import PrintedTable, table_of
 from vecladder.report.verdicts import rung_label, tolerance
-from vecladder.results.model import Comparison, Estimate, LadderResult, Point
+from vecladder.results.model import Estimate, LadderResult, Point, SpeedVerdict
 from vecladder.units import counted, duration, listed, memory, three_digits, times
 
 _DIFFER_BETWEEN_ANY_RUNS = ("Measured", "Memory bandwidth", "Arithmetic speed")
@@ -36,7 +36,7 @@ class Change:
         return self.before.unstable or self.after.unstable or is_unstable(self.speedup)
 
     @property
-    def outcome(self) -> Comparison:
+    def outcome(self) -> SpeedVerdict:
         return comparison(self.speedup)
 
 
@@ -51,9 +51,9 @@ def changes(kernel: Kernel, first: ShownRun) -> Iterator[Change]:
                     yield Change(kernel.name, params, rung_label(rung), size, run, before, after)
 
 
-def which_was_faster(outline: Contents, kernels: list[Kernel]) -> Iterator[str]:
+def which_was_faster(contents: Contents, kernels: list[Kernel]) -> Iterator[str]:
     """A sentence for each run after the first."""
-    first, *later = outline.ladder_runs
+    first, *later = contents.ladder_runs
     found = [change for kernel in kernels for change in changes(kernel, first)]
     for run in later:
         mine = [change for change in found if change.run is run]
@@ -82,8 +82,8 @@ def _example(change: Change, name_the_kernel: bool) -> str:
     )
 
 
-def changes_table(outline: Contents, kernel: Kernel) -> PrintedTable:
-    first = outline.ladder_runs[0]
+def changes_table(contents: Contents, kernel: Kernel) -> PrintedTable:
+    first = contents.ladder_runs[0]
     records = [
         {
             "rung": change.rung,
@@ -109,11 +109,11 @@ def environments(runs: list[ShownRun]) -> PrintedTable:
     return _by_run("", runs, _rows([_machine(run) for run in runs]))
 
 
-def differences(outline: Contents) -> PrintedTable:
+def differences(contents: Contents) -> PrintedTable:
     """All that was recorded and is not the same in every run, the times apart."""
-    runs = outline.ladder_runs
+    runs = contents.ladder_runs
     rows = _rows([_machine(run) for run in runs])
-    for kernel in outline.laddered:
+    for kernel in contents.laddered:
         of_run = {run.number: ladders for run, ladders in kernel.by_run()}
         found = _rows([_inputs_and_code(of_run.get(run.number, [])) for run in runs])
         if len(of_run) < len(runs):

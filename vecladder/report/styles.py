@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 
 from vecladder.report.charts import MARKERS, PALETTE
-from vecladder.report.outline import Contents
+from vecladder.report.contents import Contents
 
 _FIRST_CHOICES = (1, 0)  # an orange loop and a blue rewrite
 
@@ -15,12 +15,12 @@ class Style:
     marker: str
 
 
-def rung_styles(outline: Contents) -> dict[str, Style]:
+def rung_styles(contents: Contents) -> dict[str, Style]:
     """Rungs that meet in a chart never share a style. Past ten, only the markers differ."""
     charts: dict[str, list[str]] = {}
-    for kernel in outline.kernels:
+    for kernel in contents.kernels:
         charts.setdefault(kernel.name, []).extend(kernel.rungs())
-    for history in outline.histories:
+    for history in contents.histories:
         for series in history.series:
             charts.setdefault(series.kernel, []).append(series.rung)
 

@@ -39,7 +39,7 @@ def rung_label(rung: RungResult) -> str:
 def tolerance(ladder: LadderResult) -> str:
     """What follows "agree"."""
     if isinstance(ladder.tolerance, Tolerance):
-        return f"within rtol={ladder.tolerance.rtol:g}, atol={ladder.tolerance.atol:g}"
+        return f"within {ladder.tolerance}"
     return "within rounding" if ladder.tolerance == "derived" else "(tolerance not recorded)"
 
 

@@ -1,5 +1,6 @@
 """The contents of `results.json`. Times are in seconds, sizes in bytes, intervals 95%."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,8 +8,13 @@ FORMAT = 2
 
 Parameter = bool | int | float | str | None
 Verdict = Literal["agree", "disagree", "error", "inconclusive"]
-Comparison = Literal["faster", "slower", "no clear difference"]
+SpeedVerdict = Literal["faster", "slower", "no clear difference"]
 FirstCall = Literal["plain", "compiled", "loaded a cache"]
+
+
+def params_label(params: Mapping[str, object]) -> str:
+    """Such as "d=2, dtype=float32"."""
+    return ", ".join(f"{name}={value}" for name, value in params.items())
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,9 @@ class Tolerance:
 
     rtol: float = 0.0
     atol: float = 0.0
+
+    def __str__(self) -> str:
+        return f"rtol={self.rtol:g}, atol={self.atol:g}"
 
 
 @dataclass
@@ -50,9 +59,10 @@ class Failure:
         if self.n is not None:
             lines.append(f"smallest failing size found: n={self.n}, seed {self.seed}")
         if self.where:
-            lines.append(f"at {self.where}: {self.against} gives {self.expected}, this {self.got}")
+            values = f"{self.against} gives {self.expected}, this gives {self.got}"
+            lines.append(f"at {self.where}: {values}")
         if self.digits is not None:
-            lines.append(f"digits that survive: {self.digits:.1f}")
+            lines.append(f"matching digits: {self.digits:.1f}")
         if self.cause:
             lines.append(f"likely cause: {self.cause}")
         if self.repeat:
@@ -116,7 +126,7 @@ class Point:
     error: float | None = None
     """The largest difference from that rung, relative to the largest value of the output."""
     speedup: Estimate | None = None
-    comparison: Comparison | None = None
+    comparison: SpeedVerdict | None = None
     unstable: bool = False
     peak_bytes: int | None = None
     limit_share: float | None = None

@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Any
 
-from vecladder.results.model import Estimate, LadderResult, Point, Results, RungResult
+from vecladder.results.model import Estimate, LadderResult, Point, Results, RungResult, params_label
 
 COLUMNS = (
     *("ladder", "rung", "n", "verdict", "seconds", "seconds_low", "seconds_high"),
@@ -39,10 +39,10 @@ def _row(ladder: LadderResult, rung: RungResult, n: int, threads: int) -> dict[s
         "verdict": rung.qualified_verdict,
         "first_call_seconds": rung.first_call_seconds,
         "first_call": rung.first_call,
-        "tolerance": _tolerance(ladder),
+        "tolerance": str(ladder.tolerance),
         "differs_on": " ".join(difference.kind for difference in rung.differs_on),
         "varied": " ".join(ladder.varied),
-        "params": ", ".join(f"{k}={v}" for k, v in ladder.params.items() if k != "threads"),
+        "params": params_label({k: v for k, v in ladder.params.items() if k != "threads"}),
         "threads": ladder.params.get("threads", threads),
         "hand_tuned": rung.hand_tuned,
     }
@@ -54,11 +54,6 @@ def _row(ladder: LadderResult, rung: RungResult, n: int, threads: int) -> dict[s
         row["note"] = ladder.skipped_sizes.get(n) or rung.stopped or "not measured"
     row["n"] = None if ladder.single_input else n
     return {column: row.get(column) for column in COLUMNS}
-
-
-def _tolerance(ladder: LadderResult) -> str:
-    given = ladder.tolerance
-    return given if isinstance(given, str) else f"rtol={given.rtol:g}, atol={given.atol:g}"
 
 
 def _measured(point: Point) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from vecladder.output.folder import OutputFolder
 from vecladder.report.charts import Chart
 from vecladder.report.page import render
 from vecladder.report.tables import PrintedTable
-from vecladder.terminal import plain, print_table, standard_output
+from vecladder.terminal import print_table, safe_text, standard_output
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def publish(write_up: WriteUp, folder: OutputFolder) -> None:
     console = standard_output()
 
     def say(text: str, style: str = "") -> None:
-        console.print(plain(text, style), soft_wrap=not console.is_terminal)
+        console.print(safe_text(text, style), soft_wrap=not console.is_terminal)
 
     say(write_up.title, "bold")
     say(write_up.subtitle)
@@ -49,4 +49,4 @@ def publish(write_up: WriteUp, folder: OutputFolder) -> None:
         for table in section.tables:
             console.print()
             print_table(console, table)
-    console.print(plain(f"\nWrote {folder.path / 'index.html'}"), soft_wrap=True)
+    console.print(safe_text(f"\nWrote {folder.path / 'index.html'}"), soft_wrap=True)

@@ -312,5 +312,5 @@ def test_the_explanation_gives_the_place_both_values_and_the_digits():
     complaint = pair.complaint(seed=4)
     assert "differs in 1 of 10 values" in complaint
     assert "n=5, seed 4" in complaint
-    assert "at result['rows'][3, 1]: loop gives 2.5, this 2.5025" in complaint
-    assert "digits that survive: 3.0" in complaint
+    assert "at result['rows'][3, 1]: loop gives 2.5, this gives 2.5025" in complaint
+    assert "matching digits: 3.0" in complaint

@@ -4,7 +4,7 @@ import html
 import re
 
 from tests.vecladder.report.made_up import results
-from vecladder.report import notebook_html, report_files
+from vecladder.report.files import notebook_html, report_files
 from vecladder.terminal import as_text
 
 

@@ -60,7 +60,7 @@ def test_rungs_that_beat_each_other_in_a_circle_are_judged_where_all_ran():
 def test_an_ordinary_rung_comes_first_and_then_what_tuning_adds():
     said = sentences(e_step())
     assert said[0] == "Use full_numpy at every size measured."
-    assert said[-2].startswith("With tuning, numba_jit (hand-tuned) is 7.73× as fast as full_numpy")
+    assert said[-2].startswith("numba_jit (hand-tuned) is 7.73× as fast as full_numpy")
     assert said[-1].startswith("Compiling takes 2 s")
 
 
@@ -84,7 +84,9 @@ def test_a_difference_on_other_inputs_is_part_of_the_advice():
     differ(made.rungs[2], "nan")
     said = sentences(made)
     assert said[0].startswith("Use numba_jit (which differs on ties) from n=1,000")
-    assert said[-2] == "If your data can be of a kind on which it differs, take partial_numpy."
+    assert (
+        said[-2] == "If your data can be of a kind on which numba_jit differs, use partial_numpy."
+    )
     assert said[-1] == "full_numpy differs on nan."
 
 
@@ -98,22 +100,22 @@ def test_an_unstable_point_gives_a_range():
 @pytest.mark.parametrize(
     ("seconds", "outcome"),
     [
-        (2e-4, "it wins even so from n=1,000"),
-        (1.0, "with that on every call it does not clearly beat loop"),
+        (2e-4, "is the fastest from n=1,000"),
+        (1.0, "does not clearly beat loop"),
     ],
 )
 def test_preparing_is_counted_apart(seconds, outcome):
     made = pair()
     for each in made.rungs[1].points:
         each.prepare_seconds = seconds
-    assert answer(made).endswith(f"more at n=10,000; {outcome}.")
+    assert answer(made).endswith(f"more at n=10,000; with that time included it {outcome}.")
 
 
 def test_a_prepared_rung_that_another_beats_is_set_against_the_reference():
     made = ladder()
     for each in made.rungs[1].points:
         each.prepare_seconds = 2e-4
-    assert preparing(made, made.rungs[1]).detail.endswith("beats python_loops even so from n=100")
+    assert preparing(made, made.rungs[1]).detail.endswith("beats python_loops from n=100")
 
 
 def test_one_input_has_no_size():

@@ -14,9 +14,9 @@ from rich.console import Console
 from tests.vecladder.report import made_up
 from tests.vecladder.report.made_up import HOSTILE, ladder, match, pair, results
 from tests.vecladder.report.shown import every_output, text_of, written
-from vecladder.report import chart_files, notebook_html
 from vecladder.report.code import paragraphs
-from vecladder.report.outline import Contents
+from vecladder.report.contents import Contents
+from vecladder.report.files import chart_files, notebook_html
 from vecladder.report.styles import rung_styles
 from vecladder.report.tables import measurements
 from vecladder.results.model import Tolerance

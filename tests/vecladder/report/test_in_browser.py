@@ -6,7 +6,7 @@ from PIL import Image, ImageStat
 from tests.browser import chromium, page_problems
 from tests.vecladder.report import made_up
 from tests.vecladder.report.made_up import HOSTILE, e_step, ladder, match, results
-from vecladder.report import report_files
+from vecladder.report.files import report_files
 
 RUNS = {
     "usual": lambda: [

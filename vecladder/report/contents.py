@@ -4,9 +4,15 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from vecladder.report.grid import params_label
 from vecladder.report.verdicts import tally
-from vecladder.results.model import History, LadderResult, MatchResult, Results, RungResult
+from vecladder.results.model import (
+    History,
+    LadderResult,
+    MatchResult,
+    Results,
+    RungResult,
+    params_label,
+)
 from vecladder.units import counted
 
 
