@@ -1,4 +1,8 @@
-"""An output folder: one command at a time, and only files that vecladder wrote are touched."""
+"""An output folder: one command at a time, and only files that vecladder wrote are touched.
+
+The folder's manifest has a digest of each file written. A file that still matches its digest may be
+replaced. One that is ours only by its looks may have been edited, so it is moved to `earlier/`.
+"""
 
 import hashlib
 import os
@@ -14,25 +18,25 @@ import filelock
 import msgspec
 
 from vecladder.errors import CannotWrite, UsageError
-from vecladder.output.unlisted import kind_by_content
+from vecladder.output.recognise import kind_by_content
 
 EARLIER = "earlier"
 _MANIFEST, _LOCK = ".vecladder.json", ".vecladder.lock"
 
 
 class NotOurs(CannotWrite):
-    """A file is in the way."""
+    """Somebody else's file has a name that the command needs."""
 
 
 @dataclass
-class _Written:
+class _ManifestEntry:
     kind: str
     digests: list[str]
-    """Of the newest content, and of those that a crash or a full disk may have left in place."""
+    """Of the newest content, and of the one before it, which a crash may have left in place."""
 
 
 class OutputFolder:
-    """Holds `path` for one command, as a context manager.
+    """Locks `path` for one command, as a context manager.
 
     `kind` is a noun for what is written, such as "report" or "study"; one kind never replaces
     another. Entering refuses if one of `names` could not be written, so enter before the work.
@@ -40,21 +44,20 @@ class OutputFolder:
 
     def __init__(self, path: Path, kind: str, names: Iterable[str] = ("index.html",)) -> None:
         self.path, self._kind, self._names = path, kind, list(names)
-        self._first_digests: dict[str, list[str]] = {}
         self._written: set[str] = set()
         self.earlier: Path | None = None
         """Where files were last set aside."""
 
     def __enter__(self) -> Self:
-        with ExitStack() as held, _explaining(f"cannot write to the folder {self.path}"):
+        with ExitStack() as stack, _explaining(f"cannot write to the folder {self.path}"):
             made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
-            held.callback(self._tidy_up, made)
+            stack.callback(self._tidy_up, made)
             self.path.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.path).close()
             try:
-                held.enter_context(filelock.FileLock(self.path / _LOCK, blocking=False))
+                stack.enter_context(filelock.FileLock(self.path / _LOCK, blocking=False))
             except filelock.Timeout:
-                held.pop_all()
+                stack.pop_all()
                 raise UsageError(
                     f"another vecladder command is writing to {self.path}: "
                     "wait for it, or choose another folder"
@@ -64,11 +67,11 @@ class OutputFolder:
             for file in (self.path / name for name in self._names if self.owns(name)):
                 with _explaining(f"cannot replace {file}"):
                     file.rename(file)  # Windows refuses while a spreadsheet has it open
-            self._held = held.pop_all()
+            self._lock = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._held.close()
+        self._lock.close()
 
     def write(self, files: Mapping[str, bytes], set_aside: Iterable[str] = ()) -> None:
         """Write `files`, by their names in the folder, after moving `set_aside` to `earlier/`.
@@ -77,13 +80,13 @@ class OutputFolder:
         nothing. A reader finds the old file or the new one, and never a part.
         """
         self._refuse_unless_free(files)
-        manifest, leaving = dict(self._manifest), [name for name in set_aside if self.owns(name)]
-        for name in leaving:
-            self._first_digests.setdefault(name, self._digest_of(name))
+        unverified = [name for name in files if not self._matches_manifest(name)]
+        leaving = list(filter(self.owns, dict.fromkeys([*set_aside, *unverified])))
+        manifest = dict(self._manifest)
         for name, content in files.items():
-            current = self._digest_of(name)
-            first = self._first_digests.setdefault(name, current)
-            manifest[name] = _Written(self._kind, sorted({_digest(content), *current, *first}))
+            previous = None if name in leaving else self._digest_of(name)
+            digests = {_digest(content), previous or _digest(content)}
+            manifest[name] = _ManifestEntry(self._kind, sorted(digests))
         parts = {}
         with ExitStack() as staged:
             for name, content in {_MANIFEST: msgspec.json.encode(manifest), **files}.items():
@@ -94,21 +97,22 @@ class OutputFolder:
                 with _explaining(f"cannot write {self.path / name}"):
                     part.replace(self.path / name)
                 self._manifest = manifest
-                self._written |= {name} & files.keys()
+                self._written.add(name)
 
     def owns(self, name: str) -> bool:
         """Whether that file exists, as vecladder wrote it for this kind of output."""
         return self._kind_of(name) == self._kind
 
     def holds(self, name: str, content: bytes) -> bool:
-        return self._digest_of(name) == [_digest(content)]
+        return self._digest_of(name) == _digest(content)
 
     def swap_with_earlier(self) -> None:
         """Bring back what was set aside, and put the new files there. It takes no more space."""
         assert self.earlier
         back = [file for file in self.earlier.rglob("*") if file.is_file()]
         with _explaining(f"cannot move the earlier files back from {self.earlier}"):
-            away = {self.earlier / f".{name}": name for name in filter(self.owns, self._written)}
+            new = [name for name in self._written if name == _MANIFEST or self.owns(name)]
+            away = {self.earlier / f".{name}": name for name in new}
             for hidden, name in away.items():
                 (self.path / name).rename(hidden)
             for file in back:
@@ -134,23 +138,28 @@ class OutputFolder:
         file = self.path / name
         if file.is_symlink() or not file.is_file():
             return None
-        # Another run's results may have been copied in, and results are only ever moved.
-        if name == "results.json" or not (written := self._manifest.get(name)):
-            return kind_by_content(self.path, name)
-        return written.kind if set(self._digest_of(name)) & set(written.digests) else None
+        if self._matches_manifest(name):
+            return self._manifest[name].kind
+        # A results file that differs from the manifest is another run's, which was copied in.
+        is_edited = name in self._manifest and name != "results.json"
+        return None if is_edited else kind_by_content(self.path, name)
 
-    def _digest_of(self, name: str) -> list[str]:
+    def _matches_manifest(self, name: str) -> bool:
+        return name in self._manifest and self._digest_of(name) in self._manifest[name].digests
+
+    def _digest_of(self, name: str) -> str | None:
         with suppress(OSError):
-            return [_digest((self.path / name).read_bytes())]
-        return []
+            return _digest((self.path / name).read_bytes())
+        return None
 
-    def _read_manifest(self) -> dict[str, _Written]:
+    def _read_manifest(self) -> dict[str, _ManifestEntry]:
         with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
             content = (self.path / _MANIFEST).read_bytes()
-            return msgspec.json.decode(content, type=dict[str, _Written])
+            return msgspec.json.decode(content, type=dict[str, _ManifestEntry])
         return {}
 
     def _set_aside(self, names: list[str]) -> None:
+        """The manifest goes with the files, so that their new folder is an output folder too."""
         if not names:
             return
         earlier, written = self.path / EARLIER, (self.path / names[0]).stat().st_mtime
@@ -162,6 +171,8 @@ class OutputFolder:
                 (self.earlier / name).parent.mkdir(exist_ok=True)
             for name in names:
                 (self.path / name).rename(self.earlier / name)
+            with suppress(FileNotFoundError):
+                (self.path / _MANIFEST).rename(self.earlier / _MANIFEST)
 
     def _tidy_up(self, made: list[Path]) -> None:
         """A command that wrote nothing leaves nothing."""

@@ -49,4 +49,7 @@ def publish(write_up: WriteUp, folder: OutputFolder) -> None:
         for table in section.tables:
             console.print()
             print_table(console, table)
-    console.print(safe_text(f"\nWrote {folder.path / 'index.html'}"), soft_wrap=True)
+    console.print()
+    if folder.earlier:
+        console.print(safe_text(f"The earlier page is now in {folder.earlier}"), soft_wrap=True)
+    console.print(safe_text(f"Wrote {folder.path / 'index.html'}"), soft_wrap=True)

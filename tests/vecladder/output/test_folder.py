@@ -87,6 +87,33 @@ def test_what_the_released_version_wrote_is_ours_and_moves_with_its_charts(tmp_p
     assert list(contents(tmp_path / "charts")) == ["mine-time.png"]
 
 
+@pytest.mark.parametrize("after_a_full_disk", [False, True])
+def test_an_edited_page_of_the_released_version_is_kept(tmp_path, monkeypatch, after_a_full_disk):
+    shutil.copytree(RELEASED, tmp_path, copy_function=shutil.copy, dirs_exist_ok=True)
+    edited = {
+        name: contents(RELEASED)[name] + b"My remark" for name in ("index.html", "summary.md")
+    }
+    for name, content in edited.items():
+        (tmp_path / name).write_bytes(content)
+    if after_a_full_disk:
+        with monkeypatch.context() as patch:
+            fill_the_disk(patch, after=3)
+            with pytest.raises(UsageError, match="back in its place"), RunFolder(tmp_path) as run:
+                run.finish(results_of("new"))
+    report_files([tmp_path], None, None)
+    (kept,) = tmp_path.glob("earlier/*/index.html")
+    assert edited.items() <= contents(kept.parent).items()
+    assert b"My remark" not in contents(tmp_path)["index.html"]
+
+
+def test_the_report_of_an_earlier_run_can_be_built_again_in_its_place(tmp_path):
+    for name in ("first", "second"):
+        with RunFolder(tmp_path) as folder:
+            folder.finish(results_of(name))
+    report_files([folder.earlier], None, "svg")
+    assert "charts/first-time.svg" in contents(folder.earlier)
+
+
 def test_charts_stay_with_their_page_and_leave_with_it(tmp_path):
     report_files([RELEASED], tmp_path, "svg")
     charts = contents(tmp_path / "charts")
@@ -120,7 +147,7 @@ def test_a_full_disk_is_named_and_leaves_the_last_report(tmp_path, monkeypatch, 
         folder.save_progress(results_of("new"))
         folder.finish(results_of("new"))
     assert contents(RELEASED).items() <= contents(tmp_path).items()
-    saved = [read_results(file).ladders[0].name for file in tmp_path.glob("earlier/*/*.json")]
+    saved = [read_results(file).ladders[0].name for file in tmp_path.glob("earlier/*/results.json")]
     assert saved == ["new"] * (files_that_fit >= 3) and not list(tmp_path.rglob("*.part"))
     with RunFolder(tmp_path) as folder:
         assert all(map(folder.owns, contents(RELEASED)))

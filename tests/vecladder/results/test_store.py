@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from tests.vecladder.report.shown import every_output
 from vecladder.errors import UsageError
 from vecladder.measure.environment import new_results
 from vecladder.results.model import (
@@ -44,6 +45,17 @@ def test_format_1_opens_whole_and_claims_no_tolerance():
     assert is_part_of(stored | {"format": FORMAT}, json.loads(msgspec.json.encode(results)))
     assert {ladder.tolerance for ladder in results.ladders} == {"not recorded"}
     assert {row["tolerance"] for row in rows(results)} == {"not recorded"}
+
+
+def test_format_2_as_released_opens_whole_and_is_shown():
+    file = Path(__file__).with_name("results-format-2.json")
+    results = read_results(file)
+    assert is_part_of(json.loads(file.read_bytes()), json.loads(msgspec.json.encode(results)))
+    for text in every_output(*results.ladders):
+        assert "564× as fast as loop at n=3,000" in text
+        assert "array (which differs on nan)" in text
+        assert "within rtol=1e-06, atol=0" in text
+        assert "Do not use wrong: it disagrees." in text
 
 
 def test_what_qualifies_a_verdict_is_in_the_csv_and_survives_saving(tmp_path):

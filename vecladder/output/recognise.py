@@ -1,4 +1,4 @@
-"""Recognising our files in a folder that has no list of them: version 0.1 kept none."""
+"""Recognising our files in a folder that has no manifest, such as one of version 0.1."""
 
 import re
 from pathlib import Path
