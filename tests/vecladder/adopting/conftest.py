@@ -68,8 +68,9 @@ class Repository:
         paths = sysconfig.get_paths("venv", {"base": root / ".venv", "platbase": root / ".venv"})
         self.packages = Path(paths["purelib"])
         self.python = Path(paths["scripts"], Path(sys.executable).name)
-        (self.packages / "borrowed.pth").write_text(f"{wheel}\n{sysconfig.get_path('purelib')}\n")
-        self.variables = outside_hook() | {"HOME": str(root.parent), "PYTHONUTF8": "1"}
+        self.add_to_path("borrowed", wheel, sysconfig.get_path("purelib"))
+        home = dict.fromkeys(("HOME", "USERPROFILE"), str(root.parent))
+        self.variables = outside_hook() | home | {"PYTHONIOENCODING": "utf-8"}
         for name in (
             "PYTHONPATH",
             "PYTEST_ADDOPTS",
@@ -79,6 +80,11 @@ class Repository:
             self.variables.pop(name, None)
         self.git("init", "-q", "-b", "main")
         self.write(".gitignore", ".venv/\n.asv/\n")
+
+    def add_to_path(self, name, *folders):
+        """Python 3.11 reads a .pth file in the locale's encoding, so it is kept to ASCII."""
+        line = f"import sys; sys.path += {[*map(str, folders)]!a}"
+        (self.packages / f"{name}.pth").write_text(line, encoding="ascii")
 
     def git(self, *arguments):
         who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
@@ -132,7 +138,7 @@ class Repository:
 
 @pytest.fixture
 def repository(tmp_path, wheel):
-    return Repository(tmp_path / "my project", wheel)
+    return Repository(tmp_path / "my projéct θ", wheel)
 
 
 @pytest.fixture

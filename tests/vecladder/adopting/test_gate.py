@@ -1,5 +1,6 @@
 """`vecladder gate` on generated repositories. Times differ by sleeps that no load can hide."""
 
+import os
 import shutil
 import subprocess
 
@@ -20,7 +21,7 @@ import importlib.util, pathlib, sys
 
 class Finder:
     def find_spec(self, name, path, target=None):
-        place = pathlib.Path({folder!r}, *name.split(".")[1:])
+        place = pathlib.Path({folder!a}, *name.split(".")[1:])
         for file in (place / "__init__.py", place.with_suffix(".py")):
             if name.split(".")[0] == "toy" and file.is_file():
                 return importlib.util.spec_from_file_location(name, file)
@@ -32,7 +33,7 @@ sys.meta_path.insert(0, Finder())
 def gate(project, *arguments, base="HEAD", **options):
     """(the exit status, the last line, everything)."""
     status, output = project.run("vecladder", "gate", base, *arguments, *WIDE, **options)
-    assert "vecladder/" not in output  # no traceback of ours
+    assert f"vecladder{os.sep}" not in output  # no traceback of ours
     return status, output.splitlines()[-1], output
 
 
@@ -43,7 +44,7 @@ def test_a_hook_stops_a_slower_commit_and_leaves_git_alone(project, tmp_path):
     report = tmp_path / "gate.md"
     hook = project.root / ".git/hooks/pre-commit"
     command = f'"{project.python}" -m vecladder gate HEAD --max-slowdown 4 --markdown "{report}"'
-    hook.write_text(f"#!/bin/sh\nexec {command} --threads 1\n")
+    hook.write_text(f"#!/bin/sh\nexec {command} --threads 1\n", encoding="utf-8", newline="\n")
     hook.chmod(0o755)
     project.core(seconds=0.01)
     with pytest.raises(subprocess.CalledProcessError):
@@ -76,13 +77,14 @@ def test_the_base_runs_the_bases_code_however_the_project_is_installed(repositor
     repository.edit("pyproject.toml", '"toy"', '"another-name"')
     repository.commit()
     if install == "path file":
-        (repository.packages / "toy.pth").write_text(str(repository.root / "python"))
+        repository.add_to_path("toy", repository.root / "python")
     elif install == "finder":
         finder = EDITABLE_FINDER.format(folder=str(repository.root / folder))
         (repository.packages / "toy_finder.py").write_text(finder)
         (repository.packages / "toy.pth").write_text("import toy_finder")
     elif install.startswith("copy"):
-        shutil.copytree(repository.root / folder, repository.packages / "toy")
+        installed = repository.packages / "toy"
+        shutil.copytree(repository.root / folder, installed, copy_function=shutil.copy)
         (record := repository.packages / "another_name-1.dist-info").mkdir()
         (record / "METADATA").write_text("Name: another-name\nVersion: 1\n")
         (record / "RECORD").write_text("toy/__init__.py,,\n")
