@@ -23,7 +23,10 @@ def usable_memory() -> int:
 
 
 def _container_limits() -> tuple[float, float]:
-    """(cores, bytes). Only on Linux: under Wine, where Windows is tested, the import fails."""
+    """Returns the cores and the bytes that a Linux container allows.
+
+    proclimits knows Windows too, but cannot be imported under Wine, where Windows is tested.
+    """
     if sys.platform != "linux":
         return math.inf, math.inf
     import proclimits

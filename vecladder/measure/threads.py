@@ -1,4 +1,4 @@
-"""How many threads the libraries get: choosing the number, and holding them to it."""
+"""How many threads the libraries get: choosing the number, and limiting them to it."""
 
 import os
 import sys
@@ -13,15 +13,20 @@ from threadpoolctl import ThreadpoolController
 from vecladder.measure.machine import own_cores, usable_cores
 from vecladder.settings import Settings
 
-_USERS_CHOICE = [f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA")]
-_OTHER_POOLS = ("BLIS_NUM_THREADS", "NUMEXPR_NUM_THREADS", "RAYON_NUM_THREADS", "DASK_NUM_WORKERS")
-_SIZED_ONCE = {
+_USER_VARIABLES = [f"{pool}_NUM_THREADS" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA")]
+_OTHER_VARIABLES = (
+    "BLIS_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+    "DASK_NUM_WORKERS",
+)
+_FIXED_POOL_VARIABLES = {
     "polars": "POLARS_MAX_THREADS",
     "JAX": "PJRT_NPROC",
     "Accelerate": "VECLIB_MAXIMUM_THREADS",
 }
-"""These read their variable when they start, and cannot be resized."""
-_GLANCES = (0.05, 0.15, 0.15)
+"""These libraries read their variable when they start, and cannot be resized."""
+_SECONDS_OF_EACH_READING = (0.05, 0.15, 0.15)
 _MOSTLY_BUSY = 0.75
 THREADS_FOR_A_RACE = 2
 
@@ -34,20 +39,26 @@ def thread_environment(threads: int) -> dict[str, str]:
 
     That is long enough for a rung's own threads to stay awake between its calls.
     """
-    sizes = dict.fromkeys([*_USERS_CHOICE, *_OTHER_POOLS, *_SIZED_ONCE.values()], str(threads))
     spins = {"OPENBLAS_THREAD_TIMEOUT": "21", "GOMP_SPINCOUNT": "30000", "KMP_BLOCKTIME": "1"}
-    return sizes | spins
+    return pool_sizes(threads) | spins
+
+
+def pool_sizes(threads: int) -> dict[str, str]:
+    """The variables that give every library of a new process this many threads."""
+    variables = [*_USER_VARIABLES, *_OTHER_VARIABLES, *_FIXED_POOL_VARIABLES.values()]
+    return dict.fromkeys(variables, str(threads))
 
 
 def default_threads() -> int:
-    return next(filter(None, map(_count_in, _USERS_CHOICE)), 0) or usable_cores()
+    """What the user's variables ask for, or else one thread for each usable core."""
+    return next(filter(None, map(_count_in, _USER_VARIABLES)), 0) or usable_cores()
 
 
 def with_free_cores(settings: Settings) -> tuple[Settings, str]:
     """Leave out the cores that other programs keep busy, and if there are any, say so.
 
     Threads wait for each other, so one that must share its core makes a call up to fifty times
-    slower, and differently each time. No number of samples sees through that.
+    slower, and differently each time. More samples would not correct that.
     """
     if settings.threads or (wanted := default_threads()) == 1:
         return settings, ""
@@ -72,10 +83,10 @@ def crowding_notes(threads: int) -> list[str]:
 
 
 def _busy_cores(wanted: int) -> int:
-    """It stops looking once `wanted` cores are free."""
+    """How many cores other programs use. It stops measuring once `wanted` cores are free."""
     cores = own_cores()
     busy = len(cores)
-    for seconds in _GLANCES:  # a passing burst does not count
+    for seconds in _SECONDS_OF_EACH_READING:  # a passing burst does not count
         loads = psutil.cpu_percent(interval=seconds, percpu=True)
         load = sum(percent for core, percent in enumerate(loads) if core in cores) / 100
         busy = min(busy, int(load + 1 - _MOSTLY_BUSY))
@@ -90,10 +101,10 @@ class ThreadLimit:
     def __init__(self, count: int, undo: ExitStack) -> None:
         self.count, self._undo = count, undo
         self._modules_seen = 0
-        self._held: set[str] = set()
+        self._limited: set[str] = set()
 
     def renew(self, _rung: str = "") -> None:
-        """Also hold what has been imported or started since. It can be a `Bench`'s `announce`."""
+        """Also limit what was imported or started since. This can be a `Bench`'s `announce`."""
         _set_numba_threads(_numba_counts[-1])
         if len(sys.modules) == self._modules_seen:
             return
@@ -109,7 +120,7 @@ class ThreadLimit:
 
     def notes(self) -> list[str]:
         """A sentence on each library that is loaded and could not be given this many threads."""
-        sizes = {name: (size, _SIZED_ONCE[name]) for name, size in fixed_pools().items()}
+        sizes = {name: (size, _FIXED_POOL_VARIABLES[name]) for name, size in fixed_pools().items()}
         if (numba := _started_numba()) and self.count > numba.config.NUMBA_NUM_THREADS:
             sizes["Numba"] = numba.config.NUMBA_NUM_THREADS, "NUMBA_NUM_THREADS"
         return [
@@ -120,14 +131,14 @@ class ThreadLimit:
         ]
 
     def _is_new(self, pool: str) -> bool:
-        is_new = pool not in self._held
-        self._held.add(pool)
+        is_new = pool not in self._limited
+        self._limited.add(pool)
         return is_new
 
 
 @contextmanager
 def limited_threads(count: int | None) -> Iterator[ThreadLimit]:
-    """Hold the libraries of this process to `count` threads, and afterwards undo that.
+    """Limit the libraries of this process to `count` threads, and afterwards undo that.
 
     Without a count it is the default, or a lower limit that the caller has set on a library.
     """
@@ -151,9 +162,9 @@ def fixed_pools() -> dict[str, int]:
     if polars := sys.modules.get("polars"):
         sizes["polars"] = polars.thread_pool_size()
     if "jax" in sys.modules:
-        sizes["JAX"] = _count_in(_SIZED_ONCE["JAX"]) or len(own_cores())
+        sizes["JAX"] = _count_in(_FIXED_POOL_VARIABLES["JAX"]) or len(own_cores())
     if (numpy := sys.modules.get("numpy")) and "accelerate" in blas_name(numpy):
-        sizes["Accelerate"] = _count_in(_SIZED_ONCE["Accelerate"]) or len(own_cores())
+        sizes["Accelerate"] = _count_in(_FIXED_POOL_VARIABLES["Accelerate"]) or len(own_cores())
     return sizes
 
 

@@ -1,4 +1,4 @@
-"""The manager's side of a worker: it outlives a rung that hangs, crashes or swells."""
+"""The manager's side of a worker. It survives a rung that hangs, crashes or fills the memory."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_WATCH_EVERY = 0.05
-_CHILDREN_EVERY = 10
+_POLL_SECONDS = 0.05
+_POLLS_BETWEEN_SEARCHES = 10  # for new child processes, which is slow
 
 
 class Worker:
@@ -57,7 +57,7 @@ class Worker:
             self._environment["NUMBA_CACHE_DIR"] = str(cache_folder(source.resolve()))
         self._most_threads = max(most_threads, THREADS_FOR_A_RACE)
         self._memory_limit = settings.memory_limit or usable_memory() / 2
-        self._ceiling = max(self._memory_limit, 0.9 * usable_memory())
+        self._total_limit = max(self._memory_limit, 0.9 * usable_memory())
         self._start()
 
     def run(
@@ -86,6 +86,7 @@ class Worker:
             self._start()
 
     def machine_limits(self) -> tuple[float, float]:
+        """The bytes and the floating-point operations a second that this machine reaches."""
         return self._ask(MeasureMachine(self._settings.threads), self._settings.timeout)
 
     def close(self) -> None:
@@ -134,30 +135,31 @@ class Worker:
         return reply.value
 
     def _watch(self, timeout: float) -> Done | Failed:
-        family, last_beat, waits, before_the_call = self._process.family, -1, 0, 0
-        while not isinstance(reply := self._process.reply(_WATCH_EVERY), Done | Failed):
+        tree, last_beat, waits, before_the_call = self._process.tree, -1, 0, 0
+        while not isinstance(reply := self._process.reply(_POLL_SECONDS), Done | Failed):
             beat, running, _ = self._process.heartbeat.read()
-            if self._polls % _CHILDREN_EVERY == 0:
-                family.look_for_children()
+            if self._polls % _POLLS_BETWEEN_SEARCHES == 0:
+                tree.find_descendants()
             self._polls += 1
-            resident = family.resident_bytes()
-            # Counted and not clocked, so that a suspended run is not taken for a hanging one.
+            resident = tree.resident_bytes()
+            # Counting polls, and not seconds, keeps a suspended run from looking like a hang.
             waits = waits + 1 if running and beat == last_beat else 0
-            if not waits:  # the inputs and the checker's copies are not the rung's doing
+            if not waits:  # the inputs and the checker's copies do not count against the rung
                 last_beat, before_the_call = beat, resident
-            if waits * _WATCH_EVERY >= timeout:
+            if waits * _POLL_SECONDS >= timeout:
                 option = " (--timeout)" if timeout == self._settings.timeout else ""
                 self._stop(f"did not return within {duration(timeout)}{option}")
-            if resident > min(before_the_call + self._memory_limit, self._ceiling):
-                resident = family.distinct_bytes()
+            if resident > min(before_the_call + self._memory_limit, self._total_limit):
+                resident = tree.distinct_bytes()
                 if resident > before_the_call + self._memory_limit:
                     self._stop(f"took more than {memory(self._memory_limit)} of memory (--memory)")
-                if resident > self._ceiling:
+                if resident > self._total_limit:
                     self._fail("left too little memory for the check", [], name=SETUP)
         return reply
 
     def _stop(self, summary: str) -> NoReturn:
-        name = self._process.heartbeat.read()[2]  # while it is located, the next call may start
+        # The name is read first: the next call may start while the frames are being fetched.
+        name = self._process.heartbeat.read()[2]
         self._fail(summary, self._process.frames_of_the_call(), name=name)
 
     def _fail(
@@ -165,8 +167,8 @@ class Worker:
     ) -> NoReturn:
         name = name or self._process.heartbeat.read()[2]
         self.close()
-        theirs = list(compress(frames, users_frames([line.partition('"')[2] for line in frames])))
-        traceback = "\n".join(["Traceback (most recent call last):", *theirs]) if theirs else ""
+        users = list(compress(frames, users_frames([line.partition('"')[2] for line in frames])))
+        traceback = "\n".join(["Traceback (most recent call last):", *users]) if users else ""
         raise RungFailed(name, summary, encodable(traceback), crashed) from None
 
 

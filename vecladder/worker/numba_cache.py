@@ -13,10 +13,10 @@ from vecladder.project.config import find_project, import_roots
 
 
 def cache_folder(file: Path) -> Path:
-    """One for each ladder, so that none finds its compiling done by another.
+    """Each ladder has its own folder, so that its time to compile does not depend on the others.
 
-    It changes with every source that the ladder may import: after an edit to a function in
-    another file, Numba would run the old code. The built-in ladders see to that themselves.
+    The folder changes with every source that the ladder may import: after an edit to a function
+    in another file, Numba would run the old code. The built-in ladders handle that themselves.
     """
     folder, name = file.parent, "vecladder-numba"
     if not is_built_in(file):

@@ -1,4 +1,4 @@
-"""One worker process as the manager holds it: started, spoken to, and ended without a trace."""
+"""Starting one worker process, exchanging messages with it, and ending it."""
 
 import os
 import pickle
@@ -13,48 +13,55 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from vecladder.worker import protocol
-from vecladder.worker.family import Family
 from vecladder.worker.heartbeat import Heartbeat
+from vecladder.worker.process_tree import ProcessTree
 from vecladder.worker.protocol import Locate, Location, Reply, Request
 
 _SECONDS_TO_LOCATE = 0.25
-_WINDOWS_CRASHES = {0xC0000005: "access violation", 0xC00000FD: "stack overflow"}
+_WINDOWS_CRASHES = {
+    0xC0000005: "access violation",
+    0xC000001D: "illegal instruction",
+    0xC0000094: "integer division by zero",
+    0xC00000FD: "stack overflow",
+    0xC0000374: "heap corruption",
+    0xC0000409: "aborted",
+}
 
 
 class WorkerProcess:
     def __init__(self, environment: dict[str, str]) -> None:
-        with ExitStack() as held:
+        with ExitStack() as stack:
             scratch = tempfile.TemporaryDirectory(prefix="vecladder-", ignore_cleanup_errors=True)
-            self._folder = Path(held.enter_context(scratch))
+            self._folder = Path(stack.enter_context(scratch))
             heartbeat = Heartbeat(self._folder / protocol.HEARTBEAT_FILE)
-            self.heartbeat = held.enter_context(closing(heartbeat))
+            self.heartbeat = stack.enter_context(closing(heartbeat))
             self._process = _start(
-                held, "serve", self._folder, stdout=subprocess.PIPE, env=os.environ | environment
+                stack, "serve", self._folder, stdout=subprocess.PIPE, env=os.environ | environment
             )
-            self.family = Family(self._process.pid)
-            _start(held, "guard", self._process.pid, self._folder, stdout=subprocess.DEVNULL)
-            held.callback(self.family.kill)
+            self.tree = ProcessTree(self._process.pid)
+            _start(stack, "watchdog", self._process.pid, self._folder, stdout=subprocess.DEVNULL)
+            stack.callback(self.tree.kill)
             # Windows cannot wait on a pipe for a limited time, but a thread can do the waiting.
             self._replies: SimpleQueue[bytes | None] = SimpleQueue()
             threading.Thread(target=self._listen, args=[self._process.stdout], daemon=True).start()
-            self.close = held.pop_all().close
+            self.close = stack.pop_all().close
 
     def send(self, request: Request | Locate) -> None:
         assert self._process.stdin
         protocol.send(self._process.stdin, protocol.packed(request))
 
     def reply(self, seconds: float) -> Reply | Location | None:
-        """None if it takes longer. Raises `EOFError` if the process has ended."""
+        """None if no reply comes within `seconds`. Raises `EOFError` if the process has ended."""
         try:
             if message := self._replies.get(timeout=seconds):
                 return pickle.loads(message)
         except Empty:
-            if self._process.poll() is None:  # else a child of its own holds the pipe open
+            if self._process.poll() is None:  # a child may hold a dead worker's pipe open
                 return None
         raise EOFError
 
     def frames_of_the_call(self) -> list[str]:
-        """Empty if compiled code keeps the interpreter to itself."""
+        """Where the worker is now. Empty if compiled code holds the interpreter lock."""
         self.send(Locate())
         with suppress(EOFError):
             if isinstance(reply := self.reply(_SECONDS_TO_LOCATE), Location):
@@ -69,7 +76,7 @@ class WorkerProcess:
         return []
 
     def cause_of_death(self) -> str | None:
-        """None if the system killed it, which no process can have caused directly."""
+        """None if it was killed from outside, as Linux does when memory runs out."""
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout=2)
         status = self._process.returncode or 0
@@ -86,9 +93,9 @@ class WorkerProcess:
 
 
 def _start(
-    held: ExitStack, module: str, *arguments: object, **options: Any
+    stack: ExitStack, module: str, *arguments: object, **options: Any
 ) -> subprocess.Popen[bytes]:
-    """Out of reach of Ctrl-C, which is for the manager to act on."""
+    """It gets a process group of its own, so that Ctrl-C reaches only the manager."""
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", f"vecladder.worker.{module}", *map(str, arguments)],
         stdin=subprocess.PIPE,
@@ -97,7 +104,7 @@ def _start(
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         **options,
     )
-    held.callback(_end, process)
+    stack.callback(_end, process)
     return process
 
 

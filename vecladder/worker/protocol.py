@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Source = Path | Callable[[Settings], "Ladder"]
 
 GREETING = b"vecladder worker\n"
-"""A worker's first words. What comes before them was printed while Python started."""
+"""A worker sends this first. Anything before it was printed while Python started."""
 HEARTBEAT_FILE, CRASH_FILE = "heartbeat", "crash"
 """In the folder that the manager makes for each worker."""
 
@@ -33,7 +33,7 @@ class Load:
 
 @dataclass(frozen=True)
 class Switch:
-    """To other parameters or threads. The value is False if that takes a new process."""
+    """Change the parameters or threads. The reply is False if that needs a new process."""
 
     settings: Settings
 
@@ -52,7 +52,7 @@ class MeasureMachine:
 
 @dataclass(frozen=True)
 class Locate:
-    """Where is the call that does not return?"""
+    """Asks where a call that does not return has got to."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def packed(message: Request | Reply | Locate | Location) -> bytes:
 
 
 def send(pipe: IO[bytes], packet: bytes) -> None:
-    with suppress(OSError):  # the other side has died, which its watcher will see
+    with suppress(OSError):  # the other side has died, which the next read will show
         pipe.write(packet)
         pipe.flush()
 

@@ -31,7 +31,7 @@ from vecladder.worker.protocol import (
 if TYPE_CHECKING:  # NumPy is not imported until the ladder is
     from vecladder.load.ladder import Ladder
 
-_SECONDS_FOR_THE_GUARD = 10
+_SECONDS_FOR_THE_WATCHDOG = 10
 
 
 class _Service:
@@ -67,19 +67,19 @@ class _Service:
     def _load(self, source: protocol.Source, settings: Settings) -> None:
         from vecladder.load.file import load_ladder
 
-        # Python trusts bytecode by the second and the size, which a quick edit can keep.
-        usually, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        # Python would reuse bytecode after an edit that keeps the file's size and second.
+        wrote_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         self._announce("importing it")
         self._ladder = (
             load_ladder(source, settings) if isinstance(source, Path) else source(settings)
         )
-        sys.dont_write_bytecode = usually
+        sys.dont_write_bytecode = wrote_none
         self._announce("")
         self._limit = self._limited.enter_context(limited_threads(settings.threads))
         self._set_up_bench(self._ladder, settings)
 
     def _switch(self, settings: Settings) -> bool:
-        """The module stays, and with it whatever has been compiled."""
+        """The ladder is not imported again, so what has been compiled is kept."""
         if settings.threads and settings.threads != self._limit.count:
             if fixed_pools():
                 return False
@@ -100,7 +100,7 @@ class _Service:
         self._limit.renew()
 
     def _announce(self, name: str) -> None:
-        if os.getpid() != self._pid:  # a rung forked, and its child has fallen into our code
+        if os.getpid() != self._pid:  # a rung forked, and its child has returned into our code
             os._exit(_exit_status(sys.exception()))
         self._heartbeat.announce(name)
 
@@ -123,11 +123,11 @@ def _exit_status(raised: BaseException | None) -> int:
     return code if isinstance(code, int) else int(code is not None)
 
 
-class _Line:
+class _Connection:
     """The pipes to the manager. A thread listens, so a call that hangs can still be located."""
 
     def __init__(self) -> None:
-        self._in, self._out = _taken_from_the_user(0, "rb"), _taken_from_the_user(1, "wb")
+        self._in, self._out = _take_over(0, "rb"), _take_over(1, "wb")
         self._sending = threading.Lock()
         self.requests: SimpleQueue[bytes | None] = SimpleQueue()
         self.send(protocol.GREETING)
@@ -152,21 +152,25 @@ class _Line:
         self.requests.put(None)
 
 
-def _taken_from_the_user(descriptor: int, mode: str) -> IO[bytes]:
-    """Standard input or output as it was. The user's code finds the null device there."""
+def _take_over(descriptor: int, mode: str) -> IO[bytes]:
+    """Keep standard input or output for ourselves, and give the user's code the null device."""
     pipe = os.fdopen(os.dup(descriptor), mode)
     os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     return pipe
 
 
 def serve(folder: Path) -> None:
-    line = _Line()
+    if sys.platform == "win32":  # or a crash would wait for a click in a dialog
+        import msvcrt
+
+        msvcrt.SetErrorMode(msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX)
+    connection = _Connection()
     with (folder / protocol.CRASH_FILE).open("wb") as crash:
         faulthandler.enable(crash, all_threads=False)
         service = _Service(Heartbeat(folder / protocol.HEARTBEAT_FILE))
-        for message in iter(line.requests.get, None):
-            line.send(service.reply_to(message))
-    time.sleep(_SECONDS_FOR_THE_GUARD)  # it finds the rungs' processes through this one
+        for message in iter(connection.requests.get, None):
+            connection.send(service.reply_to(message))
+    time.sleep(_SECONDS_FOR_THE_WATCHDOG)  # it finds the rungs' children through this process
 
 
 if __name__ == "__main__":

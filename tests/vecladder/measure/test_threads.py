@@ -48,11 +48,40 @@ def test_busy_cores_get_no_thread(monkeypatch, loads, chosen):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="containers are followed on Linux")
 @pytest.mark.parametrize(("quota", "cores"), [(0.5, 1), (2.5, 2), (None, 8), (12.0, 8)])
-def test_a_containers_limits_are_followed(monkeypatch, quota, cores):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_containers_limits_are_followed(monkeypatch, tmp_path, version, quota, cores):
+    """The limits are on the group above the process's own, as Kubernetes sets them."""
+    from proclimits import _cgroup, clear_cache
+
+    microseconds = quota and int(quota * 100_000)
+    if version == 1:
+        mount, groups = "cgroup cgroup rw,cpu,memory", "1:cpu,memory:/pod/app"
+        files = {"cpu.cfs_period_us": 100_000, "memory.usage_in_bytes": 1000}
+        own = {"cpu.cfs_quota_us": -1, "memory.limit_in_bytes": 2**63 - 4096}
+        above = {"cpu.cfs_quota_us": microseconds or -1, "memory.limit_in_bytes": 10**8}
+    else:
+        mount, groups = "cgroup2 cgroup2 rw", "0::/pod/app"
+        files = {"cgroup.controllers": "cpu memory", "memory.current": 1000}
+        own = {"cpu.max": "max 100000", "memory.max": "max"}
+        above = {"cpu.max": f"{microseconds or 'max'} 100000", "memory.max": 10**8}
+    files["memory.stat"] = "inactive_file 0\ntotal_inactive_file 0"
+    for group, limits in {"": own, "pod": above, "pod/app": own}.items():
+        (tmp_path / group).mkdir(exist_ok=True)
+        for name, content in (files | limits).items():
+            (tmp_path / group / name).write_text(f"{content}\n")
+    for name, content in {
+        "_PROC_SELF_CGROUP": groups,
+        "_PROC_SELF_MOUNTINFO": f"30 20 0:26 / {tmp_path} rw - {mount}",
+        "_SYS_CPU_ONLINE": "0-7",
+    }.items():
+        (tmp_path / name).write_text(f"{content}\n")
+        monkeypatch.setattr(_cgroup, name, tmp_path / name)
     monkeypatch.setattr(machine, "own_cores", lambda: set(range(8)))
-    monkeypatch.setattr("proclimits.get_cpu_limit", lambda: quota)
-    monkeypatch.setattr("proclimits.get_memory_budget", lambda: SimpleNamespace(limit=10**8))
-    assert (machine.usable_cores(), machine.usable_memory()) == (cores, 10**8)
+    clear_cache()
+    try:
+        assert (machine.usable_cores(), machine.usable_memory()) == (cores, 10**8)
+    finally:
+        clear_cache()
 
 
 def test_a_worker_is_held_to_its_count_but_for_the_check_and_can_change_it(tmp_path):
