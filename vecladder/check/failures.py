@@ -10,7 +10,7 @@ import numpy as np
 from vecladder.check import causes, experiments
 from vecladder.check.agreement import Finding
 from vecladder.check.attempt import Attempt
-from vecladder.check.pairing import Mismatch, Pair, pairs, show
+from vecladder.check.pairing import Mismatch, Pair, pairs, root_of, show
 from vecladder.results.model import Failure
 from vecladder.settings import ONCE_ONLY_SECONDS
 
@@ -38,7 +38,7 @@ def _causes(finding: Finding, reference: Attempt, rewrite: Attempt) -> Iterator[
     gap, affordable = finding.gap, reference.cost + rewrite.cost <= ONCE_ONLY_SECONDS / 4
     if finding.changed:
         yield f"a changed argument: this rung writes to {finding.changed}; work on a copy"
-    if gap and gap.pair.path.startswith(tuple(set(reference.changed) - set(rewrite.changed))):
+    if gap and root_of(gap.pair.path) in {*reference.changed} - {*rewrite.changed}:
         yield f"{reference.rung.name} changes this argument in place, and this rung does not"
     if finding.mismatch:
         yield causes.broadcast_shape(finding.mismatch)
@@ -93,8 +93,8 @@ def _other_value(pair: Pair, index: int, count: int) -> Failure:
 def _changed_argument(path: str, rewrite: Attempt) -> Failure:
     try:
         before_and_after = pairs(rewrite.case.before[path], rewrite.outputs[path], path)
-        pair = next(pair for pair in before_and_after if pair.unequal().any())
-        failure = _other_value(pair, int(np.argmax(pair.unequal())), 0)
+        pair = next(pair for pair in before_and_after if pair.unequal.any())
+        failure = _other_value(pair, int(np.argmax(pair.unequal)), 0)
     except Mismatch as mismatch:
         failure = _other_form(mismatch)
     failure.summary, failure.digits = f"the result is right, but {path} was changed", None

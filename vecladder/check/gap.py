@@ -27,27 +27,31 @@ NUDGES = 8
 FENCE = 1.5
 """Tukey's, on logarithms: a lone spike does not set the scale of the values beside it."""
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 20  # so that the temporary arrays stay small
 _SAMPLE = 10_000
 _FLOAT64 = np.finfo(np.float64)
 
 
 class Gap:
-    """One leaf of the outputs. Its arrays hold only the elements that are `at` some distance."""
+    """Where one array of the reference's output and the rewrite's are more than last places apart.
+
+    `at` holds those flat positions. Every other array here has one value for each of them.
+    """
 
     def __init__(self, pair: Pair, input_scale: float, tolerance: Tolerance | None) -> None:
         self.pair, self.input_scale = pair, input_scale
         self.exact = not _compared_as_floats(pair)
+        """Whether no rounding is allowed, as for integers and text."""
         kind = pair.expected.values.dtype
         self._type = np.finfo(kind) if kind.kind in "fc" else _FLOAT64
         self.eps = max(float(self._type.eps), float(_FLOAT64.eps), pair.expected.eps)
         self.error = 0.0
         """The largest distance, over the output's largest value."""
-        self.at = np.flatnonzero(pair.unequal()) if self.exact else self._beyond(tolerance)
+        self.at = np.flatnonzero(pair.unequal) if self.exact else self._beyond(tolerance)
         self.unexplained = np.ones(self.at.size, bool)
+        """Cleared for each element as soon as measured noise accounts for it."""
         self.ill_conditioned = False
-        self.lost_below = 0.0
-        """The largest value that has lost its digits to the rung's rounding of larger ones."""
+        self.loses_small_values = False
         if not self.exact:
             self.expected, self.got = self.take(pair.expected.values), self.take(pair.got)
             self.size = _finite_sizes(self.expected)
@@ -60,31 +64,48 @@ class Gap:
 
     @cached_property
     def scale(self) -> float:
+        """The size of the output's large values, or of the inputs' if it is all 0."""
         return scale_of(self.pair.expected.values) or self.input_scale
 
     @property
-    def rung_limit(self) -> np.ndarray:
-        """What a rewrite's own rounding may cost. Around 0, a square root halves the digits."""
+    def without_digits(self) -> np.ndarray:
+        return (self.distance > DIGITS_LEFT * self.size) & (self.size > 0)
+
+    @property
+    def rewrite_limit(self) -> np.ndarray:
+        """The most that the rewrite's noise excuses. Around 0, a square root halves the digits."""
         share = np.where(self.size == 0, MARGIN * self.eps**0.5, self.eps**DIGITS_KEPT)
         return np.minimum(share, 1 / MARGIN) * np.maximum(self.size, self.scale)
 
     @property
     def reference_limit(self) -> np.ndarray:
-        """A true 0, or log(1 + tiny), is rounded at the size of the inputs, or of 1."""
-        return np.maximum(self.rung_limit, self.eps**DIGITS_KEPT * max(1.0, self.input_scale))
+        """The most that the reference's noise excuses.
+
+        That is more, since a true 0 or log(1 + tiny) is rounded at the size of the inputs, or of 1.
+        """
+        return np.maximum(self.rewrite_limit, self.eps**DIGITS_KEPT * max(1.0, self.input_scale))
 
     @property
     def three_digits(self) -> np.ndarray:
+        """The distance beyond which fewer than three digits agree."""
         return DIGITS_LEFT * np.maximum(self.size, self.scale)
 
     def accounted_for_by(self, moves: np.ndarray) -> np.ndarray:
-        """Elements of like size share their noise, since each alone may be still by chance."""
+        """Where the distance is within the margin of this noise.
+
+        Elements of like size share their noise, since any one of them may not move by chance.
+        """
         moves = np.nan_to_num(moves, nan=0.0, posinf=0.0)
-        shared = np.bincount(self._peers, moves) / np.maximum(np.bincount(self._peers), 1)
-        return np.asarray(self.distance <= MARGIN * np.maximum(moves, shared[self._peers]))
+        shared = np.bincount(self._size_classes, moves) / np.maximum(
+            np.bincount(self._size_classes), 1
+        )
+        return np.asarray(self.distance <= MARGIN * np.maximum(moves, shared[self._size_classes]))
 
     def allow(self, moves: np.ndarray, limit: np.ndarray) -> None:
-        """A move far past the limit is a branch that has flipped, and no rounding."""
+        """Count as explained what this noise accounts for, up to a distance of `limit`.
+
+        A move far past the limit is a branch that has flipped, and no rounding.
+        """
         moves = np.where(moves <= MARGIN**2 * limit, moves, 0.0)
         self.unexplained &= ~(self.accounted_for_by(moves) & (self.distance <= limit))
 
@@ -96,14 +117,14 @@ class Gap:
         return int(np.argmax(np.where(self.unexplained, relative, -1)))
 
     @cached_property
-    def _peers(self) -> np.ndarray:
+    def _size_classes(self) -> np.ndarray:
         exponents = np.frexp(np.maximum(self.size, _finite_sizes(self.got)) + _FLOAT64.tiny)[1]
         return np.asarray((exponents - exponents.min()) // int(np.log2(max(MARGIN, 2))))
 
     def _beyond(self, tolerance: Tolerance | None) -> np.ndarray:
-        """Those further apart than is allowed without measuring. A large leaf goes in parts."""
+        """The positions that differ by more than is allowed unmeasured. Also sets `error`."""
         ours, theirs = self.pair.expected.values, self.pair.got
-        unequal = self.pair.unequal().reshape(-1)
+        unequal = self.pair.unequal.reshape(-1)
         found, farthest, largest = [np.empty(0, np.intp)], 0.0, 0.0
         for start in range(0, ours.size, _CHUNK):
             part = slice(start, start + _CHUNK)

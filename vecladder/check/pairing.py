@@ -1,8 +1,10 @@
 """Lining up two output trees, leaf by leaf. A list may stand for an array, a dict for a Series."""
 
 import numbers
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,14 @@ from vecladder.check.outputs import Columns, Leaf, Node, Sparse, argument_tree, 
 
 @dataclass
 class Pair:
+    """One array of the reference's output, and the rewrite's values in the same places."""
+
     path: str
     expected: Leaf
     got: np.ndarray
     """In the shape and order of `expected.values`."""
 
+    @cached_property
     def unequal(self) -> np.ndarray:
         """Where the two differ at all. NaN equals NaN, and no integer is rounded."""
         expected, got = self.expected.values, self.got
@@ -44,6 +49,7 @@ class Mismatch(Exception):
 
 
 def pairs(expected: Node, got: Node, path: str) -> Iterator[Pair]:
+    """Raises `Mismatch` where `got` cannot be given the form of `expected`."""
     if isinstance(expected, Leaf):
         if expected.axes and isinstance(got, Leaf) and got.axes:
             ours, theirs = (
@@ -75,9 +81,14 @@ def pairs(expected: Node, got: Node, path: str) -> Iterator[Pair]:
             yield from pairs(child, got[i], f"{path}[{i}]")
 
 
+def root_of(path: str) -> str:
+    """The "result" or "argument x" that a path such as "argument x['a'][0]" leads into."""
+    return re.split(r"[\[.]", path)[0]
+
+
 def identical(expected: Node, got: Node) -> bool:
     try:
-        return not any(pair.unequal().any() for pair in pairs(expected, got, ""))
+        return not any(pair.unequal.any() for pair in pairs(expected, got, ""))
     except Mismatch:
         return False
 

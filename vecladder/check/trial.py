@@ -169,7 +169,7 @@ class Trials:
             finding = Finding(gap=gap)
         if not finding.agrees:
             outcome.blame(describe_failure(finding, reference, rewrite))
-        elif finding.lost_below:
+        elif finding.loses_small_values:
             outcome.note = "its smallest values have few right digits, or none: they are lost in "
             outcome.note += "the rounding of the largest"
 
@@ -236,7 +236,7 @@ def _only_rounding_apart(first: Attempt, again: Attempt) -> bool:
     """Threads may add in another order each time. Reruns would mistake randomness for noise."""
     with suppress(Mismatch):
         gaps = [gap for gap in gaps_between(first, again) if gap.at.size]
-        return not any(gap.exact or (gap.distance > gap.rung_limit).any() for gap in gaps)
+        return not any(gap.exact or (gap.distance > gap.rewrite_limit).any() for gap in gaps)
     return False
 
 

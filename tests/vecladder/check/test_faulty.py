@@ -53,6 +53,11 @@ def iterated(step):
 upper_tail = each(lambda z: math.erfc(z / math.sqrt(2)) / 2)
 
 
+def fading_probabilities(n, rng):
+    weights = rng.uniform(0.5, 1, n) * np.exp(-np.linspace(0, 60, n))
+    return (weights / weights.sum(),)
+
+
 def masked(n, rng):
     return (np.ma.masked_greater(np.append(rng.random(n + 3), 9), 2),)
 
@@ -177,6 +182,28 @@ WITH_A_CAUSE = [
     (
         "lost precision: a small value is rounded away beside 1",
         Pair(integers(5, 8), upper_tail, lambda z: 1 - ndtr(z)),
+    ),
+    (
+        "lost precision: a small value is rounded away beside 1",
+        Pair(lambda n, rng: (np.linspace(0, 10, n),), upper_tail, lambda z: 1 - ndtr(z), (33, 200)),
+    ),
+    (
+        "lost precision: a small value is rounded away beside 1",
+        Pair(
+            lambda n, rng: (n,),
+            lambda n: np.log1p(np.geomspace(1e-20, 1, n)),
+            lambda n: np.log(1 + np.geomspace(1e-20, 1, n)),
+            (33,),
+        ),
+    ),
+    (
+        "lost precision",
+        Pair(
+            fading_probabilities,
+            lambda p: [math.fsum(p[i + 1 :]) for i in range(len(p))],
+            lambda p: 1 - p.cumsum(),
+            (33,),
+        ),
     ),
     (
         "infinity from underflow",

@@ -107,6 +107,15 @@ ROUNDING = {
         fft_convolve,
         (100, 600, 2000),
     ),
+    "fft with symmetric tails": Pair(
+        lambda n, rng: (rng.random(1), np.exp(-(np.linspace(-6, 6, n) ** 2))),
+        np.convolve,
+        fft_convolve,
+        tuple(range(9, 40, 2)),
+    ),
+    "tails that the loop loses too": Pair(
+        normal(20), each(lambda v: 1 - math.tanh(v) ** 2), lambda x: 1 - np.tanh(x) ** 2
+    ),
     "fft of whole numbers": Pair(
         lambda n, rng: (rng.integers(-5, 5, n) * 1.0, rng.integers(-5, 5, 7) * 1.0),
         np.convolve,
