@@ -1,4 +1,4 @@
-"""Quantities as people read them, the same in the terminal and on a page."""
+"""Quantities and lists as people read them, the same in the terminal and on a page."""
 
 from collections.abc import Iterable
 
@@ -40,6 +40,11 @@ def listed(words: Iterable[str]) -> str:
     """Such as "a, b and c"."""
     *most, last = words
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def single_line(text: str) -> str:
+    """Users' text with a space for each line break or other character that cannot be printed."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def _scaled(value: float, units: tuple[tuple[float, str], ...]) -> str:

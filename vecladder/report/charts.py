@@ -32,6 +32,8 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, NullLocator
 from matplotlib.transforms import Bbox
 
+from vecladder.units import single_line
+
 Kind = Literal["svg", "png"]
 
 # From the colour-blind-safe sets of Okabe and Ito (the first six) and of Paul Tol.
@@ -135,17 +137,7 @@ def legend(axes: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None
 
 
 def wrapped(text: str, letters: int = _LETTERS_IN_A_LINE) -> str:
-    return textwrap.fill(_printable(text), letters)
-
-
-def shortened(text: str, limit: int) -> str:
-    """One printable line of at most `limit` letters. Names tend to differ at their ends."""
-    text, half = _printable(text), (limit - 1) // 2
-    return text if len(text) <= limit else f"{text[:half]}…{text[-half:]}"
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return textwrap.fill(single_line(text), letters)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """EM to convergence from seeded random starts, and the best of the fits."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from rich.console import Console
@@ -10,7 +10,7 @@ from rich.progress import track
 from impls._arrays import Array, Floats
 from impls.mixture import e_step, fit, log_likelihood
 from vecladder.errors import UsageError
-from vecladder.study.mixture.data import Sample
+from vecladder.study.mixture.data import BinaryData
 
 TOLERANCE = 1e-12
 """EM has converged when an iteration gains less than this share of the log-likelihood."""
@@ -19,13 +19,13 @@ _DEFAULT_CLUSTERS = 3
 # An iteration's work is N·D·K. Both counts fall as it grows: (fewest, most, budget of work).
 _RESTARTS = (3, 20, 1e9)
 _ITERATION_LIMIT = (500, 10_000, 2e11)
-_ITERATIONS_A_CALL = 10
-_RESPONSIBILITIES_A_BLOCK = 1 << 20
+_ITERATIONS_PER_CALL = 10
+_RESPONSIBILITIES_PER_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
-class Climb:
-    """One run of EM."""
+class MixtureFit:
+    """Where EM ended from one start."""
 
     means: Floats
     weights: Floats
@@ -44,7 +44,7 @@ class Climb:
 
 @dataclass(frozen=True)
 class MixtureStudy:
-    best: Climb
+    best: MixtureFit
     """Its clusters are in order of weight, largest first."""
     curves: list[Floats]
     """The log-likelihoods of every restart."""
@@ -54,12 +54,12 @@ class MixtureStudy:
     seconds: float
 
 
-def run(sample: Sample, clusters: int | None, restarts: int | None, seed: int) -> MixtureStudy:
+def run(sample: BinaryData, clusters: int | None, restarts: int | None, seed: int) -> MixtureStudy:
     X = sample.X
     K = clusters or (len(sample.labels.names) if sample.labels else _DEFAULT_CLUSTERS)
     if len(X) < K:
         raise UsageError(f"{K} clusters need at least as many rows, not {len(X)}: lower --clusters")
-    restarts = restarts or _affordable(X.size * K, *_RESTARTS)
+    restarts = restarts or _within_budget(X.size * K, *_RESTARTS)
     streams = np.random.default_rng(seed).spawn(restarts)
 
     console = Console(stderr=True)
@@ -71,29 +71,29 @@ def run(sample: Sample, clusters: int | None, restarts: int | None, seed: int) -
         if not best:
             fit.numba_jit(X, *start, 1)  # compiles, which is not EM's time
         began = time.perf_counter()
-        climbed = _climb(X, *start)
+        fitted = _fit_to_convergence(X, *start)
         seconds += time.perf_counter() - began
-        curves.append(climbed.log_likelihoods)
-        if not best or climbed.log_likelihood > best.log_likelihood:
-            best = climbed
+        curves.append(fitted.log_likelihoods)
+        if not best or fitted.log_likelihood > best.log_likelihood:
+            best = fitted
     assert best
     order = np.argsort(-best.weights, kind="stable")
-    best = Climb(best.means[order], best.weights[order], best.log_likelihoods, best.converged)
+    best = replace(best, means=best.means[order], weights=best.weights[order])
     return MixtureStudy(best, curves, _most_likely(X, best), seed, seconds)
 
 
-def _climb(X: Array, means: Floats, weights: Floats) -> Climb:
+def _fit_to_convergence(X: Array, means: Floats, weights: Floats) -> MixtureFit:
     curve: list[float] = []
-    converged, limit = False, _affordable(X.size * len(weights), *_ITERATION_LIMIT)
+    converged, limit = False, _within_budget(X.size * len(weights), *_ITERATION_LIMIT)
     while not converged and len(curve) < limit:
-        means, weights, gained = fit.numba_jit(X, means, weights, _ITERATIONS_A_CALL)
-        curve.extend(gained)
+        means, weights, log_likelihoods = fit.numba_jit(X, means, weights, _ITERATIONS_PER_CALL)
+        curve.extend(log_likelihoods)
         converged = curve[-1] - curve[-2] <= TOLERANCE * max(abs(curve[-1]), 1)
     curve.append(log_likelihood.numba_jit(X, means, weights))
-    return Climb(means, weights, np.array(curve), converged)
+    return MixtureFit(means, weights, np.array(curve), converged)
 
 
-def _affordable(work: int, fewest: int, most: int, budget: float) -> int:
+def _within_budget(work: int, fewest: int, most: int, budget: float) -> int:
     return min(max(int(budget / work), fewest), most)
 
 
@@ -103,8 +103,8 @@ def _random_start(X: Array, K: int, rng: np.random.Generator) -> tuple[Floats, F
     return rng.uniform(0.2, 0.6, rows.shape) + 0.2 * rows, np.full(K, 1 / K)
 
 
-def _most_likely(X: Array, best: Climb) -> Array:
-    step = _RESPONSIBILITIES_A_BLOCK // len(best.weights)
+def _most_likely(X: Array, best: MixtureFit) -> Array:
+    step = _RESPONSIBILITIES_PER_BLOCK // len(best.weights)
     blocks = (X[at : at + step] for at in range(0, len(X), step))
     return np.concatenate(
         [e_step.numba_jit(block, best.means, best.weights).argmax(axis=1) for block in blocks]

@@ -14,33 +14,34 @@ from vecladder.report.charts import (
     Chart,
     canvas,
     legend,
+    log_scale,
     readouts_along,
     themed_figure,
     wrapped,
 )
-from vecladder.study.mixture.data import Sample
-from vecladder.study.mixture.em import Climb, MixtureStudy
+from vecladder.study.mixture.data import BinaryData
+from vecladder.study.mixture.em import MixtureFit, MixtureStudy
+from vecladder.units import short_size
 
 _MOST_NAMED = 100
 _MOST_TICKS = 12
 _LETTERS_ACROSS = 32
-_LETTER = 0.07 / WIDTH
+_LETTER_WIDTH = 0.07 / WIDTH
 
 
-def mean_images(best: Climb, shape: tuple[int, ...]) -> Chart:
+def mean_images(best: MixtureFit, shape: tuple[int, ...]) -> Chart:
     K = len(best.weights)
     across = max(3, K) if K <= 5 else max(5, math.ceil(math.sqrt(K)))
     down, side = math.ceil(K / across), WIDTH / across
-    title_room = 0.5 * min(side, 0.8)
-    with themed_figure(WIDTH, down * (side + title_room)) as figure:
-        tall = side / (side + title_room) / down
+    title = 0.5 * min(side, 0.8)  # inches above each image
+    height = down * (side + title)
+    with themed_figure(WIDTH, height) as figure:
+        margins = {"left": 0, "right": 1, "bottom": 0, "top": 1 - title / height}
+        panels = figure.add_gridspec(down, across, wspace=0.06, hspace=title / side, **margins)
         for k, (mean, weight) in enumerate(zip(best.means, best.weights, strict=True)):
-            row, column = divmod(k, across)
-            box = ((column + 0.03) / across, 1 - (row + 1) / down + 0.04 * tall)
-            axes = figure.add_axes((*box, 0.94 / across, 0.94 * tall))
+            axes = figure.add_subplot(panels[k])
             axes.imshow(mean.reshape(shape), cmap="gray", vmin=0, vmax=1, interpolation="none")
-            title = f"cluster {k + 1}\nweight {weight:.0%}"
-            axes.set_title(title, fontsize=min(9, 11 * side), pad=2)
+            axes.set_title(f"cluster {k + 1}\nweight {weight:.0%}", size=min(9, 11 * side), pad=2)
             axes.set_axis_off()
     return Chart(
         "means",
@@ -51,8 +52,8 @@ def mean_images(best: Climb, shape: tuple[int, ...]) -> Chart:
     )
 
 
-def mean_rows(best: Climb, sample: Sample) -> Chart:
-    axes = _grid(best.means, sample.column_names, "column", "{:.2f}")
+def mean_rows(best: MixtureFit, sample: BinaryData) -> Chart:
+    axes = _heat_map(best.means, sample.column_names, "column", "{:.2f}")
     return Chart(
         "means",
         "The chance of a 1, for each cluster and column.",
@@ -73,9 +74,7 @@ def likelihood_curves(outcome: MixtureStudy, rows: int) -> Chart:
             else:
                 line.set(color=FAINT, linewidth=0.8)
                 lines["other starts"] = line
-        axes.set_xscale("log")
-        axes.xaxis.set_major_formatter("{x:,g}")
-        axes.xaxis.set_minor_formatter("")
+        log_scale(axes.xaxis, [1, *map(len, outcome.curves)], short_size)
         axes.yaxis.set_major_locator(MaxNLocator(5))
         legend(axes, [lines[name] for name in sorted(lines)], sorted(lines))
     iterations = np.unique(np.geomspace(1, max(outcome.best.iterations, 1), 30).round())
@@ -91,7 +90,7 @@ def likelihood_curves(outcome: MixtureStudy, rows: int) -> Chart:
 
 
 def label_shares(counts: Array, names: list[str]) -> Chart:
-    axes = _grid(counts / counts.sum(axis=1, keepdims=True).clip(1), names, "label", "{:.0%}")
+    axes = _heat_map(counts / counts.sum(axis=1, keepdims=True).clip(1), names, "label", "{:.0%}")
     return Chart(
         "labels",
         "The share of each label in each cluster.",
@@ -101,7 +100,7 @@ def label_shares(counts: Array, names: list[str]) -> Chart:
     )
 
 
-def _grid(shares: Array, names: list[str], noun: str, cell_format: str) -> Axes:
+def _heat_map(shares: Array, names: list[str], noun: str, cell_format: str) -> Axes:
     """Shares from 0 to 1 as shades, a column for each cluster and a row for each name."""
     K, D = shares.shape
     named = D <= _MOST_NAMED
@@ -119,7 +118,7 @@ def _grid(shares: Array, names: list[str], noun: str, cell_format: str) -> Axes:
         if named:
             axes.set_yticks(range(1, D + 1), labels)
             box = axes.get_position()
-            left = max(box.x0, _LETTER * min(max(map(len, names)) + 4, _LETTERS_ACROSS))
+            left = max(box.x0, _LETTER_WIDTH * min(max(map(len, names)) + 4, _LETTERS_ACROSS))
             axes.set_position((left, box.y0, box.x1 - left, box.height))
         if named and K <= _MOST_TICKS:
             for (k, d), share in np.ndenumerate(shares):

@@ -7,7 +7,7 @@ import numpy as np
 from impls._arrays import Array
 from vecladder.report.tables import PrintedTable
 from vecladder.study.mixture import figures
-from vecladder.study.mixture.data import Labels, Sample
+from vecladder.study.mixture.data import BinaryData, Labels
 from vecladder.study.mixture.em import TOLERANCE, MixtureStudy
 from vecladder.study.write_up import Section, WriteUp
 from vecladder.units import counted, duration
@@ -17,7 +17,7 @@ _MOST_MEANS_LISTED = 10_000
 _SAME_PEAK = 1e-6
 
 
-def write_up(sample: Sample, outcome: MixtureStudy) -> WriteUp:
+def write_up(sample: BinaryData, outcome: MixtureStudy) -> WriteUp:
     best, (N, D) = outcome.best, sample.X.shape
     K = len(best.weights)
     answer = f"With K={K}, the best log-likelihood is {best.log_likelihood:z.4f}."
@@ -45,7 +45,7 @@ def write_up(sample: Sample, outcome: MixtureStudy) -> WriteUp:
     )
 
 
-def _clusters(sample: Sample, outcome: MixtureStudy) -> Section:
+def _clusters(sample: BinaryData, outcome: MixtureStudy) -> Section:
     best, shape = outcome.best, sample.image_shape
     sizes = np.bincount(outcome.clusters, minlength=len(best.weights))
     names = sample.column_names if sample.X.shape[1] <= _MOST_MEANS_ACROSS else []
@@ -58,18 +58,19 @@ def _clusters(sample: Sample, outcome: MixtureStudy) -> Section:
             )
         ],
         "A row is counted in the cluster where it is most likely."
-        + " Under each column is its chance of being 1." * bool(names),
+        + (" Under each column is its chance of being 1." if names else ""),
     )
     tables = [table] if names or shape else [table, _means(sample, outcome)]
     return Section(
         "The learned means",
-        "A cluster has a weight, its share of the rows, and a mean, its chance of each 1.",
+        "A cluster's weight is its share of the rows. Its mean is, for each column or pixel, the "
+        "chance that it is 1.",
         [figures.mean_images(best, shape) if shape else figures.mean_rows(best, sample)],
         tables,
     )
 
 
-def _means(sample: Sample, outcome: MixtureStudy) -> PrintedTable:
+def _means(sample: BinaryData, outcome: MixtureStudy) -> PrintedTable:
     """A row for each column, where they are too many to stand side by side."""
     K, D = outcome.best.means.shape
     shown = min(D, _MOST_MEANS_LISTED // K)
@@ -80,11 +81,11 @@ def _means(sample: Sample, outcome: MixtureStudy) -> PrintedTable:
             for name, means in zip(sample.column_names[:shown], outcome.best.means.T, strict=False)
         ],
         "The chance that a column is 1 in each cluster."
-        + f" These are the first {shown:,} of {D:,} columns." * (shown < D),
+        + (f" These are the first {shown:,} of {D:,} columns." if shown < D else ""),
     )
 
 
-def _likelihood(sample: Sample, outcome: MixtureStudy) -> Section:
+def _likelihood(sample: BinaryData, outcome: MixtureStudy) -> Section:
     best, (N, D) = outcome.best, sample.X.shape
     ends = np.array([curve[-1] for curve in outcome.curves])
     at_the_peak = np.isclose(ends, best.log_likelihood, rtol=_SAME_PEAK).sum()
@@ -99,7 +100,7 @@ def _likelihood(sample: Sample, outcome: MixtureStudy) -> Section:
             ["iterations", f"{best.iterations:,}"],
         ],
         f"EM runs until an iteration gains under {TOLERANCE:g} of the log-likelihood. Between "
-        "values of K on the same data, the lower BIC is the better.",
+        "values of K on the same data, prefer the lower BIC (Bayesian information criterion).",
     )
     return Section(
         "The likelihood",

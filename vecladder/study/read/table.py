@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from impls._arrays import Array
 from vecladder.errors import UsageError
-from vecladder.report.charts import shortened
-from vecladder.units import counted
+from vecladder.units import counted, single_line
+
+_LONGEST_TEXT = 60
 
 
 class Table(ABC):
@@ -30,7 +31,7 @@ class Table(ABC):
         """Every row of these columns. A cell that is not a finite number is refused."""
         values = self._numbers(columns)
         for which, row in (("First", 0), ("Last", -1)):
-            shown = listed([f"{value:.10g}" for value in values[row, :9]], 8)
+            shown = first_few([f"{value:.10g}" for value in values[row, :9]], 8)
             self.note(f"{which} row used: row {self.row_numbers[row]}, read as {shown}.")
         return values
 
@@ -54,12 +55,9 @@ class Table(ABC):
 
     def find(self, wanted: str) -> int:
         """A column by its name, by its name in another case, or by its number."""
-        for spelling in (plain, lambda name: plain(name).casefold()):
-            found = [
-                i
-                for i, name in enumerate(self.names)
-                if name and spelling(name) == spelling(wanted)
-            ]
+        names, wanted = [normalized(name) for name in self.names], normalized(wanted)
+        for case in (str, str.casefold):
+            found = [i for i, name in enumerate(names) if name and case(name) == case(wanted)]
             if len(found) > 1:
                 raise UsageError(
                     f"columns {found[0] + 1} and {found[1] + 1} of {self.source} are both named "
@@ -69,10 +67,10 @@ class Table(ABC):
                 return found[0]
         if wanted.isdecimal() and 1 <= int(wanted) <= len(self.names):
             return int(wanted) - 1
-        names = [name for name in self.names if name]
+        names = [name for name in names if name]
         raise UsageError(
             f"{self.source} has no column {wanted!r}: give a number from 1 to {len(self.names)}"
-            + (f", or one of {listed(names)}" if names else "")
+            + (f", or one of {first_few(names)}" if names else "")
         )
 
     def only_column(self, role: str, option: str) -> int:
@@ -108,15 +106,17 @@ def decoded(content: bytes, source: str, encoding: str) -> str:
         ) from None
 
 
-def plain(text: str) -> str:
+def normalized(text: str) -> str:
     """One spelling for texts that look alike: macOS stores é as two characters."""
     return unicodedata.normalize("NFC", text).strip().rstrip("\0")
 
 
-def listed(names: Sequence[str], most: int = 12) -> str:
+def first_few(names: Sequence[str], most: int = 12) -> str:
+    """Such as "a, b, c, …"."""
     return ", ".join(map(brief, names[:most])) + (", …" if len(names) > most else "")
 
 
 def brief(text: str) -> str:
-    """Users' text, fit for one line of a message or a table."""
-    return shortened(plain(text), 60)
+    """Users' text, fit for one line of a message or a table. Names tend to differ at their ends."""
+    text, half = single_line(normalized(text)), (_LONGEST_TEXT - 1) // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}…{text[-half:]}"

@@ -16,25 +16,26 @@ _SUMMARY = re.compile(
 _MOST_AT_THE_END = 8
 
 
-def summary_words(cells: Array) -> dict[int, str]:
+def summary_words(columns: list[list[str]]) -> dict[int, str]:
     """The rows that call themselves a total or the like, with the word that they use."""
-    words = {cell for cell in cells.flat if cell[:1].isalpha()}
+    words = {cell for column in columns for cell in column if cell[:1].isalpha()}
     said = {cell: found[0].lower() for cell in words if (found := _SUMMARY.search(cell.strip()))}
-    return {i: said[c] for i, row in enumerate(cells if said else ()) for c in row if c in said}
+    rows = enumerate(zip(*columns, strict=True) if said else ())
+    return {i: said[cell] for i, row in rows for cell in row if cell in said}
 
 
-def sure_totals(values: Array, rows: Array, words: dict[int, str]) -> list[int]:
-    """The rows that both say and show that they sum up the others, or those just above them.
+def confirmed_totals(values: Array, rows: Array, words: dict[int, str]) -> list[int]:
+    """The rows that are called a total and do equal the sum or mean of the others, or of a group.
 
     A word counts only if each of its rows adds up, since "average" may be a rating.
     """
     places, doubted = np.searchsorted(rows, list(words)), set()
-    of_all = _summaries(np.delete(values, places, axis=0)) if words else []
+    of_all = _sum_and_mean(np.delete(values, places, axis=0)) if words else []
     for start, place, word in zip([0, *places + 1], places, words.values(), strict=False):
         row = values[place]
-        ways = [] if word in doubted else [*of_all, *_summaries(values[start:place])]
+        candidates = [] if word in doubted else [*of_all, *_sum_and_mean(values[start:place])]
         # Spreadsheets save the digits that they show.
-        found = np.any([np.isclose(row, way, rtol=5e-3, atol=0) for way in ways], axis=0)
+        found = np.any([np.isclose(row, each, rtol=5e-3, atol=0) for each in candidates], axis=0)
         if not (found.any() and (found | np.isnan(row)).all()):
             doubted.add(word)
     return [row for row, word in words.items() if word not in doubted]
@@ -43,7 +44,7 @@ def sure_totals(values: Array, rows: Array, words: dict[int, str]) -> list[int]:
 def refuse_likely_totals(
     source: str, values: Array, rows: Array, words: dict[int, str], options: ReadOptions
 ) -> None:
-    """The first or last rows, where they only say or only show that they are totals."""
+    """Refuse a first or last row that is only called a total, or only adds up like one."""
     end, said = len(rows), list(words.values())
     while end > 1 and said.count(words.get(rows[end - 1], "")) == 1:
         end -= 1
@@ -62,7 +63,7 @@ def refuse_likely_totals(
         )
 
 
-def _summaries(group: Array) -> list[Array]:
+def _sum_and_mean(group: Array) -> list[Array]:
     return [group.sum(axis=0), group.mean(axis=0)] if len(group) else []
 
 

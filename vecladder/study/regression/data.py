@@ -67,7 +67,7 @@ def _diabetes() -> Table:
     table = ArrayTable(
         "scikit-learn's diabetes data", values, [*study.feature_names, "progression"]
     )
-    table.notes.append(
+    table.note(
         "The target is how far the disease had progressed a year after the other measurements "
         "(Efron, Hastie, Johnstone and Tibshirani, 2004)."
     )

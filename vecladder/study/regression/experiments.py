@@ -33,7 +33,8 @@ PATH_ITERATIONS = 1000
 BATCH_LIMIT = 2.0
 BLOWN_UP = 1e6  # for θ and the cost, which start below 1 and should stay there
 
-_BATCH_PATH_RATE, _STOCHASTIC_PATH_RATE = 0.1, 0.01
+_UPDATES = {"batch": batch_update.numba_jit, "stochastic": stochastic_update.numba_jit}
+_PATH_RATES = {"batch": 0.1, "stochastic": 0.01}
 _GRID_SIDE = 100
 _ROUNDING = 1e-24  # the cost of a perfect fit is rounding alone, and no two methods round alike
 _TIMING_SECONDS = 0.05
@@ -65,16 +66,22 @@ class Descent:
 class RegressionStudy:
     mean: Floats
     std: Floats
-    batch: Descent
-    stochastic: Descent
+    descents: dict[str, Descent]
+    """Batch and stochastic, at the user's rate."""
     ours: dict[str, Fit]
     theirs: dict[str, Fit]
+    """Those of scikit-learn."""
     scaler_difference: float
     sweep_costs: Floats
     largest_stable: dict[str, float]
     """For each descent, the largest of RATES at which it converges."""
     surface: tuple[Floats, Floats, Floats]
     paths: dict[str, Descent]
+    """The descents that are drawn on the surface, at rates of their own."""
+
+    @property
+    def iterations(self) -> int:
+        return len(self.descents["batch"].costs) - 1
 
     @property
     def optimum(self) -> Fit:
@@ -89,37 +96,29 @@ class RegressionStudy:
 def run(points: Points, rate: float, iterations: int) -> RegressionStudy:
     Z, mean, std = standardize.numba_jit(points.xy)
     problem = _Problem(Z)
-    batch = problem.descend(batch_update.numba_jit, rate, iterations)
-    stochastic = problem.descend(stochastic_update.numba_jit, rate, iterations)
-    ours = {
-        "batch": problem.time_descent(batch_update.numba_jit, batch),
-        "stochastic": problem.time_descent(stochastic_update.numba_jit, stochastic),
-        "normal equation": problem.time_solver(normal_equation.numba_jit),
-    }
+    descents = {name: problem.descend(each, rate, iterations) for name, each in _UPDATES.items()}
+    ours = {name: problem.time_descent(each, descents[name]) for name, each in _UPDATES.items()}
+    ours["normal equation"] = problem.time_solver(normal_equation.numba_jit)
     theirs = {
         "LinearRegression": problem.time_solver(_linear_regression),
-        "SGDRegressor, as ours": problem.time_sgd_as_ours(stochastic, ours["stochastic"]),
+        "SGDRegressor, as ours": problem.time_sgd_as_ours(
+            descents["stochastic"], ours["stochastic"]
+        ),
         "SGDRegressor, default": problem.time_sgd({"random_state": 0}),
     }
     return RegressionStudy(
         mean,
         std,
-        batch,
-        stochastic,
+        descents,
         ours,
         theirs,
         scaler_difference=abs(StandardScaler().fit_transform(points.xy) - Z).max(),
         sweep_costs=rate_sweep.numba_jit(RATES, problem.X, problem.y, SWEEP_UPDATES),
-        largest_stable={
-            "batch": problem.largest_stable(batch_update.numba_jit),
-            "stochastic": problem.largest_stable(stochastic_update.numba_jit),
-        },
+        largest_stable={name: problem.largest_stable(each) for name, each in _UPDATES.items()},
         surface=problem.surface(),
         paths={
-            "batch": problem.descend(batch_update.numba_jit, _BATCH_PATH_RATE, PATH_ITERATIONS),
-            "stochastic": problem.descend(
-                stochastic_update.numba_jit, _STOCHASTIC_PATH_RATE, PATH_ITERATIONS
-            ),
+            name: problem.descend(each, _PATH_RATES[name], PATH_ITERATIONS)
+            for name, each in _UPDATES.items()
         },
     )
 
@@ -151,7 +150,9 @@ class _Problem:
         b, *moved = (update(theta, self.X, self.y, rate) for theta in np.eye(3, 2, k=-1))
         A = np.array(moved) - b
         # Beside a huge b, A is lost to rounding. Such a step has blown up anyway.
-        return bool(abs(b).max() < BLOWN_UP and np.isfinite(A).all() and _radius(A) <= 1 + 1e-12)
+        if not (abs(b).max() < BLOWN_UP and np.isfinite(A).all()):
+            return False
+        return bool(abs(np.linalg.eigvals(A)).max() <= 1 + 1e-12)
 
     def largest_stable(self, update: Update) -> float:
         return next((rate for rate in RATES[::-1] if self.is_stable(update, rate)), math.nan)
@@ -198,10 +199,6 @@ class _Problem:
             if self.cost(rerun()[0]) <= self.goal:
                 return Fit(theta, self.cost(theta), steps, _best_time(rerun))
         return Fit(theta, self.cost(theta), diverges=bool(abs(theta).max() > BLOWN_UP))
-
-
-def _radius(A: Floats) -> float:
-    return abs(np.linalg.eigvals(A)).max()
 
 
 def _linear_regression(X: Floats, y: Floats) -> Floats:

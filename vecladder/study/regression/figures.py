@@ -6,9 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
 
 from impls._arrays import Array, Floats
 from vecladder.report.charts import (
@@ -19,6 +17,7 @@ from vecladder.report.charts import (
     Readout,
     canvas,
     legend,
+    log_scale,
     readouts_along,
 )
 from vecladder.study.regression.data import Points
@@ -52,13 +51,13 @@ def moving_line(points: Points, outcome: RegressionStudy, name: str, descent: De
         axes,
         f"{name.capitalize()} descent",
         f"The thin lines are those after {', '.join(map(str, shown[:-1]))} iterations."
-        + " It diverges: lines far off the chart are left out." * descent.diverges,
-        _at_the_rows(points, {f"line after {last:,}": lines[-1]}),
+        + (" It diverges: lines far off the chart are left out." if descent.diverges else ""),
+        _readouts(points, {f"line after {last:,}": lines[-1]}),
     )
 
 
 def cost_curves(outcome: RegressionStudy) -> Chart:
-    descents = {"batch": outcome.batch, "stochastic": outcome.stochastic}
+    descents = outcome.descents
     with canvas("iteration", "cost") as axes:
         lines = [
             _plot(axes, *_until_off_the_chart(descent.costs), name)
@@ -66,8 +65,7 @@ def cost_curves(outcome: RegressionStudy) -> Chart:
         ]
         lines.append(axes.axhline(outcome.optimum.cost, color=INK, linestyle=":", linewidth=1))
         if any(descent.diverges or descent.costs.max() > 10 for descent in descents.values()):
-            axes.set(yscale="log", ylim=(0.01, BLOWN_UP))
-            _label_decades(axes.yaxis)
+            log_scale(axes.yaxis, (0.01, BLOWN_UP), "{:g}".format)
         legend(axes, lines, [*descents, "optimum"])
     return Chart(
         "cost",
@@ -77,7 +75,7 @@ def cost_curves(outcome: RegressionStudy) -> Chart:
         "An iteration reads every row once. Batch descent then takes one step; stochastic descent "
         "has taken one for each row.",
         readouts_along(
-            dict(zip(descents, lines, strict=False)), range(len(outcome.batch.costs)), "iteration"
+            dict(zip(descents, lines, strict=False)), range(outcome.iterations + 1), "iteration"
         ),
     )
 
@@ -93,7 +91,7 @@ def final_lines(points: Points, outcome: RegressionStudy) -> Chart:
         axes,
         "Final lines and their costs",
         "The normal equation gives the best line. A descent that has arrived lies under it.",
-        _at_the_rows(points, dict(zip(fits, lines, strict=True))),
+        _readouts(points, dict(zip(fits, lines, strict=True))),
     )
 
 
@@ -101,8 +99,8 @@ def rate_curve(outcome: RegressionStudy) -> Chart:
     with canvas("learning rate α", f"cost after {SWEEP_UPDATES} updates") as axes:
         line = _plot(axes, RATES, outcome.sweep_costs, "batch")
         unstable = axes.axvspan(BATCH_LIMIT, RATES[-1], color=PALETTE[1], alpha=0.15, linewidth=0)
-        axes.set(xscale="log", xlim=RATES[[0, -1]], ylim=(-0.05, 1))
-        _label_decades(axes.xaxis)
+        log_scale(axes.xaxis, RATES, "{:g}".format)
+        axes.set(xlim=RATES[[0, -1]], ylim=(-0.05, 1))
         legend(axes, [line, unstable], ["batch", "diverges"])
     alt = f"Cost against learning rate: lowest near 1, and off the chart above {BATCH_LIMIT:g}."
     return Chart(
@@ -162,7 +160,7 @@ def _dots(points: Points) -> Floats:
     return points.xy[np.random.default_rng(0).choice(count, min(count, MOST_DOTS), replace=False)]
 
 
-def _at_the_rows(points: Points, lines: dict[str, Line2D]) -> list[Readout]:
+def _readouts(points: Points, lines: dict[str, Line2D]) -> list[Readout]:
     """The lines' heights, each time with a dot that is drawn there."""
     dots = dict(_dots(points).tolist())
     return [
@@ -179,11 +177,6 @@ def _draw_line(axes: Axes, outcome: RegressionStudy, theta: Floats, name: str) -
 
 def _plot(axes: Axes, x: Array, y: Floats, name: str) -> Line2D:
     return axes.plot(x, y, color=_COLOURS[name], linestyle=_DASHES[name])[0]
-
-
-def _label_decades(axis: Axis) -> None:
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_locator(NullLocator())
 
 
 def _until_off_the_chart(costs: Floats) -> tuple[Array, Floats]:

@@ -25,7 +25,6 @@ _CLOSE = f"within {CLOSE_ENOUGH:.1%} of the optimal cost"
 def write_up(points: Points, outcome: RegressionStudy) -> WriteUp:
     intercept, slope = _line(outcome, outcome.optimum.theta)
     term = f"- {slope[1:]}" if slope.startswith("-") else f"+ {slope}"
-    descents = {"batch": outcome.batch, "stochastic": outcome.stochastic}
     return WriteUp(
         title="Least squares, three ways",
         subtitle=f"{points.y_name} against {points.x_name}: {len(points.xy):,} rows of "
@@ -34,13 +33,13 @@ def write_up(points: Points, outcome: RegressionStudy) -> WriteUp:
         f"It explains {1 - 2 * outcome.optimum.cost:z.1%} of the variance.",
         warnings=[
             f"The {_divergence(outcome, name, descent)}"
-            for name, descent in descents.items()
+            for name, descent in outcome.descents.items()
             if descent.diverges
         ],
         notes=points.notes,
         sections=[
-            _moving_lines(points, outcome, descents),
-            _costs(outcome, descents),
+            _moving_lines(points, outcome),
+            _costs(outcome),
             _final_lines(points, outcome),
             _rates(outcome),
             _surface(outcome),
@@ -49,33 +48,33 @@ def write_up(points: Points, outcome: RegressionStudy) -> WriteUp:
     )
 
 
-def _moving_lines(
-    points: Points, outcome: RegressionStudy, descents: dict[str, Descent]
-) -> Section:
+def _moving_lines(points: Points, outcome: RegressionStudy) -> Section:
+    rate = outcome.descents["batch"].rate
     thinned = f" The charts draw {figures.MOST_DOTS:,} rows picked at random; the fits use all."
     return Section(
         "1. The line as it moves",
-        f"Both columns are standardized. From θ=0, each descent makes "
-        f"{len(outcome.batch.costs) - 1:,} iterations at α={outcome.batch.rate:g}: batch updates, "
-        "or stochastic passes over the rows in order."
-        + thinned
-        * (len(points.xy) > figures.MOST_DOTS),
-        [figures.moving_line(points, outcome, *named) for named in descents.items()],
+        "Both columns are standardized to mean 0 and variance 1. From θ=0, each descent makes "
+        f"{outcome.iterations:,} iterations at the learning rate α={rate:g}: batch updates, or "
+        "stochastic passes over the rows in order."
+        + (thinned if len(points.xy) > figures.MOST_DOTS else ""),
+        [figures.moving_line(points, outcome, *named) for named in outcome.descents.items()],
     )
 
 
-def _costs(outcome: RegressionStudy, descents: dict[str, Descent]) -> Section:
+def _costs(outcome: RegressionStudy) -> Section:
     def progress(fit: Fit) -> str:
         if fit.steps:
             return f"is {_CLOSE} at iteration {fit.steps:,}"
         return "diverges" if fit.diverges else f"does not come {_CLOSE}"
 
-    finding = " ".join(f"{n.capitalize()} descent {progress(outcome.ours[n])}." for n in descents)
-    last = len(outcome.batch.costs) - 1
+    finding = " ".join(
+        f"{n.capitalize()} descent {progress(outcome.ours[n])}." for n in outcome.descents
+    )
+    last = outcome.iterations
     table = PrintedTable(
-        ["iteration", *descents],
+        ["iteration", *outcome.descents],
         [
-            [f"{at:,}", *(_cost(descent.costs[at]) for descent in descents.values())]
+            [f"{at:,}", *(_cost(descent.costs[at]) for descent in outcome.descents.values())]
             for at in sorted({0, last, *(10**power for power in range(len(str(last))))})
         ],
         "The cost is Σ error² / 2m, in standardized units.",
@@ -101,7 +100,7 @@ def _rates(outcome: RegressionStudy) -> Section:
             [
                 f"{RATES[at]:.3g}",
                 _cost(outcome.sweep_costs[at]),
-                "diverges" * (at >= first_unstable),
+                "diverges" if at >= first_unstable else "",
             ]
             for at in sorted({*map(int, shown), first_unstable - 1, first_unstable})
         ],
@@ -136,17 +135,18 @@ def _surface(outcome: RegressionStudy) -> Section:
         "Stochastic descent at a constant rate ends where the last rows pull it."
     )
     for name, path in outcome.paths.items():
-        finding += f" Here {_divergence(outcome, name, path)}" * path.diverges
+        if path.diverges:
+            finding += f" Here {_divergence(outcome, name, path)}"
     return Section("5. The cost surface", finding, [figures.contours(outcome)], [table])
 
 
 def _scikit_learn(outcome: RegressionStudy) -> Section:
-    race = PrintedTable(
+    times_table = PrintedTable(
         ["method", "iterations", f"time to {CLOSE_ENOUGH:.1%}"],
         [
             [name, f"{fit.steps:,}", duration(fit.seconds)]
             if fit.seconds is not None
-            else [name, "diverges" * fit.diverges, "not reached"]
+            else [name, "diverges" if fit.diverges else "", "not reached"]
             for name, fit in (outcome.ours | outcome.theirs).items()
         ],
         f"What it takes to come {_CLOSE}, before the method stops. "
@@ -158,9 +158,12 @@ def _scikit_learn(outcome: RegressionStudy) -> Section:
         f"StandardScaler's values differ from ours by at most {outcome.scaler_difference:.1g}. "
         "SGDRegressor runs with no penalty: once as ours, at our constant rate and in row order, "
         "and once with its default falling rate, shuffling and stopping rule."
-        + " Since ours diverges, the first is not run."
-        * outcome.stochastic.diverges,
-        tables=[_coefficients(outcome, outcome.theirs), race],
+        + (
+            " Since ours diverges, the first is not run."
+            if outcome.ours["stochastic"].diverges
+            else ""
+        ),
+        tables=[_coefficients(outcome, outcome.theirs), times_table],
     )
 
 

@@ -13,7 +13,9 @@ def files(tmp_path):
     def saved(*contents):
         paths = [tmp_path / f"{at}.npy" for at in range(len(contents))]
         for path, content in zip(paths, contents, strict=True):
-            path.write_text(content) if isinstance(content, str) else np.save(path, content)
+            path.write_text(content, "utf-8") if isinstance(content, str) else np.save(
+                path, content
+            )
         return paths
 
     return saved
@@ -49,6 +51,13 @@ def test_grey_images_are_cut_at_the_middle_of_their_range(files, content):
     sample = load(files(content))
     assert sample.image_shape == (8, 8)
     assert (sample.X.reshape(GREY.shape) == (GREY > 127)).all()
+
+
+def test_a_square_number_of_columns_is_an_image_unless_their_names_say_otherwise(files):
+    rows = as_csv((GREY > 127).reshape(20, 64).astype(int))
+    pixels, questions = [f"pixel{at}" for at in range(64)], [*map(chr, range(0x410, 0x450))]
+    assert load(files(as_csv([pixels]) + "\n" + rows)).image_shape == (8, 8)
+    assert load(files(as_csv([questions]) + "\n" + rows)).image_shape is None
 
 
 def test_a_threshold_makes_any_table_binary(files):

@@ -5,11 +5,11 @@ from scipy.stats import bernoulli
 
 from vecladder.errors import UsageError
 from vecladder.study.mixture import em
-from vecladder.study.mixture.data import Sample, load
+from vecladder.study.mixture.data import BinaryData, load
 
 MEANS = np.kron(np.eye(3), np.ones(10)) * 0.8 + 0.1
 TRUTH = np.repeat([0, 1, 2], [150, 100, 50])
-PLANTED = Sample(
+PLANTED = BinaryData(
     "test", np.random.default_rng(0).random((300, 30)) < MEANS[TRUTH], [], None, None, []
 )
 
@@ -21,7 +21,7 @@ def test_carcinoma_reaches_the_published_likelihoods(shared, K, published):
 
 
 def test_planted_clusters_are_found_largest_first(monkeypatch):
-    monkeypatch.setattr(em, "_RESPONSIBILITIES_A_BLOCK", 200)
+    monkeypatch.setattr(em, "_RESPONSIBILITIES_PER_BLOCK", 200)
     outcome = em.run(PLANTED, None, 5, 0)
     assert (outcome.clusters == TRUTH).all()
     np.testing.assert_allclose(outcome.best.means, MEANS, atol=0.15)
@@ -43,7 +43,7 @@ def test_the_seed_decides_the_starts():
     assert len({first[0][0], first[1][0], other[0][0]}) == 3
 
 
-def test_a_climb_that_runs_out_of_iterations_says_so(monkeypatch):
+def test_a_fit_that_runs_out_of_iterations_says_so(monkeypatch):
     monkeypatch.setattr(em, "_ITERATION_LIMIT", (10, 10, 0))
     assert not em.run(PLANTED, 8, 1, 0).best.converged
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vecladder.errors import UsageError
-from vecladder.study.read import cells, read_tables
+from vecladder.study.read import read_tables
 from vecladder.study.read.table import decoded
 from vecladder.study.read.text import TextTable
 from vecladder.study.read_options import ReadOptions
@@ -77,6 +77,10 @@ FORMS = {
         CSV.replace(",310", ",$310").replace("-", "-$").replace("1475", '"$1,475"'),
         UNNAMED,
     ),
+    "a currency for each column": (
+        "$1200,2,£310.5\n$850,1,-£0.25\n$1990,4,£1475\n$1400,3,£12.125\n",
+        UNNAMED,
+    ),
     "markdown": (
         "|" + (HEADER + "--,--,--\n" + CSV).replace(",", " | ").replace("\n", "|\n|"),
         NAMES,
@@ -138,7 +142,7 @@ FAULTS = {
     "underscore": (CSV.replace("1475", "14_75"), "row 3, column 3"),
     "two currencies": ("a,b,c\n1,2,$3\n4,5,€6\n", r"row 3, column 3 \(c\): '€6'"),
     "units in every row": ("a,b,c\n1,2,3 kg\n4,5,6 kg\n", r"row 2, column 3 \(c\): '3 kg'"),
-    "long row far down": ("5,2\n" * 300 + "1," * 20 + "1\n", "row 301 has too many cells"),
+    "long row far down": ("5,2\n" * 300 + "1," * 20 + "1\n", "row 301: .* has 21 cells, not 2"),
     "name above decimal commas": ("size\n2,5\n3,1\n", "'2,5' is ambiguous. Add --separator"),
     "spaces part cells and thousands": ("a b\n1 200 5 100\n2 350 7 250\n", "'1 200' is ambig"),
     "thousands spaces alone": ("1 200\n2 050\n", "'1 200' is ambiguous. Add --separator"),
@@ -153,6 +157,8 @@ FAULTS = {
     "ambiguous comma": ("1;2,500\n2;3,750\n", "row 1, column 2: '2,500' is ambiguous"),
     "ambiguous point": ("1;2.500\n2;3.750\n", "row 1, column 2: '2.500' is ambiguous"),
     "open quote": (CSV.replace("850", '"850'), "row 2: a quotation mark"),
+    "open quote in a column that is not used": ('1,2,a\n3,4,"b\n5,6,c\n', "row 2: a quotation"),
+    "a second currency far down": ("$1,2\n" * 30_000 + "€1,2\n", "row 30001, column 1: '€1'"),
     "empty": (" \n\n", "is empty"),
     "header only": (HEADER, "no row of numbers"),
 }
@@ -240,8 +246,7 @@ def test_a_fault_in_an_unused_column_does_no_harm():
     assert table(CSV.replace(",1,", ",n/a,")).numbers([0, 2])[1].tolist() == [850, -0.25]
 
 
-def test_rows_past_the_first_block_keep_their_values_and_their_numbers(monkeypatch):
-    monkeypatch.setattr(cells, "_BLOCK_CELLS", 20_000)
+def test_rows_past_the_first_block_keep_their_values_and_their_numbers():
     rows = [f"{i};{i % 7}" for i in range(25_000)]
     rows[24_000] = "24000;2,5"
     values = np.array(numbers("\n".join(rows)))

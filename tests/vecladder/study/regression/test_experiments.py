@@ -40,7 +40,7 @@ def test_the_line_is_in_the_original_units(falling, outcome):
 def test_batch_descent_comes_close_when_its_closed_form_says(falling, outcome):
     r = np.corrcoef(*falling.xy.T)[0, 1]
     excess = r**2 / 2 * 0.995 ** (2 * np.arange(801))
-    np.testing.assert_allclose(outcome.batch.costs, (1 - r**2) / 2 + excess)
+    np.testing.assert_allclose(outcome.descents["batch"].costs, (1 - r**2) / 2 + excess)
     assert outcome.ours["batch"].steps == np.flatnonzero(excess <= 0.001 * (1 - r**2) / 2)[0]
     assert outcome.ours["batch"].seconds > 0
 
@@ -65,7 +65,7 @@ def test_too_few_iterations_are_not_reached(falling):
 
 @pytest.mark.parametrize(("rate", "diverges"), [(1.99, False), (2.001, True), (1e300, True)])
 def test_batch_descent_diverges_above_two_however_slowly(falling, rate, diverges):
-    assert run(falling, rate, 5).batch.diverges == diverges
+    assert run(falling, rate, 5).descents["batch"].diverges == diverges
 
 
 def test_the_largest_stable_rates_are_the_last_that_do_not_blow_up(falling, outcome):
