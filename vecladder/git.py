@@ -3,8 +3,10 @@
 Keep to plumbing and `status`: `git diff` and `git describe --dirty` rewrite the index in passing.
 """
 
+import io
 import os
 import subprocess
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -15,12 +17,13 @@ _SETTINGS = {"GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT"}
 _READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0"}
 
 
-def git(folder: Path, *arguments: str, **environment: str) -> str:
-    """What git prints in `folder`, less the last newline. A failure is a `UsageError`."""
-    return _run(["-C", str(folder), *arguments], outside_hook() | _READ_ONLY | environment)
+def git(folder: Path, *arguments: str, stdin: str = "", **environment: str) -> str:
+    """What git prints in `folder`, without the last newline. A failure is a `UsageError`."""
+    variables = environment_without_hook() | _READ_ONLY | environment
+    return _run(["-C", str(folder), *arguments], variables, stdin)
 
 
-def outside_hook() -> dict[str, str]:
+def environment_without_hook() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _hook_variables()}
 
 
@@ -28,6 +31,28 @@ def outside_hook() -> dict[str, str]:
 def _hook_variables() -> frozenset[str]:
     """What git sets for a hook. Inherited, they aim every git command at the commit being made."""
     return frozenset(_run(["rev-parse", "--local-env-vars"], dict(os.environ)).split()) - _SETTINGS
+
+
+def top_level(folder: Path) -> Path:
+    """The top of the working tree that holds the folder."""
+    return Path(git(folder, "rev-parse", "--show-toplevel")).resolve()
+
+
+def log(folder: Path, line_format: str, *arguments: str) -> list[str]:
+    """One line for each commit, as text that can be printed whatever the commit's encoding."""
+    options = ["-z", "--no-show-signature", "--encoding=UTF-8", f"--format={line_format}"]
+    output = git(folder, "log", *options, *arguments, "--")
+    return output.encode(errors="surrogateescape").decode(errors="replace").split("\0")[:-1]
+
+
+def read_blobs(folder: Path, blobs: list[str]) -> Iterator[bytes]:
+    """The content of each, from one call of git."""
+    if blobs:
+        text = git(folder, "cat-file", "--batch=%(objectsize)", stdin="\n".join([*blobs, ""]))
+        output = io.BytesIO(text.encode(errors="surrogateescape"))
+        for _ in blobs:
+            yield output.read(int(output.readline()))
+            output.readline()
 
 
 def describe(folder: Path) -> str | None:
@@ -59,10 +84,10 @@ def is_shallow(folder: Path) -> bool:
     return git(folder, "rev-parse", "--is-shallow-repository") == "true"
 
 
-def _run(arguments: list[str], environment: dict[str, str]) -> str:
+def _run(arguments: list[str], environment: dict[str, str], stdin: str = "") -> str:
     try:
         done = subprocess.run(
-            ["git", *arguments], capture_output=True, stdin=subprocess.DEVNULL, env=environment
+            ["git", *arguments], capture_output=True, input=stdin.encode(), env=environment
         )
     except OSError as error:
         raise UsageError(f"cannot run git: {error.strerror}") from None

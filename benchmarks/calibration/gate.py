@@ -15,7 +15,7 @@ from pathlib import Path
 
 import click
 
-from vecladder.git import outside_hook
+from vecladder.git import environment_without_hook
 from vecladder.project.versions import scratch_folder
 
 # For each ladder: its input, its reference, and the package's rewrite.
@@ -117,7 +117,9 @@ def make_repository(root: Path) -> None:
 
 def run(root: Path, *command: str, check: bool = False) -> tuple[int, float]:
     start = time.perf_counter()
-    done = subprocess.run(command, cwd=root, env=outside_hook(), capture_output=True, check=check)
+    done = subprocess.run(
+        command, cwd=root, env=environment_without_hook(), capture_output=True, check=check
+    )
     return done.returncode, time.perf_counter() - start
 
 

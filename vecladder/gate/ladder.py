@@ -1,6 +1,5 @@
 """One ladder on the base and on the working tree: survey it, then time it in pairs of processes."""
 
-import filecmp
 import random
 import time
 from collections.abc import Iterable
@@ -19,7 +18,8 @@ from vecladder.measure.supply import Supply
 from vecladder.plan.grid import combinations
 from vecladder.project.config import Project
 from vecladder.project.imports import Version
-from vecladder.project.ladders import candidates, is_code_under_test, label
+from vecladder.project.ladders import is_code_under_test, label, runnable_copies
+from vecladder.project.versions import same_text
 from vecladder.settings import Settings
 from vecladder.worker.bench import Bench
 from vecladder.worker.manager import Worker
@@ -66,10 +66,12 @@ class _Comparison:
     def __init__(self, now: Side, name: str, terms: Terms, outcome: GateResult) -> None:
         self._now, self._name, self._terms, self._outcome = now, name, terms, outcome
         is_code = is_code_under_test(now.file, terms.project, terms.working)
-        sides = [Side(*each) for each in candidates(now.file, is_code, terms.working, terms.base)]
+        sides = [
+            Side(*each) for each in runnable_copies(now.file, is_code, terms.working, terms.base)
+        ]
         self._own = next((side for side in sides if side.file != now.file), None)
         """The base's own copy of the ladder file."""
-        self._is_edited = not (self._own and filecmp.cmp(self._own.file, now.file, shallow=False))
+        self._is_edited = not (self._own and same_text(self._own.file, now.file))
         self._bases = sides if self._is_edited else sides[:1]
 
     def run(self) -> None:

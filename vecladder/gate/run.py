@@ -10,7 +10,7 @@ from vecladder.errors import UsageError, one_line
 from vecladder.gate.findings import GateResult, Row
 from vecladder.gate.ladder import Terms, compare_ladder
 from vecladder.gate.output import as_text
-from vecladder.git import git, resolve
+from vecladder.git import log, resolve, top_level
 from vecladder.load.targets import called, ladder_files, project_files
 from vecladder.measure.threads import with_free_cores
 from vecladder.project.config import Project, find_project, read_project, required_project
@@ -58,9 +58,11 @@ def _compare(
     scratch: Path,
 ) -> None:
     # Ladders that are named need no table.
-    project = (find_project() or _whole_repository()) if targets else required_project()
+    project = (
+        (find_project() or Project(top_level(Path.cwd()), ())) if targets else required_project()
+    )
     commit = resolve(project.root, outcome.base)
-    outcome.base = git(project.root, "log", "-1", "--no-show-signature", "--format=%h %s", commit)
+    (outcome.base,) = log(project.root, "%h %s", "-1", commit)
     click.echo(printable(f"Comparing the working tree with {outcome.base}\n"))
     base = commit_version(project, commit, scratch / "old")
     working = working_version(project, scratch / "new")
@@ -80,16 +82,14 @@ def _compare(
     ]
 
 
-def _whole_repository() -> Project:
-    return Project(Path(git(Path.cwd(), "rev-parse", "--show-toplevel")).resolve(), ())
-
-
 def _choose(
     project: Project, targets: Sequence[str], base: Version
 ) -> tuple[list[Path], list[Path]]:
     """(the ladders to compare, those that the base had and the working tree does not list)."""
-    root = base.place_of(project.root)
-    inside = tuple(base.place_of(p) for p in project.ladders if p.is_relative_to(base.working_tree))
+    root = base.counterpart(project.root)
+    inside = tuple(
+        base.counterpart(p) for p in project.ladders if p.is_relative_to(base.working_tree)
+    )
     had = project_files(read_project(root) or replace(project, ladders=inside))
     listed = project_files(project)
     lost = [

@@ -35,9 +35,9 @@ class Side:
 
     def ran_own_code(self, worker: Worker) -> bool:
         """Whether the process has imported any of it. Any other version's code is an error."""
-        own, strays = worker.run(steps.imported, self.version)
-        if strays:
-            raise UsageError(f"it imported {strays[0]}, which is not the version under test")
+        own, foreign = worker.run(steps.imported, self.version)
+        if foreign:
+            raise UsageError(f"it imported {foreign[0]}, which is not the version under test")
         return bool(own)
 
     def readable(self, text: str) -> str:

@@ -15,7 +15,7 @@ from vecladder.measure.calls import SETUP, prepared_arguments
 from vecladder.measure.memory import peak_bytes
 from vecladder.measure.supply import RungToTime, Supply
 from vecladder.project.imports import Version
-from vecladder.project.ladders import portable
+from vecladder.project.ladders import pickled_arguments, setup_from
 from vecladder.results.model import Failure
 from vecladder.worker import timing_steps
 from vecladder.worker.bench import Bench
@@ -38,12 +38,12 @@ class SurveyedCall:
 def describe_input(bench: Bench, n: int, version: Version) -> tuple[str | None, int]:
     """(a digest, or None if the arguments cannot go to another version; their size)."""
     inputs = _inputs(bench, n)
-    content = portable(inputs.original, version)
+    content = pickled_arguments(inputs.original, version)
     return (hashlib.sha256(content).hexdigest() if content else None), inputs.bytes
 
 
 def save_input(bench: Bench, n: int, version: Version, file: Path) -> None:
-    file.write_bytes(portable(_inputs(bench, n).original, version) or b"")
+    file.write_bytes(pickled_arguments(_inputs(bench, n).original, version) or b"")
 
 
 def snapshot(bench: Bench, given: Input, name: str, noise: bool = False) -> bytes:
@@ -106,8 +106,8 @@ def _inputs(bench: Bench, n: int) -> Inputs:
 @contextmanager
 def _using(bench: Bench, given: Input) -> Iterator[None]:
     own = bench.ladder.setup
-    if saved := given.saved:
-        bench.ladder.setup = lambda n: pickle.loads(saved.read_bytes())
+    if given.saved:
+        bench.ladder.setup = setup_from(given.saved)
     try:
         yield
     finally:

@@ -20,7 +20,7 @@ from vecladder.load.ladder import Ladder
 from vecladder.measure.bound_call import BoundCall
 from vecladder.measure.memory import peak_bytes
 from vecladder.project.imports import Version
-from vecladder.project.ladders import candidates
+from vecladder.project.ladders import runnable_copies, setup_from
 from vecladder.results.history import SAMPLES_A_PROCESS
 from vecladder.settings import Settings
 
@@ -84,8 +84,7 @@ def _ready_call(workload: Workload, working: Version) -> BoundCall:
     name = [*ladder.rungs][-1] if workload.rung == HIGHEST else workload.rung
     if name not in ladder.rungs or n > ladder.max_size.get(name, n):
         raise NotImplementedError(f"this commit has no {name} for n={n}")
-    saved = workload.arguments
-    setup = (lambda n: pickle.loads(saved.read_bytes())) if saved else ladder.setup
+    setup = setup_from(workload.arguments) if workload.arguments else ladder.setup
     return BoundCall(ladder.rungs[name], Inputs(setup, n, 0))
 
 
@@ -93,7 +92,7 @@ def _load(workload: Workload, working: Version) -> Ladder:
     version = working  # under --python=same
     if VERSION in os.environ:
         version = pickle.loads(Path(os.environ[VERSION]).read_bytes())
-    files = candidates(workload.file, workload.is_code, working, version)
+    files = runnable_copies(workload.file, workload.is_code, working, version)
     is_new = all(file == workload.file for file, _ in files) and version != working
     if is_new and workload.is_code:
         raise NotImplementedError(f"this commit has no {workload.file.name}")

@@ -19,7 +19,7 @@ def _machine(_context: click.Context, _option: click.Parameter, name: str | None
     "--commits",
     type=click.IntRange(1),
     default=20,
-    help="The latest so many that changed what the ladders run [20].",
+    help="How many, of the latest that changed what the ladders run [20].",
 )
 @click.option(
     "--out",
@@ -42,5 +42,5 @@ def init() -> None:
     """Set up this project: its table, a first ladder, and what `asv run` needs."""
     from vecladder.history.init import set_up
 
-    for line in set_up(Path.cwd()):
+    for line in set_up(Path.cwd().resolve()):
         click.echo(line)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vecladder.errors import UsageError
-from vecladder.git import git
+from vecladder.git import top_level
 from vecladder.load.targets import project_files
 from vecladder.project.config import Project, find_project, required_project, table_for
 
@@ -42,8 +42,8 @@ def vectorized(x):
 
 
 def set_up(folder: Path) -> Iterator[str]:
-    """Yields a line on each file."""
-    top = Path(git(folder, "rev-parse", "--show-toplevel")).resolve()
+    """Yields a line about each file, as it is written."""
+    top = top_level(folder)
     if not (project := find_project(folder)):
         above = (root for root in (folder, *folder.parents) if root.is_relative_to(top))
         root = next((root for root in above if (root / "pyproject.toml").is_file()), folder)
@@ -57,9 +57,9 @@ def set_up(folder: Path) -> Iterator[str]:
 
 
 def _set_up_asv(project: Project, top: Path) -> Iterator[str]:
-    if theirs := next(project.root.glob("asv.conf.json*"), None):
-        yield f"kept   {os.path.relpath(theirs)}"
-        if b"vecladder.history.plugin" not in theirs.read_bytes():
+    if existing := next(project.root.glob("asv.conf.json*"), None):
+        yield f"kept   {_shown(existing)}"
+        if b"vecladder.history.plugin" not in existing.read_bytes():
             yield "       `asv run` goes on timing its benchmarks; `vecladder history` needs none"
             return
     else:
@@ -80,11 +80,16 @@ def _set_up_asv(project: Project, top: Path) -> Iterator[str]:
 
 def _add(file: Path, text: str) -> str:
     if os.path.lexists(file):
-        return f"kept   {os.path.relpath(file)}"
+        return f"kept   {_shown(file)}"
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("x", encoding="utf-8") as new:
         new.write(text)
-    return f"wrote  {os.path.relpath(file)}"
+    return f"wrote  {_shown(file)}"
+
+
+def _shown(file: Path) -> str:
+    # Unresolved, a mapped drive on Windows would count as another drive than the file's.
+    return os.path.relpath(file, Path.cwd().resolve())
 
 
 def _add_table(file: Path) -> str:
@@ -93,7 +98,11 @@ def _add_table(file: Path) -> str:
     content = file.read_bytes()
     try:
         tables = tomllib.loads(content.decode("utf-8-sig"))
-        folder = "benchmarks/ladders" if _takes_every_folder(file.parent, tables) else "ladders"
+        folder = (
+            "benchmarks/ladders"
+            if _second_folder_breaks_the_build(file.parent, tables)
+            else "ladders"
+        )
         table = ("\n" if content.endswith(b"\n") else "\n\n") + table_for(folder)
         added = table.replace("\n", "\r\n" if b"\r\n" in content else "\n").encode()
         tomllib.loads((content + added).decode("utf-8-sig"))
@@ -101,16 +110,16 @@ def _add_table(file: Path) -> str:
         raise UsageError(f"cannot add [tool.vecladder] to {file}: {error}") from None
     with file.open("ab") as appended:
         appended.write(added)
-    return f"added  [tool.vecladder] to {os.path.relpath(file)}"
+    return f"added  [tool.vecladder] to {_shown(file)}"
 
 
-def _takes_every_folder(root: Path, tables: dict[str, Any]) -> bool:
-    """Left to find a flat layout's package by itself, setuptools refuses a second folder."""
+def _second_folder_breaks_the_build(root: Path, tables: dict[str, Any]) -> bool:
+    """When setuptools has to guess the package of a flat layout, it refuses a second folder."""
     backend = tables.get("build-system", {}).get("build-backend", "setuptools")
-    told = {"packages", "py-modules"} & set(tables.get("tool", {}).get("setuptools", ()))
+    listed = {"packages", "py-modules"} & set(tables.get("tool", {}).get("setuptools", ()))
     return (
         "project" in tables
         and backend.startswith("setuptools")
-        and not told
+        and not listed
         and not (root / "src").is_dir()
     )

@@ -19,7 +19,7 @@ from asv.environment import Environment, EnvironmentUnavailable
 from asv.machine import Machine, MachineCollection
 
 from vecladder.errors import UsageError
-from vecladder.git import outside_hook
+from vecladder.git import environment_without_hook
 from vecladder.history.session import PROJECT, SESSION, VERSION
 from vecladder.project.config import required_project
 from vecladder.project.imports import Version
@@ -47,7 +47,7 @@ def session(project: Path) -> Iterator[Path]:
     """asv runs git itself, `git checkout -f` among others, so a hook's variables must go."""
     with scratch_folder() as folder:
         before = dict(os.environ)
-        _set_variables(outside_hook() | {SESSION: str(folder), PROJECT: str(project)})
+        _set_variables(environment_without_hook() | {SESSION: str(folder), PROJECT: str(project)})
         try:
             yield folder
         finally:

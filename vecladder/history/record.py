@@ -21,9 +21,9 @@ from asv.results import Results, iter_results_for_machine
 from asv.runner import run_benchmarks
 
 from vecladder.errors import UsageError
+from vecladder.git import top_level
 from vecladder.history.plugin import COMMITS_AT_HAND, SameInterpreter
 from vecladder.project.config import Project
-from vecladder.project.versions import top_of
 from vecladder.results.history import PROCESSES, pins_of
 
 Jobs = Mapping[str, list[str]]
@@ -149,7 +149,7 @@ class Recorder:
 
 def _configuration(project: Project, folder: Path) -> Any:
     """Ours, with the matrix of the project's asv.conf.json if that is meant for our plugin."""
-    conf = Config.from_json({"repo": str(top_of(project)), "branches": ["HEAD"]})
+    conf = Config.from_json({"repo": str(top_level(project.root)), "branches": ["HEAD"]})
     conf.environment_type, conf.results_dir = SameInterpreter.tool_name, str(folder)
     conf.benchmark_dir = str(Path(__file__).with_name("asv_suite"))
     conf.env_dir = str(project.root / ".asv" / "env")

@@ -11,7 +11,7 @@ import click
 from asv import util
 
 from vecladder.errors import UsageError
-from vecladder.git import git, is_shallow, resolve
+from vecladder.git import is_shallow, log, resolve, top_level
 from vecladder.history.commits import changes
 from vecladder.history.plugin import describe_machine, session
 from vecladder.history.record import Recorder
@@ -21,7 +21,6 @@ from vecladder.measure.environment import new_results
 from vecladder.measure.threads import with_free_cores
 from vecladder.output.reports import ReportFolder
 from vecladder.project.config import Project, required_project
-from vecladder.project.versions import top_of
 from vecladder.results.history import read_history
 from vecladder.results.model import History
 from vecladder.settings import Settings
@@ -38,7 +37,7 @@ def record_history(
 ) -> int:
     deadline = time.monotonic() + 60 * (math.inf if minutes is None else minutes)
     project = required_project()
-    top, out = top_of(project), out or project.root / "reports" / "history"
+    top, out = top_level(project.root), out or project.root / "reports" / "history"
     resolve(top, "HEAD")
     files = [file.resolve() for file in ladder_files(targets)]
     if others := set(files) - set(required_files(project)):
@@ -97,7 +96,7 @@ def _record(
         for (commit, _), log in recorder.failures.items()
     }
     for commit, cause in causes:
-        subject = git(project.root, "log", "-1", "--no-show-signature", "--format=%s", commit)
+        (subject,) = log(project.root, "%s", "-1", commit)
         yield f"Failed at {commit[:8]} {subject}: {cause}"
     if left:
         yield f"Out of time, with {left} of the commits left: repeat the command to go on."

@@ -26,7 +26,7 @@ from vecladder.load.targets import required_files
 from vecladder.plan.grid import combinations
 from vecladder.project.config import Project, required_project
 from vecladder.project.imports import Version
-from vecladder.project.ladders import is_code_under_test, label, ladder_name, portable
+from vecladder.project.ladders import is_code_under_test, label, ladder_name, pickled_arguments
 from vecladder.project.versions import working_version
 from vecladder.settings import Settings
 
@@ -69,16 +69,18 @@ def workloads_of(ladder: Ladder, file: Path, is_code: bool, working: Version) ->
     @cache
     def fits(n: int) -> bool:
         inputs = Inputs(ladder.setup, n, 0)
-        return inputs.bytes <= LARGEST_INPUT >= len(portable(inputs.original, working) or b"")
+        return (
+            inputs.bytes <= LARGEST_INPUT >= len(pickled_arguments(inputs.original, working) or b"")
+        )
 
     @cache
     def saved(n: int) -> tuple[str, Path | None]:
         arguments = Inputs(ladder.setup, n, 0).original
-        if content := portable(arguments, working):
+        if content := pickled_arguments(arguments, working):
             (path := working.scratch / f"{identifier}-{n}.pickle").write_bytes(content)
             return fingerprint((n, pickle.loads(content))), path
         # The insides of the project's objects change with its code, and must not end a series.
-        return fingerprint((n, *(a for a in arguments if portable((a,), working)))), None
+        return fingerprint((n, *(a for a in arguments if pickled_arguments((a,), working)))), None
 
     def largest(rung: str, limit: float = float("inf")) -> int:
         limit = min(limit, ladder.max_size.get(rung, limit))

@@ -1,4 +1,4 @@
-"""`[tool.vecladder]` in pyproject.toml. Every pytest run imports this, so it stays light."""
+"""`[tool.vecladder]` in pyproject.toml. Every pytest run imports this, so it imports little."""
 
 import sys
 import tomllib

@@ -24,12 +24,12 @@ class Version:
     roots: tuple[Path, ...]
     """The folders that hold its packages."""
     scratch: Path
-    """For what is built or compiled from it."""
-    kept: Path | None = None
-    """A ladder's file or folder, which is taken from the working tree all the same."""
+    """A temporary folder for what is built or compiled from it."""
+    shared: Path | None = None
+    """A ladder's file or folder that every version takes from the working tree."""
 
-    def place_of(self, path: Path) -> Path:
-        """This version's counterpart of a path in the working tree."""
+    def counterpart(self, path: Path) -> Path:
+        """This version's copy of a path in the working tree."""
         return self.tree / path.relative_to(self.working_tree)
 
     def environment(self) -> dict[str, str]:
@@ -40,7 +40,8 @@ class Version:
         """Call it before anything of the project is imported."""
         sys.meta_path.insert(0, _Finder(self))
         sys.dont_write_bytecode = True  # the working tree is only read
-        # Processes that a rung starts go by the path. Nothing may put the working tree first.
+        # Processes that a rung starts have no finder, so the path is set too. The working tree is
+        # listed last, so that code which adds it when it is missing does not put it first.
         first = [str(root) for root in self.roots]
         last = [
             str(self.working_tree / root.relative_to(self.tree))
@@ -51,33 +52,33 @@ class Version:
         inherited = filter(None, [os.environ.get("PYTHONPATH")])
         os.environ["PYTHONPATH"] = os.pathsep.join([*first, *inherited])
 
-    def holds(self, path: Path) -> bool:
+    def contains(self, path: Path) -> bool:
         """Whether that is a file of this version."""
         return _within(path, self.tree) or _within(path, self.scratch)
 
     def must_replace(self, path: Path) -> bool:
         """Whether that is the working tree's file, where this version's is wanted."""
-        kept = self.kept and path.is_relative_to(self.kept)
-        return _within(path, self.working_tree) and not kept and not self.holds(path)
+        shared = self.shared and path.is_relative_to(self.shared)
+        return _within(path, self.working_tree) and not shared and not self.contains(path)
 
     def imported(self) -> tuple[list[Path], list[Path]]:
-        """The project's files in this process: (this version's, those from anywhere else)."""
-        own, strays = [], []
+        """The project's files that this process imported: this version's, and all others."""
+        own, foreign = [], []
         for name, module in list(sys.modules.items()):
             top = name.partition(".")[0]
             if top in ("vecladder", "__main__", "__mp_main__", *sys.stdlib_module_names):
                 continue
-            if not (file := file_of(module)) or (self.kept and file.is_relative_to(self.kept)):
+            if not (file := file_of(module)) or (self.shared and file.is_relative_to(self.shared)):
                 continue
-            if self.holds(file):
+            if self.contains(file):
                 own.append(file)
             elif self.must_replace(file) or (name == top and _in_roots(name, self.roots)):
-                strays.append(file)
-        return own, strays
+                foreign.append(file)
+        return own, foreign
 
 
 def file_of(module: ModuleType | None) -> Path | None:
-    file = getattr(module, "__dict__", {}).get("__file__")  # getattr would wake a lazy module
+    file = getattr(module, "__dict__", {}).get("__file__")  # getattr would load a lazy module
     return Path(os.path.normpath(file)) if isinstance(file, str) else None
 
 
@@ -88,10 +89,12 @@ def _within(path: Path, folder: Path) -> bool:
 
 def _in_roots(name: str, roots: Sequence[Path]) -> ModuleSpec | None:
     spec = PathFinder.find_spec(name, [str(root) for root in roots])
-    return spec if spec and spec.origin else None  # any folder at all passes for a namespace
+    return spec if spec and spec.origin else None  # without an origin, it is just some folder
 
 
 class _Finder:
+    """Finds the project's modules in one version, before any other finder is asked."""
+
     def __init__(self, version: Version) -> None:
         self._version = version
         self._packages: set[str] = set()
@@ -113,10 +116,16 @@ class _Finder:
         return spec
 
     def _top_level(self, name: str) -> ModuleSpec | None:
-        version, kept = self._version, self._version.kept
-        is_kept = kept and kept.name == name and (kept / "__init__.py").is_file()
-        if spec := _in_roots(name, [kept.parent] if kept and is_kept else version.roots):
+        version, roots = self._version, self._version.roots
+        if (
+            (shared := version.shared)
+            and shared.name == name
+            and (shared / "__init__.py").is_file()
+        ):
+            roots = (shared.parent,)
+        if spec := _in_roots(name, roots):
             return spec
+        # An editable install may lead anywhere in the working tree. That place is translated.
         others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
         usual = next(filter(None, (finder.find_spec(name, None, None) for finder in others)), None)
         if not usual:
@@ -125,7 +134,9 @@ class _Finder:
         paths = [Path(place).resolve() for place in places if Path(place).is_absolute()]
         if not any(_within(path, version.working_tree) for path in paths):
             return None
-        paths = [version.place_of(path) if version.must_replace(path) else path for path in paths]
+        paths = [
+            version.counterpart(path) if version.must_replace(path) else path for path in paths
+        ]
         if not usual.origin:
             usual.submodule_search_locations = [*map(str, dict.fromkeys(paths))]
             return usual
@@ -137,7 +148,7 @@ def _missing(name: str) -> ModuleSpec:
 
 
 class _FromSource(SourceFileLoader):
-    """Python trusts bytecode by the second and the size, which a quick edit can keep."""
+    """Ignores bytecode, which Python reuses after an edit that keeps the size and the second."""
 
     def get_code(self, fullname: str) -> CodeType:
         return self.source_to_code(self.get_data(self.path), self.path)

@@ -10,7 +10,7 @@ import io
 import os
 import pickle
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
@@ -19,6 +19,7 @@ from typing import Any
 
 from vecladder.project.config import Project
 from vecladder.project.imports import Version, file_of
+from vecladder.results.model import Parameter, params_label
 
 
 def ladder_name(file: Path, all_files: Iterable[Path], project: Project) -> str:
@@ -28,12 +29,12 @@ def ladder_name(file: Path, all_files: Iterable[Path], project: Project) -> str:
     return file.stem
 
 
-def label(name: str, params: Mapping[str, object]) -> str:
+def label(name: str, params: Mapping[str, Parameter]) -> str:
     """Such as `distances[d=2, dtype=float32]`."""
-    return f"{name}[{', '.join(f'{k}={v}' for k, v in params.items())}]" if params else name
+    return f"{name}[{params_label(params)}]" if params else name
 
 
-def home_of(ladder: Path, working: Version) -> Path:
+def ladder_home(ladder: Path, working: Version) -> Path:
     """The ladder with its helpers: its outermost package, or else its folder."""
     home = ladder.parent
     while (home / "__init__.py").is_file() and (home.parent / "__init__.py").is_file():
@@ -43,8 +44,8 @@ def home_of(ladder: Path, working: Version) -> Path:
 
 def is_code_under_test(ladder: Path, project: Project, working: Version) -> bool:
     """Whether it lies in the project's package, or imports nothing from the project."""
-    home = home_of(ladder, working)
-    if not working.holds(ladder):
+    home = ladder_home(ladder, working)
+    if not working.contains(ladder):
         return False
     if (home / "__init__.py").is_file() and (
         home.name == project.package or home.parent == project.root / "src"
@@ -55,23 +56,25 @@ def is_code_under_test(ladder: Path, project: Project, working: Version) -> bool
     return not any(place and not place.is_relative_to(home) for place in places)
 
 
-def candidates(
+def runnable_copies(
     ladder: Path, is_code: bool, working: Version, other: Version
 ) -> list[tuple[Path, Version]]:
-    """The files that may stand for the ladder on `other`, the best first.
+    """The copies of the ladder that `other` could run, the preferred one first.
 
-    The version's own copy comes second where the working tree's needs something newer.
+    The version's own copy is the fallback for when the working tree's needs something newer.
     """
-    shared = [(ladder, replace(other, kept=home_of(ladder, working)))]
-    has_own = working.holds(ladder) and other.place_of(ladder).is_file()
-    own = [(other.place_of(ladder), other)] if has_own else []
+    shared = [(ladder, replace(other, shared=ladder_home(ladder, working)))]
+    has_own = working.contains(ladder) and other.counterpart(ladder).is_file()
+    own = [(other.counterpart(ladder), other)] if has_own else []
     return own if is_code and own else shared + own
 
 
 def imported_names(source: bytes, package: str = "") -> Iterator[str]:
     """Every dotted name that the source may import. Relative ones start from `package`."""
     with suppress(SyntaxError, ValueError):  # running it will show the failure
-        for node in ast.walk(ast.parse(source)):
+        nodes: list[ast.AST] = [ast.parse(source)]
+        for node in nodes:  # most nodes are expressions, which hold no import
+            nodes += (each for each in ast.iter_child_nodes(node) if not isinstance(each, ast.expr))
             match node:
                 case ast.Import(names=names):
                     yield from (alias.name for alias in names)
@@ -89,19 +92,19 @@ def _place(name: str, working: Version) -> Path | None:
     with suppress(ImportError, ValueError):
         if (spec := find_spec(name)) and spec.origin:  # an editable install may be anywhere
             places.append(Path(spec.origin).resolve())
-    return next((place for place in places if place.exists() and working.holds(place)), None)
+    return next((place for place in places if place.exists() and working.contains(place)), None)
 
 
-def portable(arguments: tuple[Any, ...], working: Version) -> bytes | None:
-    """The arguments for another version. None if they hold the project's objects or cannot travel.
+def pickled_arguments(arguments: tuple[Any, ...], working: Version) -> bytes | None:
+    """The arguments, pickled for another version. None if that is not possible.
 
-    An object that one version built may mean nothing to the class of another.
+    That includes objects of the project's own classes, which differ from version to version.
     """
 
     class Pickler(pickle.Pickler):
         def reducer_override(self, value: Any) -> Any:
             file = file_of(sys.modules.get(str(getattr(value, "__module__", ""))))
-            if file and working.holds(file):
+            if file and working.contains(file):
                 raise pickle.PicklingError
             return NotImplemented
 
@@ -109,3 +112,8 @@ def portable(arguments: tuple[Any, ...], working: Version) -> bytes | None:
         Pickler(content := io.BytesIO()).dump(arguments)
         return content.getvalue()
     return None
+
+
+def setup_from(file: Path) -> Callable[[int], tuple[Any, ...]]:
+    """A `setup` that returns the pickled arguments in this file."""
+    return lambda n: pickle.loads(file.read_bytes())

@@ -1,6 +1,5 @@
 """A commit's code, or the working tree's, made ready to import. The repository is only read."""
 
-import filecmp
 import os
 import shutil
 import subprocess
@@ -14,7 +13,7 @@ from importlib import metadata
 from pathlib import Path
 
 from vecladder.errors import UsageError
-from vecladder.git import git, outside_hook
+from vecladder.git import environment_without_hook, git, top_level
 from vecladder.project.config import Project, import_roots
 from vecladder.project.imports import Version
 
@@ -24,10 +23,11 @@ COMPILED_SOURCES = {
 }
 _BINARIES = {".so", ".pyd", ".dll", ".dylib"}
 _NEVER_BUILT = {"benchmarks", "doc", "docs", "examples", "test", "tests"}
-# A private index, with nothing written to the repository and none of its hooks run.
-_PLAIN = [
+# With these, git writes every file, however deep, and runs and changes nothing in the repository.
+_EXPORT_SETTINGS = [
     *("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false"),
     *("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}"),
+    *("-c", "core.longpaths=true"),
 ]
 _LINES_OF_A_FAILED_BUILD = 20
 
@@ -38,16 +38,19 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder).resolve()
 
 
-def top_of(project: Project) -> Path:
-    return Path(git(project.root, "rev-parse", "--show-toplevel")).resolve()
+def same_text(one: Path, other: Path) -> bool:
+    """Line ends do not count, since git may change them when it checks a file out."""
+    if not (one.is_file() and other.is_file()):
+        return False
+    return one.read_bytes().splitlines() == other.read_bytes().splitlines()
 
 
 def working_version(project: Project, scratch: Path) -> Version:
     """The code on disk. An extension is built afresh, since the one in place may be stale."""
-    top, files = top_of(project), _working_files(project.root)
+    top, files = top_level(project.root), _working_files(project.root)
     scratch.mkdir(exist_ok=True)
     roots = _roots(project, project.root, files)
-    if _is_compiled(files, _products(project.root)) and _can_be_built(project.root):
+    if _is_compiled(files, _generated_files(project.root)) and _can_be_built(project.root):
         for file in _working_files(top):
             (scratch / "tree" / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(top / file, scratch / "tree" / file)
@@ -57,55 +60,58 @@ def working_version(project: Project, scratch: Path) -> Version:
 
 
 def commit_version(project: Project, commit: str, scratch: Path) -> Version:
-    top, tree = top_of(project), scratch / "tree"
+    """The commit's files in `scratch`, with its extensions built or borrowed."""
+    top, tree = top_level(project.root), scratch / "tree"
     _export(top, commit, tree, scratch / "index")
     root = tree / project.root.relative_to(top)
-    files = [file.relative_to(root) for file in root.rglob("*") if file.is_file()]
-    roots, products = _roots(project, root, files), _products(project.root)
-    if _is_compiled(files, products) and _can_be_built(root):
+    files = [
+        Path(at[len(str(root)) + 1 :], name) for at, _, names in os.walk(root) for name in names
+    ]
+    roots, generated = _roots(project, root, files), _generated_files(project.root)
+    if _is_compiled(files, generated) and _can_be_built(root):
         roots.insert(0, _build(root, scratch, f"commit {commit[:8]}"))
     else:
-        _refuse_other_binaries(project.root, root, files, products, commit)
-        for file in products:
+        _require_same_binaries(project.root, root, files, generated, commit)
+        for file in generated:
             if (root / file).parent.is_dir() and not (root / file).exists():
                 shutil.copy(project.root / file, root / file)
     return Version(top, tree, tuple(roots), scratch)
 
 
 def _export(repository: Path, commit: str, tree: Path, index: Path) -> None:
-    """As a checkout would write it. `git archive` leaves out files and rewrites others."""
+    """Write the files as a checkout would. `git archive` leaves out some and rewrites others."""
     tree.mkdir(parents=True, exist_ok=True)
     for command in (
         ["read-tree", commit],
         ["checkout-index", "-a", f"--prefix={tree.as_posix()}/"],
     ):
-        git(repository, *_PLAIN, *command, GIT_INDEX_FILE=str(index))
+        git(repository, *_EXPORT_SETTINGS, *command, GIT_INDEX_FILE=str(index))
     for entry in git(repository, "ls-tree", "-rz", commit).split("\0"):
-        if entry.startswith("160000"):
+        if entry.startswith("160000"):  # a submodule
             description, path = entry.split("\t", 1)
             if (repository / path / ".git").exists():
                 _export(repository / path, description.split()[-1], tree / path, index)
 
 
-def _listed(folder: Path, *options: str) -> list[Path]:
+def _ls_files(folder: Path, *options: str) -> list[Path]:
     names = git(folder, "ls-files", "-z", *options).split("\0")
     return [Path(name) for name in dict.fromkeys(names) if name and (folder / name).is_file()]
 
 
 def _working_files(folder: Path) -> list[Path]:
-    """What `git add --all` would commit, less what a build or an environment has left."""
-    new = _listed(folder, "--others", "--exclude-standard")
-    return _listed(folder, "--cached", "--recurse-submodules") + [
+    """What `git add --all` would commit, without what a build or an environment has left."""
+    new = _ls_files(folder, "--others", "--exclude-standard")
+    return _ls_files(folder, "--cached", "--recurse-submodules") + [
         file
         for file in new
         if file.suffix not in _BINARIES and not {"build", "site-packages"} & set(file.parts)
     ]
 
 
-def _products(root: Path) -> list[Path]:
+def _generated_files(root: Path) -> list[Path]:
     """Files among the code that are not its source, such as `_version.py` and extensions."""
-    ignored = _listed(root, "--others", "--ignored", "--exclude-standard", "--directory")
-    new = _listed(root, "--others", "--exclude-standard")
+    ignored = _ls_files(root, "--others", "--ignored", "--exclude-standard", "--directory")
+    new = _ls_files(root, "--others", "--exclude-standard")
     return [
         file
         for file in ignored + [file for file in new if file.suffix in _BINARIES]
@@ -138,8 +144,8 @@ def _compiled_sources(files: list[Path]) -> list[Path]:
     ]
 
 
-def _is_compiled(files: list[Path], products: list[Path]) -> bool:
-    return bool(_compiled_sources(files)) or any(file.suffix in _BINARIES for file in products)
+def _is_compiled(files: list[Path], generated: list[Path]) -> bool:
+    return bool(_compiled_sources(files)) or any(file.suffix in _BINARIES for file in generated)
 
 
 def _can_be_built(root: Path) -> bool:
@@ -151,14 +157,15 @@ def _can_be_built(root: Path) -> bool:
         return False
 
 
-def _refuse_other_binaries(
-    working: Path, root: Path, files: list[Path], products: list[Path], commit: str
+def _require_same_binaries(
+    working: Path, root: Path, files: list[Path], generated: list[Path], commit: str
 ) -> None:
-    binaries = [file for file in products if file.suffix in _BINARIES]
-    _, changed, gone = filecmp.cmpfiles(working, root, _compiled_sources(files), shallow=False)
-    if binaries and (changed or gone):
+    """A commit that cannot be built borrows the working tree's extensions, if they are the same."""
+    binaries = [file for file in generated if file.suffix in _BINARIES]
+    changed = [f for f in _compiled_sources(files) if not same_text(working / f, root / f)]
+    if binaries and changed:
         raise UsageError(
-            f"{(changed or gone)[0]} differs from commit {commit[:8]}, so {binaries[0]} is not "
+            f"{changed[0]} differs from commit {commit[:8]}, so {binaries[0]} is not "
             "that commit's, and it has no setup.py or [build-system] to build its own with"
         )
 
@@ -171,11 +178,12 @@ def _build(source: Path, scratch: Path, what: str) -> Path:
         needed = build.ProjectBuilder(source).build_system_requires
     except build.BuildException as error:
         raise UsageError(f"building {what} failed: {error}") from None
-    at_hand = not any(any(build.check_dependency(requirement)) for requirement in needed)
-    isolation = ["--no-isolation", "--skip-dependency-check"] if at_hand else []
+    installed = not any(any(build.check_dependency(requirement)) for requirement in needed)
+    isolation = ["--no-isolation", "--skip-dependency-check"] if installed else []
     done = subprocess.run(
         [sys.executable, "-P", "-m", "build", "-w", *isolation, "-o", scratch / "wheel", source],
-        env={"SETUPTOOLS_SCM_PRETEND_VERSION": "0"} | outside_hook(),  # the copy has no tags
+        env={"SETUPTOOLS_SCM_PRETEND_VERSION": "0"}
+        | environment_without_hook(),  # the copy has no tags
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

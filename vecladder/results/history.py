@@ -14,27 +14,28 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from vecladder.errors import UsageError
-from vecladder.git import git
+from vecladder.git import log
 from vecladder.results.model import Commit, History, Series
 
 PROCESSES = 5
-"""In so many a commit is timed, and in as many again if it seems to be on one side of a step."""
+"""A commit is timed in this many processes, and as many again on either side of a likely step."""
 SAMPLES_A_PROCESS = 20
 _ASV_FORMAT = 2
-_STEP, _GAP = 1.2, 1.05
-# One process says less. On a shared machine two differ by up to a fifth, and a short call on
-# several threads has come out 1.7 times apart.
+# A step is a change by this ratio, with the quartiles of the two times this far apart.
+_STEP, _QUARTILE_GAP = 1.2, 1.05
+# A time from a single process needs more. On a shared machine two processes differ by up to a
+# fifth, and by 1.7 times for a short call on several threads.
 _STEP_IF_ONCE, _STEP_IF_SHORT_AND_ONCE, _SHORT_SECONDS = 1.25, 2.0, 0.005
 
 T = TypeVar("T")
-_Place = tuple[str, tuple[str, ...]]
-"""A machine, and what was pinned on it."""
-_Line = tuple[str, str, int]
+_Machine = tuple[str, tuple[str, ...]]
+"""A machine, and benchmark was pinned on it."""
+_SeriesKey = tuple[str, str, int]
 """A kernel, a rung and a size."""
 
 
 @dataclass
-class _Benchmark:
+class _AsvBenchmark:
     version: str
     unit: str
     kernel: str = ""
@@ -43,7 +44,7 @@ class _Benchmark:
 
 
 @dataclass
-class _Row:
+class _AsvRow:
     """One benchmark in one file. asv writes NaN for n/a and null for a failure."""
 
     version: str | None = None
@@ -56,7 +57,7 @@ class _Row:
 
 
 @dataclass
-class _Run:
+class _AsvFile:
     """One file: a commit on one machine, in one environment."""
 
     commit_hash: str
@@ -67,7 +68,7 @@ class _Run:
 
 
 @dataclass
-class _Timing:
+class _CommitTime:
     seconds: float
     lower_quartile: float
     upper_quartile: float
@@ -87,28 +88,30 @@ def read_history(folder: Path, repository: Path | None = None) -> History:
         return History([], [])
     timed = {
         name: benchmark
-        for name, benchmark in _read(folder / "benchmarks.json", dict[str, _Benchmark]).items()
+        for name, benchmark in _read(folder / "benchmarks.json", dict[str, _AsvBenchmark]).items()
         if benchmark.unit == "seconds"
     }
     dates: dict[str, int] = {}
-    places: dict[_Place, dict[_Line, dict[str, _Timing]]] = defaultdict(lambda: defaultdict(dict))
+    machines: dict[_Machine, dict[_SeriesKey, dict[str, _CommitTime]]] = defaultdict(
+        lambda: defaultdict(dict)
+    )
     for file in files:
-        run = _read(file, _Run)
+        run = _read(file, _AsvFile)
         for name in timed.keys() & run.results.keys():
             columns = dict(zip(run.result_columns, run.results[name], strict=False))
-            if columns.get("version") != (what := timed[name]).version:
+            if columns.get("version") != (benchmark := timed[name]).version:
                 continue
-            for values, timing in _timings(_convert(columns, _Row, file)):
+            for values, timing in _timings(_convert(columns, _AsvRow, file)):
                 dates[run.commit_hash] = run.date
                 group, _, function = name.rpartition(".")
-                rung = what.rung or function + (f"({', '.join(values)})" if values else "")
-                lines = places[file.parent.name, pins_of(run.env_name)]
-                lines[what.kernel or group, rung, what.n][run.commit_hash] = timing
+                rung = benchmark.rung or function + (f"({', '.join(values)})" if values else "")
+                lines = machines[file.parent.name, pins_of(run.env_name)]
+                lines[benchmark.kernel or group, rung, benchmark.n][run.commit_hash] = timing
 
     commits = _commits(dates, repository or folder)
     series = []
-    for (machine, pins), lines in sorted(places.items()):
-        common = set(pins).intersection(*(others for at, others in places if at == machine))
+    for (machine, pins), lines in sorted(machines.items()):
+        common = set(pins).intersection(*(others for at, others in machines if at == machine))
         label = ", ".join([machine, *(pin for pin in pins if pin not in common)])
         for line in sorted(lines):
             timings = [lines[line].get(commit.hash) for commit in commits]
@@ -118,7 +121,7 @@ def read_history(folder: Path, repository: Path | None = None) -> History:
 
 
 def pins_of(environment: str) -> tuple[str, ...]:
-    """The versions and variables in asv's name for it. How it was installed ends no series."""
+    """The versions and variables in an asv environment's name. How it was installed is left out."""
     return tuple(
         part for part in environment.split("-") if part and not (part.isalpha() and part.islower())
     )
@@ -147,7 +150,7 @@ def _damaged(file: Path, cause: Exception) -> UsageError:
     return UsageError(f"{file} is damaged ({cause}): restore it, or delete it and record again")
 
 
-def _timings(row: _Row) -> Iterator[tuple[tuple[str, ...], _Timing]]:
+def _timings(row: _AsvRow) -> Iterator[tuple[tuple[str, ...], _CommitTime]]:
     absent = [None] * len(row.result or ())
     for values, seconds, lower, upper, samples in zip(
         product(*row.params),
@@ -163,21 +166,21 @@ def _timings(row: _Row) -> Iterator[tuple[tuple[str, ...], _Timing]]:
         medians = [median(calls[start : start + each]) for start in range(0, len(calls), each)]
         if len(medians) >= PROCESSES:
             lower, _, upper = quantiles(medians, method="inclusive")
-            yield values, _Timing(seconds, lower, upper, len(medians))
+            yield values, _CommitTime(seconds, lower, upper, len(medians))
         else:
-            yield values, _Timing(seconds, lower or seconds, upper or seconds)
+            yield values, _CommitTime(seconds, lower or seconds, upper or seconds)
 
 
-def _steps(timings: list[_Timing | None]) -> list[int]:
+def _steps(timings: list[_CommitTime | None]) -> list[int]:
     measured = [(position, timing) for position, timing in enumerate(timings) if timing]
     return [at for (_, before), (at, after) in pairwise(measured) if _is_step(before, after)]
 
 
-def _is_step(*pair: _Timing) -> bool:
+def _is_step(*pair: _CommitTime) -> bool:
     """Whether the time changed both by much and by more than it scatters."""
     fast, slow = sorted(pair, key=lambda timing: timing.seconds)
     if min(fast.processes, slow.processes) >= PROCESSES:
-        least, gap = _STEP, _GAP
+        least, gap = _STEP, _QUARTILE_GAP
     else:
         least, gap = _STEP_IF_SHORT_AND_ONCE if slow.seconds < _SHORT_SECONDS else _STEP_IF_ONCE, 1
     return slow.seconds > least * fast.seconds and slow.lower_quartile > gap * fast.upper_quartile
@@ -195,10 +198,8 @@ def _commits(dates: dict[str, int], repository: Path) -> list[Commit]:
 
 def _subjects(repository: Path) -> dict[str, str]:
     """Oldest first. Empty outside a repository, or without git."""
-    options = ["-z", "--topo-order", "--reverse", "--no-show-signature", "--encoding=UTF-8"]
     try:
-        log = git(repository, "log", *options, "--format=%H %s")
+        lines = log(repository, "%H %s", "--topo-order", "--reverse")
     except UsageError:
         return {}
-    log = log.encode(errors="surrogateescape").decode(errors="replace")
-    return dict(entry.split(" ", 1) for entry in log.split("\0") if entry)
+    return dict(line.split(" ", 1) for line in lines)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from vecladder.git import outside_hook
+from vecladder.git import environment_without_hook
 
 ROOT = Path(__file__).resolve().parents[3]
 PYPROJECT = '[project]\nname = "toy"\nversion = "1"\n\n[tool.vecladder]\nladders = ["ladders"]\n'
@@ -70,7 +70,7 @@ class Repository:
         self.python = Path(paths["scripts"], Path(sys.executable).name)
         self.add_to_path("borrowed", wheel, sysconfig.get_path("purelib"))
         home = dict.fromkeys(("HOME", "USERPROFILE"), str(root.parent))
-        self.variables = outside_hook() | home | {"PYTHONIOENCODING": "utf-8"}
+        self.variables = environment_without_hook() | home | {"PYTHONIOENCODING": "utf-8"}
         for name in (
             "PYTHONPATH",
             "PYTEST_ADDOPTS",
