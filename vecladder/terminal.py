@@ -155,7 +155,7 @@ def _parts(ladder: LadderResult) -> Iterator[RenderableType | tables.PrintedTabl
         yield from (safe_text(f"      {line}") for line in lines)
     if timed := ranking.timed(ladder):
         yield tables.measurements(ladder)
-    for note in _notes(ladder):
+    for note in facts.notes(ladder):
         yield _indented(safe_text(note, "yellow" if note.startswith("warning") else "dim"))
     if timed:
         advice, *evidence = sentences(ladder)
@@ -165,12 +165,3 @@ def _parts(ladder: LadderResult) -> Iterator[RenderableType | tables.PrintedTabl
 
 def _indented(part: RenderableType) -> Padding:
     return Padding(part, (0, 0, 0, _GAP), expand=False)
-
-
-def _notes(ladder: LadderResult) -> Iterator[str]:
-    yield from facts.left_out(ladder)
-    for rung in ranking.timed(ladder):
-        if found := "; ".join(map(str, facts.growth_and_set_up(ladder, rung))):
-            yield f"{rung_label(rung)}: {found}"
-    yield from facts.crossovers(ladder)
-    yield from ladder.notes

@@ -34,7 +34,7 @@ from matplotlib.transforms import Bbox
 
 from vecladder.units import single_line
 
-Kind = Literal["svg", "png"]
+ImageFormat = Literal["svg", "png"]
 
 # From the colour-blind-safe sets of Okabe and Ito (the first six) and of Paul Tol.
 PALETTE = (
@@ -43,7 +43,7 @@ PALETTE = (
 )  # fmt: skip
 MARKERS = "osD^vPX<>p"
 INK, MUTED, RULE, FAINT = "#1c2430", "#5a6572", "#e3e7ec", "#c3cad3"
-IN_THE_DARK = {
+_DARK_MODE_COLORS = {
     "#ffffff": "#14181e", INK: "#e4e8ee", MUTED: "#a0abb8", RULE: "#2c333d", FAINT: "#566170",
     "#0072b2": "#2b86d6", "#332288": "#9c8cf0", "#882255": "#d9508f", "#555555": "#aaaaaa",
 }  # fmt: skip
@@ -51,7 +51,7 @@ IN_THE_DARK = {
 # In inches. At this width, 10 pt text is still 10 px high on a phone.
 WIDTH, HEIGHT = 4.7, 3.0
 _LEFT, _RIGHT, _BOTTOM, _TOP = 0.78, 0.24, 0.5, 0.1
-_MOST_READOUTS = 50
+_MOST_TOOLTIPS = 50
 _PAD = 0.04
 _LETTERS_IN_A_LINE = 48
 
@@ -141,7 +141,7 @@ def wrapped(text: str, letters: int = _LETTERS_IN_A_LINE) -> str:
 
 
 @dataclass(frozen=True)
-class Readout:
+class Tooltip:
     """What the page shows to someone who points at a chart near `x`."""
 
     x: float
@@ -150,19 +150,19 @@ class Readout:
     """(colour, name, value)"""
 
 
-def readouts_along(
+def tooltips_along(
     lines: Mapping[str, Line2D], places: Sequence[float] | np.ndarray, name: str, digits: int = 10
-) -> list[Readout]:
+) -> list[Tooltip]:
     """The height of each line at the rising `places`, of which a few dozen are taken."""
     found = []
-    for x in places[:: math.ceil(len(places) / _MOST_READOUTS)]:
+    for x in places[:: math.ceil(len(places) / _MOST_TOOLTIPS)]:
         values = []
         for label, line in lines.items():
             xs, ys = np.transpose(line.get_xydata())
             if np.isfinite(y := np.interp(x, xs, ys, left=np.nan, right=np.nan)):
                 values.append((str(line.get_color()), label, f"{y:,.6g}"))
         if values:
-            found.append(Readout(x, f"{name} {x:,.{digits}g}", values))
+            found.append(Tooltip(x, f"{name} {x:,.{digits}g}", values))
     return found
 
 
@@ -176,9 +176,9 @@ class Chart:
     drawing: Figure | Axes
     title: str
     caption: str
-    readouts: Sequence[Readout] = ()
+    tooltips: Sequence[Tooltip] = ()
 
-    def content(self, kind: Kind) -> bytes:
+    def content(self, kind: ImageFormat) -> bytes:
         file = io.BytesIO()
         unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type")) if kind == "svg" else None
         with _theme():
@@ -193,7 +193,7 @@ class Chart:
         svg = re.sub(r"\s*\n\s*", " ", self.content("svg").decode())
         rules = "".join(
             f'[style*="{paint}: {light}"]{{{paint}:{dark}!important}}'
-            for light, dark in IN_THE_DARK.items()
+            for light, dark in _DARK_MODE_COLORS.items()
             for paint in ("fill", "stroke")
             if f"{paint}: {light}" in svg
         )
@@ -201,14 +201,14 @@ class Chart:
         svg = svg.replace("</svg>", f"{dark}</svg>")
         return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
-    def zones(self) -> Iterator[tuple[float, float, float, Readout]]:
-        """Each readout's strip of the picture: (from, at, to), in percent of its width."""
-        if self.readouts and isinstance(axes := self.drawing, Axes):
+    def zones(self) -> Iterator[tuple[float, float, float, Tooltip]]:
+        """Each tooltip's strip of the picture: (from, at, to), in percent of its width."""
+        if self.tooltips and isinstance(axes := self.drawing, Axes):
             frame = self._frame.transformed(_figure_of(axes).dpi_scale_trans)
-            across = axes.get_xaxis_transform().transform([(each.x, 0) for each in self.readouts])
+            across = axes.get_xaxis_transform().transform([(each.x, 0) for each in self.tooltips])
             places = [100 * (x - frame.x0) / frame.width for x, _ in across]
             edges = [0.0, *((left + right) / 2 for left, right in pairwise(places)), 100.0]
-            yield from zip(edges, places, edges[1:], self.readouts, strict=False)
+            yield from zip(edges, places, edges[1:], self.tooltips, strict=False)
 
     @cached_property
     def _frame(self) -> Bbox:

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 from pygments.lexers import PythonLexer
 from pygments.token import Token
 
-from vecladder.report.contents import FoundRung, Kernel
+from vecladder.report.contents import Kernel, RunRung
 from vecladder.results.model import LadderResult, LineShare, RungResult, Source
 
 # Only these tokens are marked up, which keeps thousands of lines to a small page.
@@ -31,7 +31,7 @@ _WRAPPED_LINE = re.compile(r"^(\S.{59,}[^:\n])\n(?![\s\-*•]|\d+[.)] |$)", re.M
 
 
 @dataclass(frozen=True)
-class Line:
+class CodeLine:
     text: Markup
     indent: int
     profile: LineShare | None = None
@@ -48,12 +48,12 @@ def rung_below(ladder: LadderResult, rung: RungResult) -> RungResult | None:
     return next((below for below, above in pairwise(ladder.rungs) if above is rung), None)
 
 
-def versions(found: list[FoundRung]) -> list[FoundRung]:
+def versions(found: list[RunRung]) -> list[RunRung]:
     """Of one rung in several runs and combinations, the first with each version of its code."""
-    first: dict[tuple[str, ...], FoundRung] = {}
-    for run, ladder, rung in found:
-        texts = tuple(source.text for source in (own_source(rung), *rung.code[1:]))
-        first.setdefault(texts, (run, ladder, rung))
+    first: dict[tuple[str, ...], RunRung] = {}
+    for each in found:
+        texts = tuple(source.text for source in (own_source(each.rung), *each.rung.code[1:]))
+        first.setdefault(texts, each)
     return list(first.values())
 
 
@@ -63,16 +63,16 @@ class Helpers:
 
     def __init__(self, kernels: list[Kernel]) -> None:
         callers = Counter(
-            fields
+            source
             for kernel in kernels
-            for fields in dict.fromkeys(
-                astuple(source)
+            for source in dict.fromkeys(
+                source
                 for _, ladder in kernel.ladders
                 for rung in ladder.rungs
                 for source in rung.code[1:]
             )
         )
-        self.shared = _by_file(Source(*fields) for fields, count in callers.items() if count > 1)
+        self.shared = _by_file(source for source, count in callers.items() if count > 1)
 
     def under(self, rung: RungResult) -> dict[str, list[Source]]:
         """Those in the rung's own file come first."""
@@ -97,38 +97,41 @@ def _by_file(sources: Iterable[Source]) -> dict[str, list[Source]]:
     return {file: sorted(found, key=lambda each: each.first_line) for file, found in files.items()}
 
 
-def listing(sources: list[Source], profile: Iterable[LineShare] = ()) -> list[Line]:
+def listing(sources: list[Source], profile: Iterable[LineShare] = ()) -> list[CodeLine]:
     shares = {(each.file, each.line): each for each in profile}
-    lines: list[Line] = []
+    lines: list[CodeLine] = []
     for source in sources:
-        lines += [Line(Markup(), 0)] * bool(lines)
-        for number, (text, indent) in enumerate(_coloured(source.text), source.first_line):
-            lines.append(Line(text, indent, shares.get((source.file, number))))
+        if lines:
+            lines.append(CodeLine(Markup(), 0))
+        for number, (text, indent) in enumerate(_highlighted(source.text), source.first_line):
+            lines.append(CodeLine(text, indent, shares.get((source.file, number))))
     return lines
 
 
-def hottest(lines: list[Line]) -> float:
+def hottest(lines: list[CodeLine]) -> float:
     """The largest share of one line, or 0 if none is worth a word."""
     shares = (line.profile.share for line in lines if line.profile)
     return max((share for share in shares if share >= _NOTABLE_SHARE), default=0.0)
 
 
-def brings_in(rung: RungResult, below: RungResult | None, sources: list[Source]) -> bool:
-    """Whether these helpers are part of the step that the rung takes: new, and beside it."""
+def has_new_helper(rung: RungResult, below: RungResult | None, sources: list[Source]) -> bool:
+    """Whether one of `sources` is in the rung's own file, and the rung below does not call it."""
     known = below.code if below else []
     return any(each.file == own_source(rung).file and each not in known for each in sources)
 
 
-def changed(below: RungResult, rung: RungResult) -> list[Line]:
+def changed(below: RungResult, rung: RungResult) -> list[CodeLine]:
     """The whole function, with the lines that went and those that came."""
-    old, new = (_coloured(own_source(each).text) for each in (below, rung))
+    old, new = (_highlighted(own_source(each).text) for each in (below, rung))
     lines = []
     for tag, start, stop, new_start, new_stop in difflib.SequenceMatcher(
         None, old, new, autojunk=False
     ).get_opcodes():
         same = tag == "equal"
-        lines += [Line(*line, change="removed") for line in old[start:stop] if not same]
-        lines += [Line(*line, change="" if same else "added") for line in new[new_start:new_stop]]
+        lines += [CodeLine(*line, change="removed") for line in old[start:stop] if not same]
+        lines += [
+            CodeLine(*line, change="" if same else "added") for line in new[new_start:new_stop]
+        ]
     return lines
 
 
@@ -143,13 +146,14 @@ def first_sentence(doc: str) -> str:
 
 
 @lru_cache(maxsize=1024)  # many rungs call the same helpers
-def _coloured(source: str) -> list[tuple[Markup, int]]:
+def _highlighted(source: str) -> list[tuple[Markup, int]]:
     """Each line as HTML, with its indentation."""
     lines = [""]
     for token, text in PythonLexer(stripnl=False).get_tokens(source.rstrip()):
         name = next((name for kind, name in _CLASSES.items() if token in kind), "")
         for place, piece in enumerate(text.split("\n")):
-            lines += [""] * bool(place)
+            if place:
+                lines.append("")
             lines[-1] += (
                 f"<i class={name}>{escape(piece)}</i>" if name and piece else str(escape(piece))
             )

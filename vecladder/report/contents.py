@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
-from vecladder.report.verdicts import tally
+from vecladder.report.verdicts import Badge, tally
 from vecladder.results.model import (
     History,
     LadderResult,
@@ -23,47 +26,67 @@ class ShownRun:
     results: Results
 
 
-Measured = list[tuple[ShownRun, LadderResult]]
-FoundRung = tuple[ShownRun, LadderResult, RungResult]
+class RunLadder(NamedTuple):
+    run: ShownRun
+    ladder: LadderResult
+
+
+class RunRung(NamedTuple):
+    run: ShownRun
+    ladder: LadderResult
+    rung: RungResult
 
 
 @dataclass
 class Kernel:
+    """One section of a report: all that its runs hold on the ladder of one name."""
+
     name: str
     slug: str
     """Unique in the report, and safe in an id or a file name."""
-    ladders: Measured = field(default_factory=list)
+    ladders: list[RunLadder] = field(default_factory=list)
     """One for each run and combination of parameters."""
     matches: list[tuple[ShownRun, MatchResult]] = field(default_factory=list)
 
     @property
     def first(self) -> LadderResult:
-        return self.ladders[0][1]
+        return self.ladders[0].ladder
 
-    def combinations(self) -> dict[str, Measured]:
+    @cached_property
+    def tally(self) -> Badge:
+        return tally([ladder for _, ladder in self.ladders])
+
+    @cached_property
+    def combinations(self) -> dict[str, list[RunLadder]]:
         """By the label of the parameters, which is empty for a ladder that has none."""
-        found: dict[str, Measured] = {}
+        found: dict[str, list[RunLadder]] = {}
         for run, ladder in self.ladders:
-            found.setdefault(params_label(ladder.params), []).append((run, ladder))
+            found.setdefault(params_label(ladder.params), []).append(RunLadder(run, ladder))
         return found
 
+    @cached_property
     def by_run(self) -> list[tuple[ShownRun, list[LadderResult]]]:
         runs = {run.number: run for run, _ in self.ladders}
         return [(run, [each for of, each in self.ladders if of is run]) for run in runs.values()]
 
+    @cached_property
     def grids(self) -> list[tuple[ShownRun, list[LadderResult]]]:
-        return [(run, ladders) for run, ladders in self.by_run() if len(ladders) > 1]
+        """The runs that have several combinations."""
+        return [(run, ladders) for run, ladders in self.by_run if len(ladders) > 1]
 
-    def rungs(self) -> dict[str, list[FoundRung]]:
+    @cached_property
+    def rungs(self) -> dict[str, list[RunRung]]:
         """Each rung's name, with what every run and combination found for it."""
-        found: dict[str, list[FoundRung]] = {}
+        found: dict[str, list[RunRung]] = {}
         for run, ladder in self.ladders:
             for rung in ladder.rungs:
-                found.setdefault(rung.name, []).append((run, ladder, rung))
+                found.setdefault(rung.name, []).append(RunRung(run, ladder, rung))
         return found
 
 
 class Contents:
+    """What one report shows, in its order. `labels` name the runs."""
+
     def __init__(self, runs: list[Results], labels: list[str] | None = None) -> None:
         labels = labels or [
             f"run {number}{', peers' if run.matches and not run.ladders else ''}"
@@ -84,7 +107,7 @@ class Contents:
             seen: Counter[tuple[str, str]] = Counter()  # two folders may hold ladders of one name
             for ladder in run.results.ladders:
                 key = ladder.name, params_label(ladder.params)
-                self.kernel(ladder.name, seen[key]).ladders.append((run, ladder))
+                self.kernel(ladder.name, seen[key]).ladders.append(RunLadder(run, ladder))
                 seen[key] += 1
         for run in self.runs:
             for match in run.results.matches:
@@ -99,9 +122,10 @@ class Contents:
             replaces = kernel.first.replaces if kernel.ladders else ""
             self.groups.setdefault(replaces, []).append(kernel)
         self.kernels = [kernel for group in self.groups.values() for kernel in group]
-        self.laddered = [kernel for kernel in self.kernels if kernel.ladders]
+        self.with_ladders = [kernel for kernel in self.kernels if kernel.ladders]
 
     def kernel(self, name: str, occurrence: int = 0) -> Kernel:
+        """The section of that name, which is made if there is none."""
         if (name, occurrence) not in self._kernels:
             slug = stem = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:60] or "ladder"
             copies = 1
@@ -112,16 +136,24 @@ class Contents:
             self._kernels[name, occurrence] = Kernel(name, slug)
         return self._kernels[name, occurrence]
 
+    def interruptions(self) -> Iterator[str]:
+        for run in self.runs:
+            if not run.results.complete:
+                which = f"The run “{run.label}”" if len(self.runs) > 1 else "This run"
+                yield f"{which} was interrupted. Only what it finished is shown."
+
     def tally(self) -> str:
         """Such as "20 ladders, 81 rungs: all agree within rounding"."""
         parts = []
-        if self.laddered:
-            rungs = counted(sum(len(kernel.rungs()) for kernel in self.laddered), "rung")
+        if self.with_ladders:
+            rungs = counted(sum(len(kernel.rungs) for kernel in self.with_ladders), "rung")
             runs = f" in {len(self.ladder_runs)} runs" if self.side_by_side else ""
             found = tally([ladder for run in self.ladder_runs for ladder in run.results.ladders])
-            parts.append(f"{counted(len(self.laddered), 'ladder')}, {rungs}{runs}: {found.text}")
-        if raced := sum(bool(kernel.matches) for kernel in self.kernels):
-            parts.append(f"{counted(raced, 'kernel')} against peers")
+            parts.append(
+                f"{counted(len(self.with_ladders), 'ladder')}, {rungs}{runs}: {found.text}"
+            )
+        if with_peers := sum(bool(kernel.matches) for kernel in self.kernels):
+            parts.append(f"{counted(with_peers, 'kernel')} against peers")
         if not parts and (commits := sum(len(history.commits) for history in self.histories)):
             parts.append(f"the history of {counted(commits, 'commit')}")
         return "; ".join(parts) or "No ladder was run"

@@ -1,26 +1,40 @@
-"""A kernel's charts: time, speed-up and peak memory against size, and time against threads."""
+"""The report's charts: time, speed-up and memory against size, and time against threads or commits.
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+Each is drawn only when it is asked for, so a page holds one figure at a time.
+"""
 
-from matplotlib.artist import Artist
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from vecladder.report import facts, grid, ranking
-from vecladder.report.charts import INK, MUTED, Chart, Readout, canvas, legend, log_scale
-from vecladder.report.contents import Kernel, Measured
-from vecladder.report.styles import Style
+from vecladder.report.charts import (
+    FAINT,
+    HEIGHT,
+    INK,
+    MUTED,
+    Chart,
+    Tooltip,
+    canvas,
+    legend,
+    log_scale,
+)
+from vecladder.report.contents import Contents, Kernel, RunLadder
+from vecladder.report.history import HIGHEST, Timeline
+from vecladder.report.styles import Style, rung_styles
 from vecladder.report.verdicts import rung_label
-from vecladder.results.model import Estimate, LadderResult, Point, RungResult
+from vecladder.results.model import Estimate, LadderResult, Point
 from vecladder.units import counted, duration, memory, short_size, times
-
-Curve = tuple[RungResult, dict[int, Estimate]]
 
 
 @dataclass(frozen=True)
 class Quantity:
+    """What the vertical axis shows."""
+
     key: str
     title: str
     of: Callable[[LadderResult, Point], Estimate | None]
@@ -58,151 +72,194 @@ MEMORY = Quantity(
 )
 _MOST_CHARTED = 32
 """Later combinations have their tables alone, which keeps the page small."""
-_ABOUT_STARS = " A star is a time published for the rung of its colour, from another machine."
-_ABOUT_ONE_SIZE = " All points are at one size, moved apart to be seen."
+_STAR = {"marker": "*", "ms": 12, "mec": INK, "mew": 0.6, "ls": "none"}
+_BAND = {"color": FAINT, "lw": 7, "marker": "o", "ms": 7, "solid_capstyle": "butt", "zorder": 1.8}
 
 
-def size_charts(
-    kernel: Kernel,
-    styles: dict[str, Style],
-    several: bool,
-    only: tuple[Quantity, ...] = (TIME, SPEEDUP, MEMORY),
-) -> dict[str, list[Chart]]:
-    """By combination of parameters. A ladder alone gets a chart for each quantity; among
-    `several` runs or combinations, each gets one of time, and the runs share a scale."""
-    combinations = kernel.combinations()
-    quantities = (TIME,) if several or len(combinations) > 1 else only
-    found: dict[str, list[Chart]] = {params: [] for params in combinations}
-    for place, (params, measured) in enumerate(islice(combinations.items(), _MOST_CHARTED), 1):
-        for run, ladder in measured:
-            for quantity in quantities:
-                name = kernel.slug + f"-{place}" * (len(combinations) > 1) + f"-{quantity.key}"
-                name += f"-{run.number}" * several
-                title = (
-                    f"{grid.ladder_title(ladder)}: {quantity.title}" + f", {run.label}" * several
-                )
-                found[params] += _size_chart(name, title, ladder, quantity, styles, measured)
-    return found
+@dataclass(frozen=True)
+class Curve:
+    label: str
+    style: Style
+    values: dict[int, Estimate] = field(default_factory=dict)
+    texts: dict[int, str] = field(default_factory=dict)
+    """What the tooltip says at each x."""
+    hollow: list[int] = field(default_factory=list)
 
 
-def thread_charts(kernel: Kernel, styles: dict[str, Style], several: bool) -> Iterator[Chart]:
-    """One for each run and combination of the other parameters."""
-    for run, ladders in kernel.grids():
-        scalings = grid.scalings(ladders)
-        for place, params in enumerate(dict.fromkeys(each.params for each in scalings), 1):
-            name = f"{kernel.slug}-threads-{place}" + f"-{run.number}" * several
-            title = f"{kernel.name}{f' [{params}]' * bool(params)}: scaling over threads"
-            alike = [each for each in scalings if each.params == params]
-            yield _thread_chart(name, title + f", {run.label}" * several, ladders[0], alike, styles)
+class ReportCharts:
+    """The charts of one report, in which each rung keeps its colour and marker."""
 
+    def __init__(self, contents: Contents) -> None:
+        self._side_by_side, self.styles = contents.side_by_side, rung_styles(contents)
 
-def _size_chart(
-    name: str,
-    title: str,
-    ladder: LadderResult,
-    quantity: Quantity,
-    styles: dict[str, Style],
-    scaled_for: Measured,
-) -> list[Chart]:
-    """Empty if there is nothing to draw."""
-    curves = _curves(ladder, quantity)
-    if not curves or ladder.single_input:
-        return []
-    in_scale = [curve for _, other in scaled_for for _, curve in _curves(other, quantity)]
-    stars = [(r, *r.published) for r, _ in curves if r.published and quantity is TIME]
-    sizes = sorted({n for curve in in_scale for n in curve} | {n for _, n, _ in stars})
-    values = [end for curve in in_scale for estimate in curve.values() for end in _ends(estimate)]
-    values += [seconds for *_, seconds in stars] + [1.0] * (quantity is SPEEDUP)
+    def tint(self, cell: str) -> str:
+        """For the table of winners: the colour of the one rung whose name starts the cell."""
+        named = [name for name in self.styles if cell.startswith(f"{name} ") and " ≈ " not in cell]
+        return self.styles[max(named, key=len)]["color"] if named else ""
 
-    with canvas(ladder.size_label, quantity.title) as axes:
-        log_scale(axes.yaxis, values, quantity.text)
-        log_scale(axes.xaxis, sizes, short_size)
-        if len(sizes) == 1:
-            axes.set_xticks(sizes)
-        entries: list[tuple[Artist, str]] = []
-        for place, (rung, curve) in enumerate(curves):
-            # With one size, the rungs stand next to each other so that none hides another.
-            shift = 10 ** (0.6 * ((place + 0.5) / len(curves) - 0.5)) if len(sizes) == 1 else 1
-            hollow = [n for n in curve if quantity is TIME and curve[n].low is None]
-            entries.append((_draw(axes, curve, styles[rung.name], shift, hollow), rung_label(rung)))
-        if quantity is SPEEDUP:
-            axes.axhline(1, color=MUTED, linewidth=0.8, zorder=1)
-        for rung, n, seconds in stars:
-            (star,) = axes.plot(
-                n, seconds, "*", ms=12, mfc=styles[rung.name].color, mec=INK, mew=0.6
-            )
-            entries.append((star, f"published: {seconds:g} s"))
-        legend(axes, *zip(*entries, strict=True))
+    def against_size(self, kernel: Kernel, params: str, only_time: bool = False) -> Iterator[Chart]:
+        """For one combination of parameters. Among several of those, or of runs, only the time."""
+        place, is_grid = list(kernel.combinations).index(params) + 1, len(kernel.combinations) > 1
+        if place > _MOST_CHARTED:
+            return
+        found = kernel.combinations[params]
+        stem = f"{kernel.slug}-{place}" if is_grid else kernel.slug
+        only_time = only_time or is_grid or self._side_by_side
+        for run, ladder in found:
+            for quantity in (TIME,) if only_time else (TIME, SPEEDUP, MEMORY):
+                name = f"{stem}-{quantity.key}"
+                title = f"{grid.ladder_title(ladder)}: {quantity.title}"
+                if self._side_by_side:
+                    name, title = f"{name}-{run.number}", f"{title}, {run.label}"
+                if not ladder.single_input and (curves := self._curves(ladder, quantity)):
+                    yield self._size_chart(name, title, ladder, quantity, curves, found)
 
-    readouts = []
-    for n in sizes:
-        found = [
-            (
-                styles[rung.name].color,
-                rung_label(rung),
-                quantity.text(curve[n].value) + " (unstable)" * quantity.is_unstable(ladder, point),
-            )
-            for rung, curve in curves
-            if n in curve and (point := rung.at(n))
-        ] + [
-            (styles[r.name].color, f"published {r.name}", f"{s:g} s")
-            for r, at, s in stars
-            if at == n
-        ]
-        readouts += [Readout(n, f"n={n:,}", found)] * bool(found)
-    caption = (
-        quantity.how_to_read + _ABOUT_STARS * bool(stars) + _ABOUT_ONE_SIZE * (len(sizes) == 1)
-    )
-    return [Chart(name, _in_words(title, readouts), axes, title, caption, readouts)]
+    def against_threads(self, kernel: Kernel) -> Iterator[Chart]:
+        """One for each run and combination of the other parameters."""
+        for run, ladders in kernel.grids:
+            groups: dict[str, list[Curve]] = {}
+            for each in grid.scalings(ladders):
+                label = rung_label(each.rung) + facts.at_size(ladders[0], each.n)
+                values = {threads: point.seconds for threads, point in each.points.items()}
+                texts = {threads: facts.time_text(point) for threads, point in each.points.items()}
+                curve = Curve(label, self.styles[each.rung.name], values, texts)
+                groups.setdefault(each.params, []).append(curve)
+            for place, (params, curves) in enumerate(list(groups.items())[:_MOST_CHARTED], 1):
+                name = f"{kernel.slug}-threads-{place}"
+                title = f"{kernel.name}{f' [{params}]' if params else ''}: scaling over threads"
+                if self._side_by_side:
+                    name, title = f"{name}-{run.number}", f"{title}, {run.label}"
+                with _plotted(curves, "threads", TIME.title, duration) as axes:
+                    log_scale(axes.xaxis, _xs(curves), short_size)
+                    axes.set_xticks(_xs(curves))
+                tooltips = _tooltips(curves, lambda threads: counted(threads, "thread"))
+                caption = "A line that falls gains from more threads; a level one does not."
+                yield Chart(name, _in_words(title, tooltips), axes, title, caption, tooltips)
 
-
-def _thread_chart(
-    name: str,
-    title: str,
-    ladder: LadderResult,
-    scalings: list[grid.Scaling],
-    styles: dict[str, Style],
-) -> Chart:
-    counts = sorted({threads for each in scalings for threads in each.points})
-    labels = [
-        rung_label(each.rung) + facts.at_size(ladder, next(iter(each.points.values())).n)
-        for each in scalings
-    ]
-    curves = [{t: point.seconds for t, point in each.points.items()} for each in scalings]
-    with canvas("threads", TIME.title) as axes:
-        ends = [end for curve in curves for estimate in curve.values() for end in _ends(estimate)]
-        log_scale(axes.yaxis, ends, duration)
-        log_scale(axes.xaxis, counts, short_size)
-        axes.set_xticks(counts)
-        lines = [
-            _draw(axes, curve, styles[each.rung.name], 1, [])
-            for each, curve in zip(scalings, curves, strict=True)
-        ]
-        legend(axes, lines, labels)
-    readouts = [
-        Readout(
-            threads,
-            counted(threads, "thread"),
-            [
-                (styles[each.rung.name].color, label, facts.time_text(each.points[threads]))
-                for each, label in zip(scalings, labels, strict=True)
-                if threads in each.points
-            ],
+    def against_commits(self, timeline: Timeline) -> Chart:
+        curves, count = [], len(timeline.commits)
+        for line in timeline.lines:
+            style = self.styles[line.rung] | {"ms": 3.5 if count < 40 else 2}
+            if line.rung == HIGHEST:  # among others, a band behind the rungs that it runs along
+                style = _BAND if len(timeline.lines) > 1 else {"color": INK, "marker": "o"}
+            values = {number: Estimate(seconds) for number, seconds in line.seconds.items()}
+            curves.append(Curve(line.label, style, values, line.texts()))
+        if rings := [(at, each.after) for at, steps in timeline.steps.items() for each in steps]:
+            ring = {"marker": "o", "ms": 11, "mfc": "none", "color": INK, "ls": "none"}
+            curves.append(Curve("clear change", ring))
+        ylabel = TIME.title + timeline.size
+        with _plotted(curves, "commit, oldest first", ylabel, duration, height=2.6) as axes:
+            if rings:
+                axes.plot(*zip(*rings, strict=True), **ring)
+            axes.set_xlim(0.5, count + 0.5)
+            axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
+        caption = (
+            "Lower is faster, on a logarithmic scale. "
+            + ("A ring marks a clear change." if rings else "No commit clearly changed a time.")
+            + f" Measured on {timeline.machine}."
         )
-        for threads in counts
-    ]
-    caption = "A line that falls gains from more threads; a level one does not."
-    return Chart(name, _in_words(title, readouts), axes, title, caption, readouts)
+        alt = "; ".join([timeline.title, *map(str, timeline.overall())])
+        tooltips = _tooltips(curves, timeline.commit_label)
+        return Chart(timeline.name, alt, axes, timeline.title, caption, tooltips)
+
+    def _size_chart(
+        self,
+        name: str,
+        title: str,
+        ladder: LadderResult,
+        quantity: Quantity,
+        curves: list[Curve],
+        runs: list[RunLadder],
+    ) -> Chart:
+        """The scales also hold this ladder's other `runs`, so that their charts can be compared."""
+        caption = quantity.how_to_read
+        in_scale = [curve for _, other in runs for curve in self._curves(other, quantity)]
+        if quantity is TIME and (stars := list(self._published(ladder))):
+            curves, in_scale = curves + stars, in_scale + stars
+            caption += (
+                " A star is a time published for the rung of its colour, from another machine."
+            )
+        sizes = _xs(in_scale)
+        shown = _ys(in_scale) + ([1.0] if quantity is SPEEDUP else [])
+        with _plotted(
+            curves, ladder.size_label, quantity.title, quantity.text, shown, apart=len(sizes) == 1
+        ) as axes:
+            log_scale(axes.xaxis, sizes, short_size)
+            if len(sizes) == 1:
+                axes.set_xticks(sizes)
+                caption += " All points are at one size, moved apart to be seen."
+            if quantity is SPEEDUP:
+                axes.axhline(1, color=MUTED, linewidth=0.8, zorder=1)
+        tooltips = _tooltips(curves, "n={:,}".format)
+        return Chart(name, _in_words(title, tooltips), axes, title, caption, tooltips)
+
+    def _curves(self, ladder: LadderResult, quantity: Quantity) -> list[Curve]:
+        """Only what a logarithmic axis can show."""
+        curves = []
+        for rung in ranking.timed(ladder):
+            curves.append(curve := Curve(rung_label(rung), self.styles[rung.name]))
+            for point in rung.points:
+                if point.n > 0 and (found := quantity.of(ladder, point)) and found.value > 0:
+                    unstable = " (unstable)" if quantity.is_unstable(ladder, point) else ""
+                    curve.values[point.n] = found
+                    curve.texts[point.n] = quantity.text(found.value) + unstable
+                    if quantity is TIME and found.low is None:
+                        curve.hollow.append(point.n)
+        return [curve for curve in curves if curve.values]
+
+    def _published(self, ladder: LadderResult) -> Iterator[Curve]:
+        for rung in ranking.timed(ladder):
+            if rung.published:
+                (n, seconds), style = rung.published, self.styles[rung.name] | _STAR
+                yield Curve(f"published: {seconds:g} s", style, {n: Estimate(seconds)}, {n: ""})
 
 
-def _curves(ladder: LadderResult, quantity: Quantity) -> list[Curve]:
-    """Only what a logarithmic axis can show."""
-    curves = []
-    for rung in ranking.timed(ladder):
-        found = {point.n: quantity.of(ladder, point) for point in rung.points if point.n > 0}
-        if curve := {n: e for n, e in found.items() if e and e.value > 0}:
-            curves.append((rung, curve))
-    return curves
+@contextmanager
+def _plotted(
+    curves: list[Curve],
+    xlabel: str,
+    ylabel: str,
+    ytext: Callable[[float], str],
+    y_range: Sequence[float] = (),
+    apart: bool = False,
+    height: float = HEIGHT,
+) -> Iterator[Axes]:
+    """Axes with the curves on a logarithmic y and their legend. The caller sets up x.
+
+    With `apart`, the curves are moved sideways, so that at a single x none hides another.
+    """
+    with canvas(xlabel, ylabel, height) as axes:
+        log_scale(axes.yaxis, y_range or _ys(curves), ytext)
+        lines = [
+            _draw(axes, curve, 4 ** ((place + 0.5) / len(curves) - 0.5) if apart else 1)
+            for place, curve in enumerate(curves)
+        ]
+        legend(axes, lines, [curve.label for curve in curves])
+        yield axes
+
+
+def _draw(axes: Axes, curve: Curve, shift: float) -> Line2D:
+    x, color = [each * shift for each in curve.values], curve.style["color"]
+    ends = [_ends(estimate) for estimate in curve.values.values()]
+    lows, highs = [low for low, _ in ends], [high for _, high in ends]
+    if lows != highs and len(x) == 1:
+        axes.vlines(x, lows, highs, color=color, alpha=0.3, linewidth=8)
+    elif lows != highs:
+        axes.fill([*x, *x[::-1]], [*lows, *highs[::-1]], color=color, alpha=0.2, lw=0)
+    style = {"ms": 6 if len(x) == 1 else None} | curve.style
+    (line,) = axes.plot(x, [estimate.value for estimate in curve.values.values()], **style)
+    if curve.hollow:
+        x, y = [n * shift for n in curve.hollow], [curve.values[n].value for n in curve.hollow]
+        axes.plot(x, y, **style, ls="none", mfc="w")
+    return line
+
+
+def _xs(curves: Iterable[Curve]) -> list[int]:
+    return sorted({x for curve in curves for x in curve.values})
+
+
+def _ys(curves: Iterable[Curve]) -> list[float]:
+    return [end for curve in curves for value in curve.values.values() for end in _ends(value)]
 
 
 def _ends(estimate: Estimate) -> tuple[float, float]:
@@ -210,31 +267,19 @@ def _ends(estimate: Estimate) -> tuple[float, float]:
     return low, estimate.high or estimate.value
 
 
-def _draw(
-    axes: Axes, estimates: dict[int, Estimate], style: Style, shift: float, hollow: list[int]
-) -> Line2D:
-    x = [n * shift for n in estimates]
-    lows, highs = zip(*map(_ends, estimates.values()), strict=True)
-    if lows != highs and len(x) == 1:
-        axes.vlines(x, lows, highs, color=style.color, alpha=0.3, linewidth=8)
-    elif lows != highs:
-        axes.fill([*x, *x[::-1]], [*lows, *highs[::-1]], color=style.color, alpha=0.2, lw=0)
-    (line,) = axes.plot(
-        x,
-        [estimate.value for estimate in estimates.values()],
-        color=style.color,
-        marker=style.marker,
-        markersize=6 if len(x) == 1 else None,
-    )
-    if hollow:
-        x, y = [n * shift for n in hollow], [estimates[n].value for n in hollow]
-        axes.plot(x, y, style.marker, ms=line.get_markersize(), mec=style.color, mfc="w")
-    return line
-
-
-def _in_words(title: str, readouts: list[Readout]) -> str:
-    said = [
-        f"At {each.heading}: {', '.join(f'{name} {value}' for _, name, value in each.values)}."
-        for each in (readouts[:1] + readouts[1:][-1:])
+def _tooltips(curves: list[Curve], heading: Callable[[int], str]) -> list[Tooltip]:
+    return [
+        Tooltip(
+            x, heading(x), [(c.style["color"], c.label, c.texts[x]) for c in curves if x in c.texts]
+        )
+        for x in _xs(curves)
     ]
-    return " ".join([f"{title}.", *said])
+
+
+def _in_words(title: str, tooltips: list[Tooltip]) -> str:
+    """The chart's text alternative: its values at both ends."""
+    ends = [
+        f"At {each.heading}: {', '.join(f'{name} {value}' for _, name, value in each.values)}."
+        for each in (tooltips[:1] + tooltips[1:][-1:])
+    ]
+    return " ".join([f"{title}.", *ends])

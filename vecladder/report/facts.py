@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from vecladder.measure.derive import exponent
 from vecladder.measure.statistics import comparison, is_unstable, speedup
 from vecladder.report import ranking
 from vecladder.report.verdicts import rung_label
@@ -12,12 +13,15 @@ from vecladder.units import counted, duration, memory, three_digits, times
 
 _LIMITS = {"memory": "memory bandwidth", "arithmetic": "arithmetic speed"}
 _ERROR_AS_A_PERCENTAGE = 1e-3
+_MOST_CROSSOVERS = 10
 _IN_A_CACHE = 1.1
 """Results of format 1 hold shares beyond this, for data to which the limit did not apply."""
 
 
 @dataclass(frozen=True)
 class Fact:
+    """Such as "Peak memory", "80 kB", "at n=10,000"."""
+
     label: str
     value: str
     detail: str = ""
@@ -27,7 +31,7 @@ class Fact:
 
 
 def interval(estimate: Estimate, text: Callable[[float], str]) -> str:
-    """Empty for a single call, which has none."""
+    """Such as "1.2 to 1.3 ms". Empty for a single call, which has no interval."""
     if estimate.low is None or estimate.high is None:
         return ""
     low, high = text(estimate.low), text(estimate.high)
@@ -36,15 +40,16 @@ def interval(estimate: Estimate, text: Callable[[float], str]) -> str:
 
 
 def time_text(point: Point) -> str:
-    return duration(point.seconds.value) + " (unstable)" * point.unstable
+    return duration(point.seconds.value) + (" (unstable)" if point.unstable else "")
 
 
 def lead_text(point: Point, other: Point, marked: bool = False) -> str:
-    """How many times as fast. From an unstable point, only a range is claimed."""
+    """How many times as fast. From an unstable point, only a range, which may be `marked`."""
     lead = speedup(point, over=other)
     if not (point.unstable or other.unstable or is_unstable(lead)):
         return times(lead.value)
-    return (interval(lead, times) or f"roughly {times(lead.value)}") + " (unstable)" * marked
+    text = interval(lead, times) or f"roughly {times(lead.value)}"
+    return f"{text} (unstable)" if marked else text
 
 
 def error_text(error: float | None) -> str:
@@ -114,9 +119,10 @@ def limit_share(point: Point) -> Fact | None:
 def growth_and_set_up(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
     """What a table of times does not say."""
     top = rung.points[-1]
-    if rung.exponent:
-        detail = interval(rung.exponent, "{:.2f}".format)
-        yield Fact("Time grows as", f"n^{rung.exponent.value:.2f}", detail and f"({detail})")
+    # Worked out anew, since results of format 1 hold exponents that fixed overhead decided.
+    if growth := exponent(rung.points):
+        detail = interval(growth, "{:.2f}".format)
+        yield Fact("Time grows as", f"n^{growth.value:.2f}", detail and f"({detail})")
     if share := limit_share(top):
         yield Fact(share.label, share.value, share.detail + at_size(ladder, top.n))
     if cost := compiling(ladder, rung):
@@ -137,7 +143,7 @@ def rung_facts(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
         yield _time(ladder, shared)
         if (reference := ladder.rungs[0].at(shared.n)) and reference is not shared:
             factor, ends = lead_text(shared, reference), interval(speedup(shared, reference), times)
-            detail = [ends] * (ends not in factor) + remarks(ladder, shared)
+            detail = ([] if ends in factor else [ends]) + remarks(ladder, shared)
             yield Fact("Speed-up", factor, ", ".join(detail))
     if top is not shared:
         yield _time(ladder, top)
@@ -149,7 +155,8 @@ def rung_facts(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
 
 
 def _time(ladder: LadderResult, point: Point) -> Fact:
-    detail = (interval(point.seconds, duration) or "one call") + ", unstable" * point.unstable
+    detail = interval(point.seconds, duration) or "one call"
+    detail += ", unstable" if point.unstable else ""
     return Fact(f"Time{at_size(ladder, point.n)}", duration(point.seconds.value), detail)
 
 
@@ -163,10 +170,25 @@ def left_out(ladder: LadderResult) -> Iterator[str]:
 
 
 def crossovers(ladder: LadderResult) -> Iterator[str]:
+    """Every pair of rungs may cross, so of many, those of the advised rung come first."""
     labels = {rung.name: rung_label(rung) for rung in ranking.timed(ladder)}
-    for each in ladder.crossovers:
-        if each.winner in labels and each.loser in labels:
-            yield (
-                f"{labels[each.winner]} overtakes {labels[each.loser]} between n={each.after:,} "
-                f"and {each.by:,} (interpolated: about {each.estimate:,})"
-            )
+    found = [each for each in ladder.crossovers if each.winner in labels and each.loser in labels]
+    if len(found) > _MOST_CROSSOVERS and (best := ranking.advised(ladder)):
+        found.sort(key=lambda each: best.name not in (each.winner, each.loser))
+    for each in found[:_MOST_CROSSOVERS]:
+        yield (
+            f"{labels[each.winner]} overtakes {labels[each.loser]} between n={each.after:,} "
+            f"and {each.by:,} (interpolated: about {each.estimate:,})"
+        )
+    if rest := found[_MOST_CROSSOVERS:]:
+        yield f"results.json has {counted(len(rest), 'more crossover')}"
+
+
+def notes(ladder: LadderResult) -> Iterator[str]:
+    """What stands below the table of times, in the terminal and in a notebook."""
+    yield from left_out(ladder)
+    for rung in ranking.timed(ladder):
+        if found := "; ".join(map(str, growth_and_set_up(ladder, rung))):
+            yield f"{rung_label(rung)}: {found}"
+    yield from crossovers(ladder)
+    yield from ladder.notes

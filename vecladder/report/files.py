@@ -1,77 +1,64 @@
-"""The report's page and the notebook's fragment: their charts, and what their templates call."""
+"""A report's files, and the fragment that a notebook shows."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from vecladder.report import code, facts, grid, overview, peers, ranking, runs, tables, verdicts
-from vecladder.report.answer import sentences
-from vecladder.report.charts import Chart, Kind
+from vecladder.report import (
+    answer,
+    code,
+    facts,
+    grid,
+    overview,
+    peers,
+    ranking,
+    runs,
+    tables,
+    verdicts,
+)
+from vecladder.report.charts import Chart, ImageFormat
 from vecladder.report.contents import Contents
-from vecladder.report.curves import TIME, size_charts, thread_charts
+from vecladder.report.curves import ReportCharts
 from vecladder.report.history import timelines
 from vecladder.report.markdown import summary
 from vecladder.report.page import render
-from vecladder.report.styles import rung_styles
 from vecladder.results.model import Results
 
-_FOR_TEMPLATES = {
+_MODULES_FOR_TEMPLATES = {
     module.__name__.rpartition(".")[2]: module
-    for module in (code, facts, grid, overview, peers, ranking, runs, tables, verdicts)
+    for module in (answer, code, facts, grid, overview, peers, ranking, runs, tables, verdicts)
 }
 
 
 def report_files(runs: list[Results], labels: list[str] | None = None) -> dict[str, bytes]:
+    """`index.html` and `summary.md`. `labels` name the runs."""
     contents = Contents(runs, labels)
-    return {"index.html": _page(contents).encode(), "summary.md": summary(contents).encode()}
+    helpers, history = code.Helpers(contents.kernels), list(timelines(contents))
+    page = _render("report.html", contents, helpers=helpers, timelines=history)
+    return {"index.html": page.encode(), "summary.md": summary(contents).encode()}
 
 
 def chart_files(
-    runs: list[Results], kind: Kind, labels: list[str] | None = None
+    runs: list[Results], kind: ImageFormat, labels: list[str] | None = None
 ) -> dict[str, bytes]:
-    charts = all_charts(Contents(runs, labels))
+    """Each chart of the report, by a name such as `e_step-time.svg`."""
+    charts = _all_charts(Contents(runs, labels))
     return {f"{chart.name}.{kind}": chart.content(kind) for chart in charts}
 
 
-def _page(contents: Contents) -> str:
-    context = _context(contents)
-    styles = context["styles"]
-
-    def winner_color(cell: str) -> str:
-        """A cell of the map that has one winner starts with its name."""
-        named = [name for name in styles if cell.startswith(f"{name} ") and " ≈ " not in cell]
-        return styles[max(named, key=len)].color if named else ""
-
-    history = list(timelines(contents, styles))
-    helpers = code.Helpers(contents.kernels)
-    return render(
-        "report.html", **context, timelines=history, helpers=helpers, winner_color=winner_color
-    )
-
-
 def notebook_html(results: Results) -> str:
-    return render("notebook.html", **_context(Contents([results]), only=(TIME,)))
+    """Verdicts, table and chart as a fragment with inline styles only."""
+    return _render("notebook.html", Contents([results]))
 
 
-def all_charts(contents: Contents) -> Iterator[Chart]:
-    context = _context(contents)
+def _render(template: str, contents: Contents, **more: Any) -> str:
+    charts = ReportCharts(contents)
+    return render(template, contents=contents, charts=charts, **_MODULES_FOR_TEMPLATES, **more)
+
+
+def _all_charts(contents: Contents) -> Iterator[Chart]:
+    charts = ReportCharts(contents)
     for kernel in contents.kernels:
-        for charts in context["size_charts"][kernel.slug].values():
-            yield from charts
-        yield from context["thread_charts"][kernel.slug]
-    yield from (timeline.chart for timeline in timelines(contents, context["styles"]))
-
-
-def _context(contents: Contents, **choice: Any) -> dict[str, Any]:
-    styles, several = rung_styles(contents), contents.side_by_side
-    return {
-        **_FOR_TEMPLATES,
-        "contents": contents,
-        "styles": styles,
-        "sentences": sentences,
-        "size_charts": {
-            k.slug: size_charts(k, styles, several, **choice) for k in contents.kernels
-        },
-        "thread_charts": {
-            k.slug: list(thread_charts(k, styles, several)) for k in contents.kernels
-        },
-    }
+        for params in kernel.combinations:
+            yield from charts.against_size(kernel, params)
+        yield from charts.against_threads(kernel)
+    yield from map(charts.against_commits, timelines(contents))

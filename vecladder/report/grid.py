@@ -33,11 +33,12 @@ def winners(ladders: list[LadderResult]) -> PrintedTable:
         | {"check": tally([ladder]).text}
         for ladder in ladders
     ]
-    tuned = any(rung.hand_tuned for ladder in ladders for rung in ladder.rungs)
     caption = (
         "The fastest rung, and how many times as fast it is as the next. "
-        "≈ joins two with no clear difference." + " Hand-tuned rungs are left out." * tuned
+        "≈ joins two with no clear difference."
     )
+    if any(rung.hand_tuned for ladder in ladders for rung in ladder.rungs):
+        caption += " Hand-tuned rungs are left out."
     return table_of(records, caption, words=[*columns.values(), "check"])
 
 
@@ -63,6 +64,7 @@ class Scaling:
 
     params: str
     rung: RungResult
+    n: int
     points: dict[int, Point]
 
 
@@ -80,7 +82,7 @@ def scalings(ladders: list[LadderResult]) -> list[Scaling]:
         sizes = [n for n in ranking.timed_sizes(rungs) if all(rung.at(n) for rung in rungs)]
         if sizes and len(rungs) > 1:
             points = {t: p for t in sorted(by_threads) if (p := by_threads[t].at(sizes[-1]))}
-            found.append(Scaling(params, rungs[0], points))
+            found.append(Scaling(params, rungs[0], sizes[-1], points))
     return found
 
 
@@ -89,12 +91,13 @@ def _scaling(ladders: list[LadderResult]) -> PrintedTable:
     for scaling in scalings(ladders):
         first = next(iter(scaling.points.values()))
         record = {"rung": rung_label(scaling.rung), "parameters": scaling.params}
-        record["n"] = "" if ladders[0].single_input else f"{first.n:,}"
+        record["n"] = "" if ladders[0].single_input else f"{scaling.n:,}"
         for threads, point in scaling.points.items():
-            notes = [times(first.seconds.value / point.seconds.value)] * (point is not first)
-            notes += ["unstable"] * (point.unstable or first.unstable)
-            cell = duration(point.seconds.value) + f" ({', '.join(notes)})" * bool(notes)
-            record[f"{THREADS}={threads}"] = cell
+            notes = [] if point is first else [times(first.seconds.value / point.seconds.value)]
+            if point.unstable or first.unstable:
+                notes.append("unstable")
+            remark = f" ({', '.join(notes)})" if notes else ""
+            record[f"{THREADS}={threads}"] = duration(point.seconds.value) + remark
         records.append(record)
     caption = (
         "In brackets, how many times as fast as with the fewest threads. Each number of threads "

@@ -8,7 +8,6 @@ from vecladder.report import grid, peers, runs
 from vecladder.report.answer import answer
 from vecladder.report.contents import Contents, Kernel, ShownRun
 from vecladder.report.history import timelines
-from vecladder.report.styles import rung_styles
 from vecladder.report.tables import PrintedTable, one_row_a_rung
 from vecladder.report.verdicts import explanations, what_was_checked
 from vecladder.results.model import LadderResult
@@ -31,37 +30,37 @@ def _blocks(contents: Contents) -> Iterator[str]:
         yield escaped(
             (f"Run {run.number}, {run.label}: measured" if len(contents.runs) > 1 else "Measured")
             + f" on {machine.cpu}, threads: {machine.threads}, {run.results.created}."
-            + ("" if run.results.complete else " Interrupted: only what was finished is shown.")
         )
+    yield from map(escaped, contents.interruptions())
     if contents.side_by_side:
-        yield from map(escaped, runs.which_was_faster(contents, contents.laddered))
+        yield from map(escaped, runs.which_was_faster(contents, contents.with_ladders))
         yield from _table(runs.differences(contents))
-    for kernel in contents.laddered:
+    for kernel in contents.with_ladders:
         yield from _kernel(contents, kernel)
     if contents.peer_runs:
         yield "### Against peers"
         yield from _table(peers.closest_peers(contents))
         for kernel in contents.kernels:
             yield from _table(peers.sweep(contents, kernel, only_behind=True))
-    if not contents.laddered:  # beside a run's findings, the history would bury them
-        for timeline in timelines(contents, rung_styles(contents)):
-            yield f"### {escaped(timeline.chart.title)}"
+    if not contents.with_ladders:  # beside a run's findings, the history would bury them
+        for timeline in timelines(contents):
+            yield f"### {escaped(timeline.title)}"
             steps = [
                 f"- {escaped(f'{commit.hash[:7]} {commit.subject}: {step}')}"
-                for _, commit, steps in timeline.steps
-                for step in steps
+                for number, commit in timeline.commits.items()
+                for step in timeline.steps.get(number, [])
             ]
             yield "\n".join(steps) or "No commit clearly changed a time."
 
 
 def _kernel(contents: Contents, kernel: Kernel) -> Iterator[str]:
     def heading(title: str, run: ShownRun) -> str:
-        return f"### {escaped(title + f' ({run.label})' * contents.side_by_side)}"
+        return f"### {escaped(f'{title} ({run.label})' if contents.side_by_side else title)}"
 
     if contents.side_by_side and (changes := runs.changes_table(contents, kernel)).rows:
         yield f"### {escaped(kernel.name)}: between the runs"
         yield from _table(changes)
-    for run, ladders in kernel.grids():
+    for run, ladders in kernel.grids:
         for title, table in grid.overviews(ladders).items():
             yield heading(f"{kernel.name}: {title.lower()}", run)
             yield from _table(table)
@@ -73,7 +72,7 @@ def _kernel(contents: Contents, kernel: Kernel) -> Iterator[str]:
 def _ladder(ladder: LadderResult) -> Iterator[str]:
     yield escaped(answer(ladder))
     yield from _table(one_row_a_rung(ladder))
-    notes = [what_was_checked(ladder)] * bool(ladder.rungs) + ladder.notes
+    notes = [what_was_checked(ladder), *ladder.notes] if ladder.rungs else ladder.notes
     yield from (f"Note: {escaped(note)}" for note in notes)
     for explanation in explanations(ladder):
         yield escaped(explanation.heading)
@@ -96,5 +95,5 @@ def _table(table: PrintedTable) -> Iterator[str]:
 
 def escaped(text: str) -> str:
     """One line that Markdown shows as it is."""
-    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
-    return html.escape(_LINKED.sub(rf"\g<0>{_WORD_JOINER}", escaped), quote=False)
+    line = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return html.escape(_LINKED.sub(rf"\g<0>{_WORD_JOINER}", line), quote=False)

@@ -20,7 +20,7 @@ class Bar:
     percent: float = 0.0
 
 
-def in_a_line(ladders: list[LadderResult]) -> str:
+def short_advice(ladders: list[LadderResult]) -> str:
     """The advised rung and its lead, for the combinations of one kernel in one run."""
     advised = [(each, rung) for each in ladders if (rung := ranking.advised(each))]
     if not advised:
@@ -91,4 +91,6 @@ def published_and_ours(ladder: LadderResult) -> PrintedTable:
 
 
 def _in_seconds(point: Point) -> str:
-    return f"{Decimal(f'{point.seconds.value:.3g}'):f} s" + " (unstable)" * point.unstable
+    return f"{Decimal(f'{point.seconds.value:.3g}'):f} s" + (
+        " (unstable)" if point.unstable else ""
+    )

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from vecladder.measure.statistics import Measurement, comparison, is_unstable, speedup
-from vecladder.report import facts
 from vecladder.report.contents import Contents, Kernel, ShownRun
-from vecladder.report.tables import PrintedTable, table_of
+from vecladder.report.tables import PrintedTable, speedup_cells, table_of
 from vecladder.results.model import Estimate, MatchResult, PeerResult
-from vecladder.units import counted, duration, three_digits, times
+from vecladder.units import counted, duration, times
 
-_OVER_THE_LIMIT = "ours over only moving the bytes"
+_OVER_THE_LIMIT = "our time ÷ data transfer"
 
 
 def closest_peers(contents: Contents) -> PrintedTable:
@@ -23,13 +22,14 @@ def closest_peers(contents: Contents) -> PrintedTable:
     ]
     caption = (
         "Each kernel's top rung (hand-tuned) and the fastest of its peers, on the same input and "
-        "threads, every result checked first. The speed-up is the peer's time over ours. Where "
-        "ours takes about 1× as long as only moving the bytes, it is at the memory limit."
+        "threads, every result checked first. The speed-up is the peer's time over ours. Data "
+        "transfer is the time to just read the input and write the output, so near 1× memory "
+        "bandwidth is the limit."
     )
     return table_of(records, caption, words=("input", "closest peer", "remarks"))
 
 
-def races(contents: Contents, kernel: Kernel) -> Iterator[tuple[str, PrintedTable]]:
+def peer_tables(contents: Contents, kernel: Kernel) -> Iterator[tuple[str, PrintedTable]]:
     """For each input, its title and every peer, the fastest first."""
     for run, match in kernel.matches:
         if not match.sweep:
@@ -37,7 +37,8 @@ def races(contents: Contents, kernel: Kernel) -> Iterator[tuple[str, PrintedTabl
             caption = ""
             if match.over_memory_limit:
                 caption = (
-                    f"Ours takes {times(match.over_memory_limit)} as long as only moving the bytes."
+                    f"Ours takes {times(match.over_memory_limit)} as long as just reading the "
+                    "input and writing the output."
                 )
             yield _input(contents, run, match), table_of(records, caption, words=["remarks"])
 
@@ -58,13 +59,12 @@ def sweep(contents: Contents, kernel: Kernel, only_behind: bool = False) -> Prin
 
 
 def _against(match: MatchResult, peer: PeerResult | None, column: str) -> dict[str, str]:
-    lead = _lead(match, peer)
+    lead = _speedup(match, peer)
     return {
         column: peer.name if peer else "",
         "its time": duration(peer.seconds.value) if peer and peer.seconds else "",
         "our time": duration(match.seconds.value),
-        "speed-up": times(lead.value) if lead else "",
-        "95% interval": facts.interval(lead, three_digits) if lead else "",
+        **speedup_cells(lead),
         "remarks": _remark(lead) if lead else f"not timed: {peer.failure}" if peer else "no peer",
     }
 
@@ -72,10 +72,10 @@ def _against(match: MatchResult, peer: PeerResult | None, column: str) -> dict[s
 def _remark(lead: Estimate) -> str:
     outcome = comparison(lead)
     said = {"faster": [], "slower": ["ours is slower"]}.get(outcome, [outcome])
-    return ", ".join(said + ["unstable"] * is_unstable(lead))
+    return ", ".join([*said, "unstable"] if is_unstable(lead) else said)
 
 
-def _lead(match: MatchResult, peer: PeerResult | None) -> Estimate | None:
+def _speedup(match: MatchResult, peer: PeerResult | None) -> Estimate | None:
     if not (peer and peer.seconds):
         return None
     ours = Measurement([match.samples], match.seconds)
@@ -83,7 +83,7 @@ def _lead(match: MatchResult, peer: PeerResult | None) -> Estimate | None:
 
 
 def _is_behind(match: MatchResult) -> bool:
-    lead = _lead(match, _closest(match))
+    lead = _speedup(match, _closest(match))
     return lead is not None and comparison(lead) == "slower"
 
 
@@ -96,4 +96,4 @@ def _seconds(peer: PeerResult) -> float:
 
 
 def _input(contents: Contents, run: ShownRun, match: MatchResult) -> str:
-    return match.case + f" ({run.label})" * (len(contents.peer_runs) > 1)
+    return f"{match.case} ({run.label})" if len(contents.peer_runs) > 1 else match.case

@@ -12,10 +12,11 @@ from vecladder.results.model import Estimate, LadderResult, Point, SpeedVerdict
 from vecladder.units import counted, duration, listed, memory, three_digits, times
 
 _DIFFER_BETWEEN_ANY_RUNS = ("Measured", "Memory bandwidth", "Arithmetic speed")
+_TOO_CLOSE: SpeedVerdict = "no clear difference"
 
 
 @dataclass(frozen=True)
-class Change:
+class RunChange:
     """One rung in a later run against the first, at the largest size that both timed."""
 
     kernel: str
@@ -37,18 +38,23 @@ class Change:
 
     @property
     def outcome(self) -> SpeedVerdict:
-        return comparison(self.speedup)
+        """A machine drifts between two runs by far more than the interval of either shows.
+
+        So the times must also differ by as much as two single calls would have to.
+        """
+        verdict = comparison(self.speedup)
+        return verdict if verdict == comparison(Estimate(self.speedup.value)) else _TOO_CLOSE
 
 
-def changes(kernel: Kernel, first: ShownRun) -> Iterator[Change]:
-    for params, ((earliest, base), *later) in kernel.combinations().items():
+def changes(kernel: Kernel, first: ShownRun) -> Iterator[RunChange]:
+    for params, ((earliest, base), *later) in kernel.combinations.items():
         earlier = {rung.name: rung for rung in ranking.timed(base) if earliest is first}
         for run, ladder in later:
-            for rung in ranking.timed(ladder):
-                shared = rung.name in earlier and ranking.shared_points(earlier[rung.name], rung)
-                for before, after in (shared or [])[-1:]:
+            for rung in (each for each in ranking.timed(ladder) if each.name in earlier):
+                for before, after in ranking.shared_points(earlier[rung.name], rung)[-1:]:
                     size = "" if ladder.single_input else f"{after.n:,}"
-                    yield Change(kernel.name, params, rung_label(rung), size, run, before, after)
+                    label = rung_label(rung)
+                    yield RunChange(kernel.name, params, label, size, run, before, after)
 
 
 def which_was_faster(contents: Contents, kernels: list[Kernel]) -> Iterator[str]:
@@ -71,11 +77,10 @@ def which_was_faster(contents: Contents, kernels: list[Kernel]) -> Iterator[str]
             yield f"“{run.label}” and “{first.label}” timed no rung on the same input."
 
 
-def _example(change: Change, name_the_kernel: bool) -> str:
+def _example(change: RunChange, name_the_kernel: bool) -> str:
     name = f"{change.kernel}.{change.rung}" if name_the_kernel else change.rung
-    where = f" with {change.params}" * bool(change.params) + f" at n={change.size}" * bool(
-        change.size
-    )
+    where = f" with {change.params}" if change.params else ""
+    where += f" at n={change.size}" if change.size else ""
     return (
         f"{name}{where}, {times(change.speedup.value)} as fast: "
         f"{facts.time_text(change.after)} against {facts.time_text(change.before)}"
@@ -93,13 +98,13 @@ def changes_table(contents: Contents, kernel: Kernel) -> PrintedTable:
             "its time": duration(change.after.seconds.value),
             f"time in {first.label}": duration(change.before.seconds.value),
             "speed-up": times(change.speedup.value),
-            "remarks": change.outcome + ", unstable" * change.unstable,
+            "remarks": f"{change.outcome}, unstable" if change.unstable else change.outcome,
         }
         for change in changes(kernel, first)
     ]
     caption = (
-        "A speed-up above 1× is faster than the first run. The runs did not take turns, so a "
-        "small difference may be the machine's drift."
+        "A speed-up above 1× is faster than the first run. A machine drifts between runs, so "
+        "only a difference of over about 1.5× counts as clear. vecladder gate finds smaller ones."
     )
     return table_of(records, caption, words=("parameters", "run", "remarks"))
 
@@ -113,8 +118,8 @@ def differences(contents: Contents) -> PrintedTable:
     """All that was recorded and is not the same in every run, the times apart."""
     runs = contents.ladder_runs
     rows = _rows([_machine(run) for run in runs])
-    for kernel in contents.laddered:
-        of_run = {run.number: ladders for run, ladders in kernel.by_run()}
+    for kernel in contents.with_ladders:
+        of_run = {run.number: ladders for run, ladders in kernel.by_run}
         found = _rows([_inputs_and_code(of_run.get(run.number, [])) for run in runs])
         if len(of_run) < len(runs):
             found = {"run": ["yes" if run.number in of_run else "no" for run in runs]}

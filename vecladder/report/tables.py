@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from vecladder.report import facts, ranking
 from vecladder.report.verdicts import rung_label, rung_verdict
-from vecladder.results.model import LadderResult, Point, RungResult
+from vecladder.results.model import Estimate, LadderResult, Point, RungResult
 from vecladder.units import duration, memory, three_digits, times
 
 _LONGEST_WHOLE_WORD = 20
@@ -66,19 +66,24 @@ def one_row_a_rung(ladder: LadderResult) -> PrintedTable:
         if rung.verdict == "agree" and rung.points:
             record |= _measured(ladder, rung, rung.at(size) or rung.points[-1])
             if not rung.at(size):  # the reference's time at this size is not in the table
-                record |= {"speed-up": "", "95% interval": ""}
+                record |= speedup_cells(None)
         records.append(record)
     return table_of(records, words=("verdict", "remarks"))
 
 
+def speedup_cells(speedup: Estimate | None) -> dict[str, str]:
+    return {
+        "speed-up": times(speedup.value) if speedup else "",
+        "95% interval": facts.interval(speedup, three_digits) if speedup else "",
+    }
+
+
 def _measured(ladder: LadderResult, rung: RungResult, point: Point) -> dict[str, str]:
-    speedup = ranking.over_reference(ladder, point)
     return {
         "n": "" if ladder.single_input else f"{point.n:,}",
         "rung": rung_label(rung),
         "time": duration(point.seconds.value),
-        "speed-up": times(speedup.value) if speedup else "",
-        "95% interval": facts.interval(speedup, three_digits) if speedup else "",
+        **speedup_cells(ranking.over_reference(ladder, point)),
         "preparing": duration(point.prepare_seconds) if point.prepare_seconds else "",
         "memory": "" if point.peak_bytes is None else memory(point.peak_bytes),
         "remarks": ", ".join(facts.remarks(ladder, point)),
@@ -89,7 +94,7 @@ def _details(rung: RungResult, point: Point) -> dict[str, str]:
     checked = point.error is not None and point.checked_against != rung.name
     share = facts.limit_share(point)
     return {
-        "time's interval": facts.interval(point.seconds, duration),
+        "95% interval of the time": facts.interval(point.seconds, duration),
         "error": facts.error_text(point.error) if checked else "",
         "calls to repay compiling": f"{point.calls_to_repay:,}" if point.calls_to_repay else "",
         **({f"share {share.detail}": share.value} if share else {}),

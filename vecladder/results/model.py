@@ -92,7 +92,7 @@ class Difference:
         ]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Source:
     """The text of one function."""
 

@@ -16,10 +16,12 @@ from tests.vecladder.report.made_up import HOSTILE, ladder, match, pair, results
 from tests.vecladder.report.shown import every_output, text_of, written
 from vecladder.report.code import paragraphs
 from vecladder.report.contents import Contents
+from vecladder.report.facts import crossovers
 from vecladder.report.files import chart_files, notebook_html
+from vecladder.report.ranking import advised
 from vecladder.report.styles import rung_styles
 from vecladder.report.tables import measurements
-from vecladder.results.model import Tolerance
+from vecladder.results.model import Estimate, Tolerance
 from vecladder.results.store import read_results
 from vecladder.terminal import print_table
 
@@ -105,6 +107,30 @@ def test_several_runs_say_what_differs_and_which_was_faster():
         assert re.search(r"code of rewrite\W+version 1\W+version 2", text)
         assert "kernel: sizes" in text and "kernel: tolerance" in text
         assert "code of loop" not in text
+
+
+def test_two_runs_that_differ_no_more_than_a_machine_drifts_are_not_called_faster():
+    page, summary = written(results(pair()), results(pair((0, 0.77e-7))))
+    for text in (text_of(page), summary):
+        assert "neither clearly faster nor slower" in text
+        assert re.search(r"1\.3×\W+no clear difference", text)
+
+
+def test_an_exponent_that_overhead_decided_is_not_shown_for_old_results():
+    made = pair((1e-2, 1e-7))
+    made.rungs[1].exponent = Estimate(0.42, 0.4, 0.44)  # as format 1 may hold it
+    assert not any("n^0.42" in text for text in every_output(made))
+
+
+def test_of_many_crossovers_those_of_the_advised_rung_are_listed():
+    made = ladder(costs={f"r{at}": (1e-4 * at, 1e-6 / (1 + at) ** 2) for at in range(9)})
+    *shown, rest = crossovers(made)
+    assert len(shown) == 10 and advised(made).name in shown[0]
+    assert rest == f"results.json has {len(made.crossovers) - 10} more crossovers"
+
+
+def test_a_notebook_says_why_a_size_is_missing():
+    assert "not run from n=1,000" in notebook_html(results(pair(until={"loop": 100})))
 
 
 def test_peers_show_ratios_and_the_memory_limit_but_no_targets():
@@ -196,7 +222,7 @@ def test_the_users_matplotlib_settings_are_neither_used_nor_changed():
 def test_rungs_of_one_ladder_never_share_a_style():
     many = dict.fromkeys([*"abcdefghijkl", "full_numpy"], (0, 1e-6))
     styles = rung_styles(Contents([results(ladder("few", {"l": (0, 1)}), ladder("many", many))]))
-    assert len({styles[name] for name in many}) == len(many)
+    assert len({tuple(styles[name].values()) for name in many}) == len(many)
 
 
 def test_the_notebook_fragment_styles_only_itself():

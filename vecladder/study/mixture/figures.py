@@ -15,8 +15,8 @@ from vecladder.report.charts import (
     canvas,
     legend,
     log_scale,
-    readouts_along,
     themed_figure,
+    tooltips_along,
     wrapped,
 )
 from vecladder.study.mixture.data import BinaryData
@@ -85,7 +85,7 @@ def likelihood_curves(outcome: MixtureStudy, rows: int) -> Chart:
         "Likelihood against iteration",
         "EM never lowers the likelihood, but it stops at the nearest peak, so starts end at "
         "different heights. The iterations are on a log scale.",
-        readouts_along({"best start": lines["best start"]}, iterations.tolist(), "iteration"),
+        tooltips_along({"best start": lines["best start"]}, iterations.tolist(), "iteration"),
     )
 
 

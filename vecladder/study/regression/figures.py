@@ -14,11 +14,11 @@ from vecladder.report.charts import (
     MUTED,
     PALETTE,
     Chart,
-    Readout,
+    Tooltip,
     canvas,
     legend,
     log_scale,
-    readouts_along,
+    tooltips_along,
 )
 from vecladder.study.regression.data import Points
 from vecladder.study.regression.experiments import (
@@ -52,7 +52,7 @@ def moving_line(points: Points, outcome: RegressionStudy, name: str, descent: De
         f"{name.capitalize()} descent",
         f"The thin lines are those after {', '.join(map(str, shown[:-1]))} iterations."
         + (" It diverges: lines far off the chart are left out." if descent.diverges else ""),
-        _readouts(points, {f"line after {last:,}": lines[-1]}),
+        _tooltips(points, {f"line after {last:,}": lines[-1]}),
     )
 
 
@@ -74,7 +74,7 @@ def cost_curves(outcome: RegressionStudy) -> Chart:
         "Cost against iteration",
         "An iteration reads every row once. Batch descent then takes one step; stochastic descent "
         "has taken one for each row.",
-        readouts_along(
+        tooltips_along(
             dict(zip(descents, lines, strict=False)), range(outcome.iterations + 1), "iteration"
         ),
     )
@@ -91,7 +91,7 @@ def final_lines(points: Points, outcome: RegressionStudy) -> Chart:
         axes,
         "Final lines and their costs",
         "The normal equation gives the best line. A descent that has arrived lies under it.",
-        _readouts(points, dict(zip(fits, lines, strict=True))),
+        _tooltips(points, dict(zip(fits, lines, strict=True))),
     )
 
 
@@ -110,7 +110,7 @@ def rate_curve(outcome: RegressionStudy) -> Chart:
         "Cost against learning rate",
         "The cost starts at 0.5. A small rate has barely moved; a large one overshoots the optimum "
         "by more at every update.",
-        readouts_along({"cost": line}, RATES, "α", digits=3),
+        tooltips_along({"cost": line}, RATES, "α", digits=3),
     )
 
 
@@ -160,12 +160,12 @@ def _dots(points: Points) -> Floats:
     return points.xy[np.random.default_rng(0).choice(count, min(count, MOST_DOTS), replace=False)]
 
 
-def _readouts(points: Points, lines: dict[str, Line2D]) -> list[Readout]:
+def _tooltips(points: Points, lines: dict[str, Line2D]) -> list[Tooltip]:
     """The lines' heights, each time with a dot that is drawn there."""
     dots = dict(_dots(points).tolist())
     return [
         replace(each, values=[(MUTED, points.y_name, f"{dots[each.x]:,.10g}"), *each.values])
-        for each in readouts_along(lines, sorted(dots), points.x_name)
+        for each in tooltips_along(lines, sorted(dots), points.x_name)
     ]
 
 
