@@ -16,7 +16,7 @@ import click
 
 from benchmarks.calibration.planted import UNITS
 from vecladder.measure.environment import new_results
-from vecladder.measure.statistics import MARGIN
+from vecladder.measure.statistics import CLEAR_RATIO
 from vecladder.measure.threads import with_free_cores
 from vecladder.plan.suite import run_suite
 from vecladder.settings import Settings
@@ -90,7 +90,7 @@ def _pytest_benchmark(workload: str, count: int) -> Tally:
     tally = Tally()
     for comparison, effect, statistic in product(range(count), EFFECTS, ("median", "min")):
         ratio = stats[comparison, effect][statistic] / stats[comparison, "base"][statistic]
-        different = ratio > MARGIN or (effect == "identical" and ratio < 1 / MARGIN)
+        different = ratio > CLEAR_RATIO or (effect == "identical" and ratio < 1 / CLEAR_RATIO)
         tally[f"pytest-benchmark, {statistic}", effect] += different
     return tally
 

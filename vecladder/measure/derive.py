@@ -8,9 +8,9 @@ from statistics import linear_regression
 from vecladder.measure.statistics import (
     Measurement,
     clearly_faster,
-    comparison,
     half_width,
     is_unstable,
+    speed_verdict,
     speedup,
     typical_time,
 )
@@ -26,24 +26,36 @@ from vecladder.results.model import (
 _SIZES_FOR_AN_EXPONENT = 3
 _MOST_OVERHEAD = 0.2
 """As a share of a call. This much lowers the slope over a tenfold step by 0.09."""
-_BEYOND_CACHE = 100_000_000
-_BEYOND_MAIN_MEMORY = 1.1
+_BYTES_BEYOND_ANY_CACHE = 100_000_000
+_MOST_OF_THE_BANDWIDTH = 1.1
 """A larger share of the bandwidth shows that the data sat in an unusually large cache."""
 
 
 def derive(ladder: LadderResult) -> None:
-    reference = ladder.rungs[0]
+    """Fill in every figure that follows from the times."""
+    for n in {point.n for rung in ladder.rungs for point in rung.points}:
+        derive_at(ladder, n)
     for rung in ladder.rungs:
         rung.exponent = exponent(rung.points)
-        for point in rung.points:
-            _compare_with(reference.at(point.n), point)
-            point.calls_to_repay = _calls_to_repay(rung, point, ladder.rungs)
     found = (crossover(winner, loser) for winner, loser in permutations(ladder.rungs, 2))
     ladder.crossovers = [each for each in found if each]
 
 
+def derive_at(ladder: LadderResult, n: int) -> None:
+    """Fill in the figures that follow from the times at one size."""
+    timed = [(rung, point) for rung in ladder.rungs if (point := rung.at(n))]
+    not_compiled = [point for rung, point in timed if not rung.compile_seconds]
+    fastest = min(not_compiled, key=lambda point: point.seconds.value, default=None)
+    for rung, point in timed:
+        _compare_with(ladder.rungs[0].at(n), point)
+        point.calls_to_repay = None
+        if rung.compile_seconds and fastest and clearly_faster(point, than=fastest):
+            saved = fastest.seconds.value - point.seconds.value
+            point.calls_to_repay = math.ceil(rung.compile_seconds / saved)
+
+
 def exponent(points: list[Point]) -> Estimate | None:
-    """The slope on log axes over the largest sizes, of those where fixed overhead matters little.
+    """The p in time ∝ n^p, from the largest sizes at which fixed overhead matters little.
 
     The interval holds both the error of the times and the bend of the curve.
     """
@@ -67,35 +79,41 @@ def exponent(points: list[Point]) -> Estimate | None:
 
 
 def _overhead(points: list[Point]) -> float:
-    """What a call costs whatever its size: the most that two neighbouring sizes leave at n=0."""
+    """What a call costs at any size: the highest that a line through two neighbours is at n=0."""
     times = [(point.n, point.seconds.value) for point in points]
     at_zero = max(t0 - n0 * (t1 - t0) / (n1 - n0) for (n0, t0), (n1, t1) in pairwise(times))
     return min(at_zero, *(seconds for _, seconds in times))
 
 
 def crossover(winner: RungResult, loser: RungResult) -> Crossover | None:
-    """Only sizes at which both ran count, so a rung that stops has not been overtaken."""
-    leads = [
-        (point.n, speedup(point, over=other))
-        for point in winner.points
-        if (other := loser.at(point.n))
-    ]
-    behind = [i for i, (_, lead) in enumerate(leads) if comparison(lead) == "slower"]
-    since = leads[behind[-1] :] if behind else []
-    ahead = [n for n, lead in since if comparison(lead) == "faster"]
-    if not ahead or since[-1][1].value <= 1:
+    """Where `winner` overtakes `loser` for good. Only sizes at which both ran count."""
+    pairs = shared_points(winner, loser)
+    leads = [theirs.seconds.value / ours.seconds.value for ours, theirs in pairs]
+    if not leads or leads[-1] <= 1:
         return None
-    last_behind = max(i for i, (_, lead) in enumerate(since) if lead.value <= 1)
-    (n0, lead0), (n1, lead1) = since[last_behind : last_behind + 2]
-    if (by := next((n for n in ahead if n >= n1), None)) is None:
+    behind = [i for i, (ours, theirs) in enumerate(pairs) if clearly_faster(theirs, than=ours)]
+    if not behind:
         return None
-    along = math.log(lead0.value) / math.log(lead0.value / lead1.value)
-    return Crossover(winner.name, loser.name, since[0][0], by, round(n0 * (n1 / n0) ** along))
+    # The two curves cross for the last time between this size and the next.
+    last = max(i for i, lead in enumerate(leads) if lead <= 1)
+    ahead = (ours.n for ours, theirs in pairs[last + 1 :] if clearly_faster(ours, than=theirs))
+    if (by := next(ahead, None)) is None:
+        return None
+    below, above = pairs[last][0].n, pairs[last + 1][0].n
+    along = math.log(leads[last]) / math.log(leads[last] / leads[last + 1])
+    estimate = round(below * (above / below) ** along)
+    return Crossover(winner.name, loser.name, pairs[behind[-1]][0].n, by, estimate)
+
+
+def shared_points(rung: RungResult, other: RungResult) -> list[tuple[Point, Point]]:
+    """The two rungs' points at each size at which both ran."""
+    theirs = {point.n: point for point in other.points}
+    return [(point, theirs[point.n]) for point in rung.points if point.n in theirs]
 
 
 def wins_with_prepare_from(rung: RungResult, other: RungResult) -> int | None:
     """The size from which `rung` is clearly faster even if each call pays for its `PREPARE`."""
-    shared = [(point, theirs) for point in rung.points if (theirs := other.at(point.n))]
+    shared = shared_points(rung, other)
     won = takewhile(lambda pair: clearly_faster(*map(_with_prepare, pair)), reversed(shared))
     return min((point.n for point, _ in won), default=None)
 
@@ -115,25 +133,17 @@ def set_limit_share(point: Point, work: Mapping[str, float], environment: Enviro
     computing = work.get("flops", 0) / environment.flops_per_second / point.seconds.value
     if computing > moving:
         point.limit, point.limit_share = "arithmetic", computing
-    elif work.get("bytes", 0) >= _BEYOND_CACHE and moving <= _BEYOND_MAIN_MEMORY:
+    elif work.get("bytes", 0) >= _BYTES_BEYOND_ANY_CACHE and moving <= _MOST_OF_THE_BANDWIDTH:
         point.limit, point.limit_share = "memory", moving
 
 
 def _compare_with(reference: Point | None, point: Point) -> None:
     point.speedup = point.comparison = None  # a reference that fails late loses its points
-    claim = point.seconds
+    printed = point.seconds
     if reference is point:
         point.speedup = Estimate(1.0, 1.0, 1.0) if point.seconds.high else Estimate(1.0)
     elif reference:
         point.speedup = speedup(point, over=reference)
-        point.comparison = comparison(point.speedup)
-        claim = point.speedup if point.speedup.high else claim
-    point.unstable = is_unstable(claim)
-
-
-def _calls_to_repay(rung: RungResult, point: Point, rungs: list[RungResult]) -> int | None:
-    plain = [other.at(point.n) for other in rungs if not other.compile_seconds]
-    best = min(filter(None, plain), key=lambda other: other.seconds.value, default=None)
-    if not (rung.compile_seconds and best and clearly_faster(point, than=best)):
-        return None
-    return math.ceil(rung.compile_seconds / (best.seconds.value - point.seconds.value))
+        point.comparison = speed_verdict(point.speedup)
+        printed = point.speedup if point.speedup.high else printed
+    point.unstable = is_unstable(printed)

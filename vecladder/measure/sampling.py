@@ -1,10 +1,11 @@
-"""Timing rungs in rounds. Each round holds one sample of every rung, in a shuffled order."""
+"""Timing rungs in rounds. Each round takes one sample of every rung, in a shuffled order."""
 
 import gc
 import math
 import random
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import repeat
 
@@ -17,58 +18,62 @@ from vecladder.measure.idle import busy_threads, wait_for_rest
 
 Clock = Callable[[], float]
 
-WORTH_NO_SPARE_CALL = 0.02
+SLOW_CALL_SECONDS = 0.02
+"""A call that takes longer is not repeated without a reason."""
+MOST_CALLS_ON_COPIES = 200
+"""In one sample, where each call needs arguments of its own. They are all made beforehand."""
+_MOST_BYTES_OF_COPIES = 8_000_000
+_MOST_SECONDS_OF_COPYING = 0.004
 _SAMPLE_SECONDS = 0.001  # far above the clock's step, and below the scheduler's time slice
-_FEELS_A_COLD_START = 0.005
+_SLOWED_BY_A_COLD_START = 0.005
 _LARGEST_REUSED_BLOCK = 2**25 - 2**16
-# Limits on the arguments that are made ahead for the calls of one sample.
-_MOST_COPIES = 200
-_BYTES_OF_COPIES = 8_000_000
-_SECONDS_OF_COPYING = 0.004
 
 
 @dataclass
 class CallTimer:
-    """A rung with its input, ready to be timed."""
+    """Takes the samples of one function. A sample is the time per call of one or more calls."""
 
     name: str
     call: Function
     arguments: Callable[[], Arguments]
     copy_bytes: int | None = None
-    """Set where every call needs `arguments()` of its own: their size."""
+    """If every call needs `arguments()` of its own, their size."""
     seconds: float = math.inf
     """The quickest call so far, or at first a guess at it."""
     warm: bool = False
-    lazy: bool = True
+    """Whether this process has already called it, so that nothing is left to compile."""
     own_threads: set[str] = field(default_factory=set)
-    _copying: float = 0.0
+    """The threads that were still running after its last call."""
+    _lazy: bool = True
+    _copy_seconds: float = 0.0
 
     def warm_up(self, clock: Clock) -> None:
-        """Slow calls are dear, so a rung known to be slow gets one only if it is cold."""
-        slow = WORTH_NO_SPARE_CALL < self.seconds < math.inf
+        """Make the first call, which no sample may hold, and learn how long a call takes."""
+        slow = SLOW_CALL_SECONDS < self.seconds < math.inf
         if slow and self.warm:
             return
         result = self.call(*self.arguments())
-        self.lazy = is_lazy(result)
+        self._lazy = is_lazy(result)
         computed(result)
         del result
         if not slow:
             self._seconds_per_call(1, clock)
 
     def sample(self, clock: Clock) -> float:
-        if max(self.seconds, self._copying) < _FEELS_A_COLD_START:
-            # Untimed: the last rung took its caches, and its threads have gone to sleep.
-            self._seconds_per_call(math.ceil(self._calls() / 3), clock)
-        return self._seconds_per_call(self._calls(), clock)
+        if max(self.seconds, self._copy_seconds) < _SLOWED_BY_A_COLD_START:
+            # These calls are discarded. The rung before has filled the processor's caches with
+            # its own data, and this one's threads have gone to sleep.
+            self._seconds_per_call(math.ceil(self._calls_in_a_sample() / 3), clock)
+        return self._seconds_per_call(self._calls_in_a_sample(), clock)
 
-    def _calls(self) -> int:
+    def _calls_in_a_sample(self) -> int:
         calls = math.ceil(_SAMPLE_SECONDS / max(self.seconds, 1e-7))
         if self.copy_bytes is None:
             return calls
         affordable = min(
-            _MOST_COPIES,
-            _BYTES_OF_COPIES // max(self.copy_bytes, 1),
-            int(_SECONDS_OF_COPYING / max(self._copying, 1e-7)),
+            MOST_CALLS_ON_COPIES,
+            _MOST_BYTES_OF_COPIES // max(self.copy_bytes, 1),
+            int(_MOST_SECONDS_OF_COPYING / max(self._copy_seconds, 1e-7)),
         )
         return max(1, min(calls, affordable))
 
@@ -79,9 +84,10 @@ class CallTimer:
             if self.copy_bytes is None
             else [self.arguments() for _ in range(calls)]
         )
-        self._copying = (clock() - start) / calls
+        self._copy_seconds = (clock() - start) / calls
         call = self.call
-        if self.lazy:
+        # There are two loops because `computed` alone takes longer than the quickest rungs.
+        if self._lazy:
             start = clock()
             for arguments in inputs:
                 computed(call(*arguments))
@@ -96,56 +102,59 @@ class CallTimer:
 
 @dataclass
 class Batch:
-    """One rung's part in some rounds."""
+    """The samples of one rung from a few rounds."""
 
     samples: list[float] = field(default_factory=list)
     seconds: float = 0.0
-    """What they cost, with the untimed calls and the copies."""
+    """How long it took to get them, with the discarded calls and the copying."""
 
 
 class Sampler:
+    """Takes rounds of samples in this process. Making one warms up every timer."""
+
     def __init__(
         self,
-        entrants: list[CallTimer],
+        timers: list[CallTimer],
         announce: Announce = lambda name: None,
         clock: Clock = time.perf_counter,
         order: random.Random | None = None,
     ) -> None:
-        self._entrants, self._announce, self._clock = entrants, announce, clock
+        self._timers, self._announce, self._clock = timers, announce, clock
         self._order = order or random.Random()
-        self._never_rest: set[str] = set()
+        self._always_busy: set[str] = set()
         # glibc gets blocks from the system, page by page, until it has freed one as large. Without
         # this, temporaries would cost up to four times more in a new process than in a used one.
         np.empty(_LARGEST_REUSED_BLOCK, dtype=np.uint8)
-        for entrant in entrants:
-            self._turn(entrant, CallTimer.warm_up)
+        for timer in timers:
+            with self._undisturbed(timer):
+                timer.warm_up(clock)
 
     def run(self, names: Collection[str], rounds: int) -> dict[str, Batch]:
-        racing = [entrant for entrant in self._entrants if entrant.name in names]
-        turns = {entrant.name: Batch() for entrant in racing}
-
-        def sample(entrant: CallTimer, clock: Clock) -> None:
-            start = clock()
-            turns[entrant.name].samples.append(float(f"{entrant.sample(clock):.5g}"))
-            turns[entrant.name].seconds += clock() - start
-
+        timers = [timer for timer in self._timers if timer.name in names]
+        batches = {timer.name: Batch() for timer in timers}
         for _ in range(rounds):
-            self._order.shuffle(racing)
-            for entrant in racing:
-                self._turn(entrant, sample)
-        wait_for_rest(self._never_rest)  # another process may be next
-        return turns
+            self._order.shuffle(timers)
+            for timer in timers:
+                with self._undisturbed(timer):
+                    batch, start = batches[timer.name], self._clock()
+                    # Five digits are more than any sample has, and keep results.json small.
+                    batch.samples.append(float(f"{timer.sample(self._clock):.5g}"))
+                    batch.seconds += self._clock() - start
+        wait_for_rest(self._always_busy)  # another process may be the next to sample
+        return batches
 
-    def _turn(self, entrant: CallTimer, work: Callable[[CallTimer, Clock], None]) -> None:
-        self._never_rest |= wait_for_rest(entrant.own_threads | self._never_rest)
+    @contextmanager
+    def _undisturbed(self, timer: CallTimer) -> Iterator[None]:
+        """Keep other rungs' spinning threads and their garbage out of this rung's time."""
+        self._always_busy |= wait_for_rest(timer.own_threads | self._always_busy)
         collecting = gc.isenabled()
-        gc.disable()  # or one rung would pay for another's garbage
-        self._announce(entrant.name)
+        gc.disable()
+        self._announce(timer.name)
         try:
             with np.errstate(all="ignore"):
-                work(entrant, self._clock)
+                yield
         finally:
             if collecting:
                 gc.enable()
         self._announce("")
-        entrant.own_threads = busy_threads()
+        timer.own_threads = busy_threads()

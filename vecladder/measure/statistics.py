@@ -11,13 +11,15 @@ from vecladder.results.model import Estimate, SpeedVerdict
 Samples = Sequence[Sequence[float]]
 """Seconds per call, a list for each process."""
 
-MARGIN = 1.03
+CLEAR_RATIO = 1.03
 """A difference is clear when its whole interval lies beyond this ratio."""
 UNSTABLE = 0.15
-"""An interval that reaches further than this share from its value supports no flat claim."""
+"""A figure is unstable if its interval reaches further than this share from its value."""
 _TRIMMED = 0.35
 """The share cut from each end: on a busy machine, that many samples can be disturbed."""
 _FEWEST_KEPT = 4
+_CLEAR_WITHOUT_AN_INTERVAL = 1.5
+"""One call gives no interval, so only a ratio far beyond any timing noise counts."""
 
 
 class Timed(Protocol):
@@ -34,22 +36,23 @@ class Measurement:
 
 
 def measurements(samples: Mapping[str, list[list[float]]]) -> dict[str, Measurement]:
-    """The times of the rungs of one race.
+    """The times of rungs that were sampled together.
 
-    While the machine drifts, a ratio taken round by round is surer than either time. So rungs that
-    share their rounds get the times whose quotients fit those ratios best, by least squares.
+    While the machine's speed drifts, a ratio taken round by round is more reliable than either
+    time. So rungs that share their rounds get the times whose quotients fit those ratios best, by
+    least squares. That is the geometric mean of a rung's own time and those that the others imply.
     """
     alone = {name: typical_time(own) for name, own in samples.items()}
     fitted = {}
     for name, own in samples.items():
-        opinions = [
+        implied = [
             alone[other].value * paired_ratio(own, theirs).value
             for other, theirs in samples.items()
             if other != name and _share_rounds(own, theirs)
         ]
         time = alone[name]
-        value = geometric_mean([time.value, *opinions]) if opinions else time.value
-        fitted[name] = Measurement(own, _reaching(value, time))
+        value = geometric_mean([time.value, *implied]) if implied else time.value
+        fitted[name] = Measurement(own, _widened(value, time))
     return fitted
 
 
@@ -57,7 +60,7 @@ def speedup(timed: Timed, over: Timed) -> Estimate:
     """How many times as fast as `over` it is. The value is the quotient of the two times."""
     value = over.seconds.value / timed.seconds.value
     if _share_rounds(timed.samples, over.samples):
-        return _reaching(value, paired_ratio(over.samples, timed.samples))
+        return _widened(value, paired_ratio(over.samples, timed.samples))
     reach = math.hypot(half_width(timed.seconds), half_width(over.seconds))
     if reach == math.inf:
         return Estimate(value)
@@ -65,8 +68,9 @@ def speedup(timed: Timed, over: Timed) -> Estimate:
 
 
 def clearly_faster(timed: Timed, than: Timed) -> bool:
-    """The one rule behind every "faster" and "slower" that vecladder says."""
-    return comparison(speedup(timed, over=than)) == "faster"
+    # The first test is implied by the second, and spares most pairs the work of an interval.
+    ahead = than.seconds.value > timed.seconds.value
+    return ahead and speed_verdict(speedup(timed, over=than)) == "faster"
 
 
 def typical_time(samples: Samples) -> Estimate:
@@ -85,15 +89,17 @@ def paired_ratio(numerator: Samples, denominator: Samples) -> Estimate:
     )
 
 
-def comparison(speedup: Estimate) -> SpeedVerdict:
-    # One call gives no interval, so only a gap far beyond any timing noise counts.
-    low = speedup.value / 1.5 if speedup.low is None else speedup.low
-    high = speedup.value * 1.5 if speedup.high is None else speedup.high
-    return "faster" if low > MARGIN else "slower" if high < 1 / MARGIN else "no clear difference"
+def speed_verdict(speedup: Estimate) -> SpeedVerdict:
+    """The one rule behind every "faster" and "slower" that is said of two rungs."""
+    low = speedup.value / _CLEAR_WITHOUT_AN_INTERVAL if speedup.low is None else speedup.low
+    high = speedup.value * _CLEAR_WITHOUT_AN_INTERVAL if speedup.high is None else speedup.high
+    if low > CLEAR_RATIO:
+        return "faster"
+    return "slower" if high < 1 / CLEAR_RATIO else "no clear difference"
 
 
 def half_width(estimate: Estimate) -> float:
-    """As a share of the value, near enough; infinite with no interval."""
+    """How far the interval reaches from the value: 0.1 is about 10%. Infinite if there is none."""
     if estimate.low is None or estimate.high is None:
         return math.inf
     return math.log(max(estimate.high / estimate.value, estimate.value / estimate.low))
@@ -108,12 +114,12 @@ def _count(samples: Samples) -> int:
 
 
 def _share_rounds(one: Samples, other: Samples) -> bool:
-    """Whether most rounds hold both. A few shared ones say little about a rung that went on."""
+    """Whether both were in most rounds. A few shared ones say little about all the later ones."""
     fewer, more = sorted((_count(one), _count(other)))
     return fewer > max(1, more / 2)
 
 
-def _reaching(value: float, estimate: Estimate) -> Estimate:
+def _widened(value: float, estimate: Estimate) -> Estimate:
     """`value`, with the interval of `estimate` stretched to hold it."""
     if estimate.low is None or estimate.high is None:
         return Estimate(value)
@@ -123,7 +129,8 @@ def _reaching(value: float, estimate: Estimate) -> Estimate:
 def _estimate(processes: list[list[float]]) -> Estimate:
     """A trimmed mean, with the wider of the intervals within and between the processes.
 
-    A process keeps its luck in memory layout for life, so more rounds cannot average that out.
+    A process is a little faster or slower all its life, depending on where its memory lies. More
+    rounds cannot average that out, and only the spread between processes shows it.
     """
     processes = [process for process in processes if process]
     centre, reach = _trimmed_mean([value for process in processes for value in process])
@@ -137,7 +144,11 @@ def _estimate(processes: list[list[float]]) -> Estimate:
 
 
 def _trimmed_mean(values: list[float]) -> tuple[float, float | None]:
-    """The mean and the half-width of its interval, by Tukey and McLaughlin with Yuen's error."""
+    """The mean and the half-width of its interval, by Yuen's method.
+
+    `scipy.stats.ttest_ind(trim=...)` gives the same figures, but takes a hundred times as long,
+    and a ladder needs thousands of them.
+    """
     count, ordered = len(values), sorted(values)
     cut = max(0, min(int(_TRIMMED * count), (count - _FEWEST_KEPT) // 2))
     kept = ordered[cut : count - cut]

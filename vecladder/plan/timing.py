@@ -7,8 +7,8 @@ from contextlib import suppress
 from vecladder.check.trial import Outcome, Trial
 from vecladder.errors import RungFailed
 from vecladder.measure.derive import derive, set_limit_share
-from vecladder.measure.sampling import WORTH_NO_SPARE_CALL
-from vecladder.measure.schedule import Schedule, Visit
+from vecladder.measure.sampling import SLOW_CALL_SECONDS
+from vecladder.measure.schedule import Schedule, TakeRounds
 from vecladder.measure.statistics import Measurement, measurements
 from vecladder.measure.supply import LARGE_INPUT, RungToTime, strictest
 from vecladder.plan.checking import Checking
@@ -75,7 +75,7 @@ class Timing:
         spared = [
             name
             for name, outcome in outcomes.items()
-            if name in self._predictable and outcome.seconds > WORTH_NO_SPARE_CALL
+            if name in self._predictable and outcome.seconds > SLOW_CALL_SECONDS
         ]
         recalls = self._examine(n, outcomes, [name for name in outcomes if name not in spared])
         times, runners = self._sample(n, outcomes, recalls, sizes_left)
@@ -209,5 +209,5 @@ def _is_quicker(timed: Measurement, checked: Outcome) -> bool:
     return _SUSPICIOUSLY_QUICKER * timed.seconds.value + _COLD_START < checked.seconds
 
 
-def _visit(runner: Runner) -> Visit:
+def _visit(runner: Runner) -> TakeRounds:
     return lambda names, rounds: runner.run(steps.sample, names, rounds)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rich.console import Console
 from rich.text import Text
 
-from vecladder.measure.statistics import comparison, speedup
+from vecladder.measure.statistics import speed_verdict, speedup
 from vecladder.profiling.causes import Slowdown
 from vecladder.profiling.njit import njit_name
 from vecladder.profiling.plan import RungExplanation
@@ -82,7 +82,7 @@ class Explanation:
         speed = {
             "faster": f"{times(gain.value)} faster",
             "slower": f"{times(1 / gain.value)} slower",
-        }.get(comparison(gain) or "", "not clearly faster")
+        }.get(speed_verdict(gain) or "", "not clearly faster")
         size = "" if self.timing.single_input else f" at n={after.n:,}"
         return (
             f"{how}, it gives the same result and is {speed}{size} "

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from vecladder.measure.derive import exponent
-from vecladder.measure.statistics import comparison, is_unstable, speedup
+from vecladder.measure.statistics import is_unstable, speed_verdict, speedup
 from vecladder.report import ranking
 from vecladder.report.verdicts import rung_label
 from vecladder.results.model import Estimate, LadderResult, Point, RungResult
@@ -70,7 +70,7 @@ def has_unstable_speedup(ladder: LadderResult, point: Point) -> bool:
 def remarks(ladder: LadderResult, point: Point) -> list[str]:
     lead = ranking.over_reference(ladder, point)
     return [
-        *([comparison(lead)] if lead else []),
+        *([speed_verdict(lead)] if lead else []),
         *(["one call"] if point.seconds.low is None else []),
         *(["unstable"] if has_unstable_speedup(ladder, point) else []),
     ]

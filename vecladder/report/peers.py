@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from vecladder.measure.statistics import Measurement, comparison, is_unstable, speedup
+from vecladder.measure.statistics import Measurement, is_unstable, speed_verdict, speedup
 from vecladder.report.contents import Contents, Kernel, ShownRun
 from vecladder.report.tables import PrintedTable, speedup_cells, table_of
 from vecladder.results.model import Estimate, MatchResult, PeerResult
@@ -70,7 +70,7 @@ def _against(match: MatchResult, peer: PeerResult | None, column: str) -> dict[s
 
 
 def _remark(lead: Estimate) -> str:
-    outcome = comparison(lead)
+    outcome = speed_verdict(lead)
     said = {"faster": [], "slower": ["ours is slower"]}.get(outcome, [outcome])
     return ", ".join([*said, "unstable"] if is_unstable(lead) else said)
 
@@ -84,7 +84,7 @@ def _speedup(match: MatchResult, peer: PeerResult | None) -> Estimate | None:
 
 def _is_behind(match: MatchResult) -> bool:
     lead = _speedup(match, _closest(match))
-    return lead is not None and comparison(lead) == "slower"
+    return lead is not None and speed_verdict(lead) == "slower"
 
 
 def _closest(match: MatchResult) -> PeerResult | None:

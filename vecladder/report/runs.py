@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from vecladder.measure.statistics import Measurement, comparison, is_unstable, speedup
+from vecladder.measure.statistics import Measurement, is_unstable, speed_verdict, speedup
 from vecladder.report import facts, ranking
 from vecladder.report.contents import Contents, Kernel, ShownRun
 from vecladder.report.tables import PrintedTable, table_of
@@ -42,8 +42,8 @@ class RunChange:
 
         So the times must also differ by as much as two single calls would have to.
         """
-        verdict = comparison(self.speedup)
-        return verdict if verdict == comparison(Estimate(self.speedup.value)) else _TOO_CLOSE
+        verdict = speed_verdict(self.speedup)
+        return verdict if verdict == speed_verdict(Estimate(self.speedup.value)) else _TOO_CLOSE
 
 
 def changes(kernel: Kernel, first: ShownRun) -> Iterator[RunChange]:

@@ -4,20 +4,22 @@ import itertools
 import math
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from vecladder.measure import sampling
 from vecladder.measure.sampling import CallTimer, Sampler
 from vecladder.measure.schedule import TIGHT, Schedule
 from vecladder.measure.statistics import (
     clearly_faster,
-    comparison,
     half_width,
     is_unstable,
     measurements,
     paired_ratio,
+    speed_verdict,
     speedup,
     typical_time,
 )
@@ -48,13 +50,13 @@ class Machine:
 
         return CallTimer(name, call, tuple, **options)
 
-    def race(self, *entrants):
-        return Sampler(list(entrants), clock=self, order=self._random)
+    def sampler(self, *timers):
+        return Sampler(list(timers), clock=self, order=self._random)
 
     def times(self, budget=5.0, longest=5.0, processes=3, **seconds):
         def visit():
-            race = self.race(*(self.rung(name, each) for name, each in seconds.items()))
-            return lambda names, rounds: (race.run(names, rounds), False)
+            sampler = self.sampler(*(self.rung(name, each) for name, each in seconds.items()))
+            return lambda names, rounds: (sampler.run(names, rounds), False)
 
         return Schedule(seconds, budget, longest, self).run([visit() for _ in range(processes)])
 
@@ -73,12 +75,12 @@ def noisy(seed):
 
 def test_identical_rungs_are_not_called_different_and_the_interval_covers_the_truth():
     speedups = [noisy(seed).speedup(1.0) for seed in range(100)]
-    assert sum(comparison(speedup) != "no clear difference" for speedup in speedups) <= 1
+    assert sum(speed_verdict(speedup) != "no clear difference" for speedup in speedups) <= 1
     assert sum(speedup.low <= 1 <= speedup.high for speedup in speedups) >= 90
 
 
 def test_a_slowdown_of_a_tenth_is_caught():
-    assert sum(comparison(noisy(seed).speedup(1.1)) == "slower" for seed in range(100)) >= 95
+    assert sum(speed_verdict(noisy(seed).speedup(1.1)) == "slower" for seed in range(100)) >= 95
 
 
 def test_time_goes_to_what_is_in_doubt():
@@ -96,9 +98,9 @@ def test_time_goes_to_what_is_in_doubt():
 
 def test_each_round_holds_every_rung_in_a_new_order():
     machine = Machine()
-    race = machine.race(*(machine.rung(name, 0.01) for name in "abc"))
+    sampler = machine.sampler(*(machine.rung(name, 0.01) for name in "abc"))
     machine.log.clear()
-    race.run("abc", 30)
+    sampler.run("abc", 30)
     rounds = {"".join(machine.log[i : i + 3]) for i in range(0, 90, 3)}
     assert len(rounds) > 3 and all(sorted(order) == list("abc") for order in rounds)
 
@@ -116,9 +118,9 @@ def test_a_slow_rung_stays_while_it_is_unsteady():
 
 def test_a_full_process_ends_the_sampling():
     machine = Machine()
-    race = machine.race(machine.rung("a", 0.01))
+    sampler = machine.sampler(machine.rung("a", 0.01))
     times = Schedule("a", 5, 5, machine).run(
-        [lambda names, rounds: (race.run(names, rounds), True)]
+        [lambda names, rounds: (sampler.run(names, rounds), True)]
     )
     assert count(times["a"]) == 3
 
@@ -134,7 +136,7 @@ def test_copies_are_outside_the_time_and_lazy_work_is_inside():
         machine.now += 0.01
         yield
 
-    samples = machine.race(CallTimer("lazy", lazy, fresh, copy_bytes=8)).run(["lazy"], 3)
+    samples = machine.sampler(CallTimer("lazy", lazy, fresh, copy_bytes=8)).run(["lazy"], 3)
     assert samples["lazy"].samples == pytest.approx([0.01] * 3)
 
 
@@ -143,10 +145,19 @@ def test_processes_that_differ_widen_the_interval():
     assert estimate.low < 0.9 and estimate.high > 1.1
 
 
+@pytest.mark.parametrize("count", [14, 41, 500])
+def test_a_time_and_its_interval_are_those_of_scipys_trimmed_t_test(count):
+    logarithms = np.random.default_rng(count).standard_t(2, count)
+    theirs = stats.ttest_ind(logarithms, np.zeros(count), trim=0.35, equal_var=False)
+    ours = typical_time([np.exp(logarithms)])
+    assert math.log(ours.value) == pytest.approx(stats.trim_mean(logarithms, 0.35))
+    assert np.log([ours.low, ours.high]) == pytest.approx(theirs.confidence_interval())
+
+
 def test_one_call_has_no_interval():
     times = measurements({"once": [[4.0]], "often": [[0.9, 1.0, 1.1], [1.0, 1.0]], "near": [[1.2]]})
     ratio = speedup(times["often"], over=times["once"])
-    assert (round(ratio.value, 1), ratio.low, comparison(ratio)) == (4.0, None, "faster")
+    assert (round(ratio.value, 1), ratio.low, speed_verdict(ratio)) == (4.0, None, "faster")
     assert not clearly_faster(times["often"], than=times["near"])
 
 
@@ -171,4 +182,4 @@ def test_any_speedup_is_the_quotient_of_the_two_times(rungs):
         ratio = speedup(one, over=other)
         assert ratio.value == other.seconds.value / one.seconds.value
         assert ratio.low is None or ratio.low <= ratio.value <= ratio.high
-        assert clearly_faster(one, other) == (comparison(speedup(other, over=one)) == "slower")
+        assert clearly_faster(one, other) == (speed_verdict(speedup(other, over=one)) == "slower")
