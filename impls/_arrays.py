@@ -8,25 +8,34 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
+FLOAT64 = np.dtype(np.float64)
+
+
+def floats(values: Any) -> Floats:
+    """Convert `values` to float64, copying them only if they have another type."""
+    if type(values) is np.ndarray and values.dtype is FLOAT64:
+        return values
+    values = unmasked(values)
+    if values.dtype.kind == "c":
+        raise ValueError("complex numbers are not supported: pass their real part or their size")
+    if values.dtype.kind in "mM" and np.isnat(values).any():  # it would become -9.2e18
+        raise ValueError("missing dates and durations (NaT) are not supported: drop them first")
+    return np.asarray(values, np.float64)
 
 
 def unmasked(values: Any) -> Array:
-    """`np.asarray`, except that it refuses to drop a mask and use the values that were under it."""
+    """Like `np.asarray`, but refuse to drop a mask and use the values that were under it."""
     if type(values) is not np.ndarray and _has_masked_entries(values):
         raise ValueError("masked entries are not supported: drop them or fill them in first")
     return np.asarray(values)
 
 
-def floats(values: Any) -> Floats:
-    """`values` as float64, copied only if need be."""
-    values = unmasked(values)
-    if values.dtype.kind == "c":
-        raise ValueError("complex numbers are not supported: pass their real part or their size")
-    return np.asarray(values, np.float64)
+def read_only(array: Array) -> Array:
+    """Return a read-only array in row order, which is a view if `array` is in row order already.
 
-
-def frozen(array: Array) -> Array:
-    """A read-only view in row order. Numba compiles again for each order and each write flag."""
+    Numba compiles a function again for each memory order and write flag of its arguments. With
+    every array in this one form, it compiles once.
+    """
     view = np.ascontiguousarray(array).view()
     view.setflags(write=False)
     return view

@@ -27,7 +27,7 @@ from benchmarks.peers.match import (
 from impls._arrays import Array, Floats
 from impls.mixture import e_step, fit, log_likelihood, m_step
 from impls.mixture._digits import CLUSTERS, PIXELS, digits
-from impls.mixture._model import SMALLEST_MEAN, shifted_odds
+from impls.mixture._model import SMALLEST_MEAN, exponentiate
 
 FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
 BLOCK_ROWS = 512
@@ -82,19 +82,19 @@ def _blocks(X: Array) -> list[slice]:
     return [slice(start, start + rows) for start in range(0, len(X), rows)]
 
 
-def _numpy_odds(X: Array, means: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+def _numpy_exps(X: Array, means: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     A, b = _linear_form(np, means, weights)
     scores = np.empty((len(means), len(X)))
     for rows in _blocks(X):
         np.matmul(A.T, X[rows].astype(np.float64, copy=False).T, out=scores[:, rows])
     scores += b[:, None]
-    return shifted_odds(scores.T)
+    return exponentiate(scores.T)
 
 
 def _numpy_e_step(X: Array, means: Floats, weights: Floats) -> Floats:
-    odds, totals, _ = _numpy_odds(X, means, weights)
-    odds /= totals
-    return odds
+    exps, totals, _ = _numpy_exps(X, means, weights)
+    exps /= totals
+    return exps
 
 
 def _numpy_m_step(X: Array, responsibilities: Floats) -> tuple[Floats, Floats]:
@@ -106,8 +106,8 @@ def _numpy_m_step(X: Array, responsibilities: Floats) -> tuple[Floats, Floats]:
 def _numpy_fit(X: Array, means: Floats, weights: Floats, iterations: int) -> Arguments:
     X, history = X.astype(np.float64, copy=False), np.empty(iterations)
     for i in range(iterations):
-        odds, totals, history[i] = _numpy_odds(X, means, weights)
-        means, weights = _numpy_m_step(X, odds / totals)
+        exps, totals, history[i] = _numpy_exps(X, means, weights)
+        means, weights = _numpy_m_step(X, exps / totals)
     return means, weights, history
 
 
@@ -178,7 +178,7 @@ def _stepmix_fit(X: Floats, means: Floats, weights: Floats, iterations: int) -> 
 NUMPY: dict[str, Callable[..., Any]] = {
     "e_step": _numpy_e_step,
     "m_step": _numpy_m_step,
-    "log_likelihood": lambda *arguments: _numpy_odds(*arguments)[2],
+    "log_likelihood": lambda *arguments: _numpy_exps(*arguments)[2],
     "fit": _numpy_fit,
 }
 JAX: dict[str, Callable[..., Any]] = {

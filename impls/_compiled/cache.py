@@ -3,7 +3,7 @@
 import numba
 
 
-def _has_a_folder() -> bool:
+def _has_writable_folder() -> bool:
     try:
         numba.njit(cache=True)(lambda: None)
     except RuntimeError:  # Numba found nowhere to write
@@ -11,11 +11,11 @@ def _has_a_folder() -> bool:
     return True
 
 
-def _default_options() -> bool:
+def _has_default_options() -> bool:
     """Numba's cache ignores these switches: code compiled under one would be run without it."""
     config = numba.config
     debugging = config.BOUNDSCHECK or config.DEBUGINFO_DEFAULT or config.DISABLE_JIT
     return not debugging and config.OPT == 3 and bool(config.LOOP_VECTORIZE)
 
 
-CACHE = _default_options() and _has_a_folder()
+CACHE = _has_default_options() and _has_writable_folder()

@@ -7,8 +7,11 @@
 
     total = _total(parts_for(len(x), 10_000), x, len(x))
 
-A function is compiled once, on its first call, for the types of its annotations. An array reaches
-it as a pointer. Arithmetic is done exactly as written: there is no `fastmath`.
+A function is compiled once, on its first call, for the types in its annotations: int, float, bool,
+a pointer such as `Doubles`, or a NamedTuple of those. Python passes an array for a pointer, and a
+plain tuple for a NamedTuple, because that is quicker to make. The function returns a float.
+
+Arithmetic is done exactly as written: there is no `fastmath`.
 """
 
 import hashlib
@@ -23,103 +26,107 @@ from types import FunctionType
 from typing import Any
 
 import numba
-from llvmlite import binding
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 from impls._compiled.cache import CACHE
-from impls._compiled.launch import launcher
+from impls._compiled.launch import NO_POOL, launcher, thread_pool
 
 Compiled = Callable[..., Any]
 
 _OWN_IMPORT = re.compile(r"^from (impls[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _ROOT = Path(__file__).parents[2]
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
-_NO_POOL = (0, 0)
+
+_kept_alive: list[Any] = []  # machine code is freed with the object that compiled it
+_pool_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a forked child takes the lock for good
+    os.register_at_fork(after_in_child=lambda: _pool_lock.acquire(blocking=False))
 
 inline = register_jitable(forceinline=True, error_model="numpy")
-"""For a helper of compiled code, which melts into its callers."""
-
-
-def routine(function: Compiled, *leading: Any) -> int:
-    """Compile `function`, which returns a float, and give its address for `pointers.call`.
-
-    `leading` replaces the annotated types of its first parameters. Code that is reached by address
-    is compiled only once it is needed, and not again in each of its callers.
-    """
-    parameters = [*leading, *_parameters(function)[len(leading) :]]
-    with _compiling():
-        compiler = numba.cfunc(types.float64(*parameters), cache=CACHE, error_model="numpy")
-        _routines.append(compiler(_named(function, function, leading)))
-    return _routines[-1].address
+"""Marks a helper of compiled code. Its body is copied into each caller."""
 
 
 def serial(function: Compiled) -> Compiled:
-    """Make `function` callable from Python."""
-    compiled = cache(lambda: _with_launcher(function, in_parts=False))
+    """Compile `function` to run in the calling thread."""
+    compiled = cache(lambda: _compile_with_launcher(function, in_parts=False))
 
     def call(*arguments: Any) -> float:
         launch, address = compiled()
-        return launch(address, 1, *_NO_POOL, arguments)
+        return launch(address, 1, NO_POOL, arguments)
 
     return call
 
 
 def threaded(function: Compiled) -> Compiled:
-    """Make `function(part, parts, ...)` callable as `(parts, ...)`: all parts, their results added.
+    """Compile `function(part, parts, ...)`, to be called as `function(parts, ...)`.
 
-    One part runs in the calling thread. So does a call that finds the threads taken, or a forked
-    child: Numba's threading layers abort the process there. The result is the same either way.
+    The call runs every part on Numba's threads, and returns the sum of their results. Some of
+    Numba's threading layers abort the process if two threads use them at once, or after a fork. In
+    those cases the calling thread runs all the parts itself, with the same result.
     """
-    compiled = cache(lambda: _with_launcher(function, in_parts=True))
+    compiled = cache(lambda: _compile_with_launcher(function, in_parts=True))
 
     def call(parts: int, *arguments: Any) -> float:
         launch, address = compiled()
-        if parts == 1 or not _threads_free.acquire(blocking=False):
-            return launch(address, parts, *_NO_POOL, arguments)
+        if parts == 1 or not _pool_lock.acquire(blocking=False):
+            return launch(address, parts, NO_POOL, arguments)
         try:
-            return launch(address, parts, *_pool(), arguments)
+            return launch(address, parts, thread_pool(), arguments)
         finally:
-            _threads_free.release()
+            _pool_lock.release()
 
     return call
 
 
-def parts_for(work: int, worth_a_thread: int) -> int:
-    """How many parts to split `work` into: each gets at least `worth_a_thread` of it."""
-    if work < 2 * worth_a_thread:
+def parts_for(work: int, least_per_part: int) -> int:
+    """Choose the number of parts: one for each thread, unless the parts would be too small."""
+    if work < 2 * least_per_part:
         return 1
-    return min(numba.get_num_threads(), work // worth_a_thread)
+    return min(numba.get_num_threads(), work // least_per_part)
 
 
 @inline
 def span(count: int, part: int, parts: int) -> tuple[int, int]:
-    """The start and stop of one of `parts` near-equal shares of range(count)."""
+    """Return the start and stop of one of `parts` nearly equal pieces of range(count)."""
     return count * part // parts, count * (part + 1) // parts
 
 
-def _parameters(function: Compiled) -> list[Any]:
-    return [
-        _numba_type(hint) for name, hint in function.__annotations__.items() if name != "return"
-    ]
+def compile_to_address(function: Compiled, *first_types: Any) -> int:
+    """Compile `function`, and return the address at which `pointers.call_address` can run it.
+
+    `first_types` replace the annotations of its first parameters. Unlike an `inline` helper, such a
+    function is compiled only if it is needed, and not again for each of its callers.
+    """
+    parameters = [*first_types, *_annotated_types(function)[len(first_types) :]]
+    with _compiling():
+        compiler = numba.cfunc(types.float64(*parameters), cache=CACHE, error_model="numpy")
+        _kept_alive.append(compiled := compiler(_with_cache_name(function, function, first_types)))
+    return compiled.address
+
+
+def _compile_with_launcher(function: Compiled, in_parts: bool) -> tuple[Compiled, int]:
+    launch = launcher(_annotated_types(function)[2 if in_parts else 0 :], in_parts)
+    with _compiling():
+        launch = numba.njit(_with_cache_name(launch, function), nogil=True, cache=CACHE)
+    return launch, compile_to_address(function)
+
+
+def _annotated_types(owner: Any) -> list[Any]:
+    """Return Numba's types for the parameters of a function, or the fields of a NamedTuple."""
+    return [_numba_type(hint) for name, hint in owner.__annotations__.items() if name != "return"]
 
 
 def _numba_type(hint: Any) -> Any:
     if hasattr(hint, "_fields"):
-        return types.NamedUniTuple(types.int64, len(hint._fields), hint)
+        return types.BaseTuple.from_types(_annotated_types(hint), hint)
     return _SCALARS[hint] if hint in _SCALARS else hint.__metadata__[0]
-
-
-def _with_launcher(function: Compiled, in_parts: bool) -> tuple[Compiled, int]:
-    launch = launcher(_parameters(function)[2 * in_parts :], in_parts)
-    with _compiling():
-        return numba.njit(_named(launch, function), nogil=True, cache=CACHE), routine(function)
 
 
 @contextmanager
 def _compiling() -> Iterator[None]:
-    """Vector instructions have no form in Python, so NUMBA_DISABLE_JIT cannot apply to them."""
+    """Suspend NUMBA_DISABLE_JIT: vector instructions have no form in Python."""
     with global_compiler_lock:
         asked, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
         try:
@@ -128,20 +135,23 @@ def _compiling() -> Iterator[None]:
             numba.config.DISABLE_JIT = asked
 
 
-def _named(function: Any, after: Any, variant: Any = ()) -> Compiled:
-    """A copy with a name of its own. Numba's cache sees that, but not a callee in another file."""
-    named = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    constants = [cell.cell_contents for cell in after.__closure__ or ()]
+def _with_cache_name(function: Any, owner: Any, variant: Any = ()) -> Compiled:
+    """Copy `function` under a name that changes with all that `owner` is compiled from.
+
+    Numba's cache notices an edit only in the function's own file, but it files code by name.
+    """
+    copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    constants = [cell.cell_contents for cell in owner.__closure__ or ()]
     processor = numba.config.CPU_NAME, numba.config.CPU_FEATURES
-    origin = f"{_fingerprint(Path(after.__code__.co_filename))} {constants} {variant} {processor}"
+    origin = f"{_fingerprint(Path(owner.__code__.co_filename))} {constants} {variant} {processor}"
     digest = hashlib.sha256(origin.encode()).hexdigest()[:10]
-    named.__qualname__ = f"{after.__name__}_{function.__name__}_{digest}"
-    return named
+    copy.__qualname__ = f"{owner.__name__}_{function.__name__}_{digest}"
+    return copy
 
 
 @cache
 def _fingerprint(file: Path) -> str:
-    """A digest of a file and of every `impls` module that it imports, directly or not."""
+    """Return a digest of a file and of every `impls` module that it imports, directly or not."""
     source = file.read_text(encoding="utf-8")
     digest = hashlib.sha256(source.encode())
     for origin, names in _OWN_IMPORT.findall(source):
@@ -150,16 +160,3 @@ def _fingerprint(file: Path) -> str:
             if module.with_suffix(".py").is_file():
                 digest.update(_fingerprint(module.with_suffix(".py")).encode())
     return digest.hexdigest()
-
-
-@cache
-def _pool() -> tuple[int, int]:
-    numba.get_num_threads()  # starts the threading layer, which defines these two
-    loop, count = map(binding.address_of_symbol, ("numba_parallel_for", "get_num_threads"))
-    return loop, count
-
-
-_routines: list[Any] = []  # an address lasts as long as its owner
-_threads_free = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _threads_free.acquire(blocking=False))

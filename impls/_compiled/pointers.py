@@ -38,11 +38,12 @@ Integers = Annotated[Any, Pointer(types.int64)]
 
 
 def operation(define: Callable[..., Any], of: Any = None, on: Any = None) -> Any:
-    """Make a function for compiled code, or teach the operator `of` about the type class `on`.
+    """Define a function for compiled code by the LLVM instructions that it stands for.
 
-    `define(*argument types)` returns (signature, emit), or None for types that it does not take.
-    `emit(builder, *LLVM values)` writes the instructions and returns their result. It is Numba's
-    `intrinsic`, with default arguments and with operators.
+    `define` is called with the Numba types of the arguments, and returns (signature, emit).
+    `emit(builder, *values)` writes the instructions and returns their result. This is Numba's
+    `intrinsic`, except that it allows default arguments, and can define an operator: `of` is then
+    a function such as `operator.add`, and `on` the class of the types that it applies to.
     """
     function = of or (lambda *arguments: None)
 
@@ -64,16 +65,21 @@ def operation(define: Callable[..., Any], of: Any = None, on: Any = None) -> Any
     return function
 
 
-def in_llvm(kind: Any) -> Any:
+def llvm_type(kind: Any) -> Any:
     return default_manager[kind].get_value_type()
 
 
-def llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call_intrinsic(builder: Any, name: str, result: Any, *values: Any) -> Any:
     """Call the intrinsic `llvm.<name>`."""
     kind = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), values
-    )
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    return builder.call(function, values)
+
+
+def emit_call(builder: Any, address: Any, result: Any, values: Any) -> Any:
+    """Call the function at an address that is known only at run time."""
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(builder.inttoptr(address, kind.as_pointer()), values)
 
 
 def is_true(builder: Any, stored: Any) -> Any:
@@ -98,19 +104,16 @@ def _set(pointer: Any, index: Any, value: Any) -> Any:
     return signature, lambda builder, p, i, x: builder.store(x, builder.gep(p, [i]))
 
 
-for _operator, _define in (
-    (operator.add, _add),
-    (operator.getitem, _get),
-    (operator.setitem, _set),
-):
-    operation(_define, _operator, Pointer)
+operation(_add, operator.add, Pointer)
+operation(_get, operator.getitem, Pointer)
+operation(_set, operator.setitem, Pointer)
 
 
 @operation
-def pointer_to(where: Any, element: Any) -> Any:
-    """pointer_to(address, np.float32)"""
+def pointer_to(address: Any, element: Any) -> Any:
+    """Make a pointer from an integer address and a type such as `np.float32`."""
     result = Pointer(element.instance_type)
-    return result(INDEX, element), lambda builder, at, _: builder.inttoptr(at, in_llvm(result))
+    return result(INDEX, element), lambda builder, at, _: builder.inttoptr(at, llvm_type(result))
 
 
 @operation
@@ -119,30 +122,29 @@ def address_of(pointer: Any) -> Any:
 
 
 @operation
-def call(address: Any, *given: Any) -> Any:
-    """call(address, ...): run the `routine` there, which must take exactly these types."""
+def call_address(address: Any, *arguments: Any) -> Any:
+    """Run a function from `compile_to_address`. Nothing checks that it takes these types."""
 
     def emit(builder: Any, where: Any, *values: Any) -> Any:
-        kind = ir.FunctionType(ir.DoubleType(), [value.type for value in values])
-        return builder.call(builder.inttoptr(where, kind.as_pointer()), values)
+        return emit_call(builder, where, ir.DoubleType(), values)
 
-    return types.float64(INDEX, *map(types.unliteral, given)), emit
+    return types.float64(INDEX, *map(types.unliteral, arguments)), emit
 
 
 @operation
 def prefetch(pointer: Any) -> Any:
-    """prefetch(pointer): start fetching that cache line. Harmless outside the array."""
+    """Start loading the 64 bytes there into the cache. It is harmless outside the array."""
 
     def emit(builder: Any, p: Any) -> None:
-        for_reading, keep_close, as_data = map(ir.IntType(32), (0, 3, 1))
+        read, keep_cached, data = map(ir.IntType(32), (0, 3, 1))
         where = builder.bitcast(p, cgutils.voidptr_t)
-        llvm(builder, "prefetch.p0", ir.VoidType(), where, for_reading, keep_close, as_data)
+        call_intrinsic(builder, "prefetch.p0", ir.VoidType(), where, read, keep_cached, data)
 
     return types.none(pointer), emit
 
 
 @operation
-def keep_rolled() -> Any:
-    """In a short loop, this empty assembly stops LLVM unrolling it at a loss."""
-    nothing = ir.FunctionType(ir.VoidType(), [])
-    return types.none(), lambda builder: builder.asm(nothing, "", "", [], side_effect=True)
+def no_unroll() -> Any:
+    """Stop LLVM from unrolling the loop that holds this call: a loop of few steps would lose."""
+    empty_assembly = ir.FunctionType(ir.VoidType(), [])
+    return types.none(), lambda builder: builder.asm(empty_assembly, "", "", [], side_effect=True)

@@ -1,8 +1,9 @@
-"""The softmax of `count` scores that stay in cache, taken as a run of strips.
+"""The softmax of `count` scores that stay in the cache, taken one strip at a time.
 
-Short rows are turned first, so that each lane is a row and strip k holds their k-th scores: then
-nothing runs across lanes, and any length fills the vectors. One long row is taken as it lies, and
-`one_row` makes all its lanes share their maximum and their total.
+A short row would fill only part of a vector, and its maximum and its sum would have to be taken
+across the lanes, which is slow. So callers transpose STRIP short rows first: each lane is then one
+row, and strip k holds the k-th score of every row. A long row is taken as it lies, and `one_row`
+makes all the lanes share their maximum and their sum.
 """
 
 from typing import Any
@@ -26,9 +27,9 @@ from impls._compiled.vectors import (
 
 
 @inline
-def softmax(scores: Doubles, count: int, soon_read: Doubles, soon_written: Doubles) -> Any:
-    """Turned rows become shares in place. The result is (highest scores, total odds)."""
-    highest = exponentiate(scores, count, False, scores, soon_read, soon_written)
+def softmax(scores: Doubles, count: int, next_input: Doubles, next_output: Doubles) -> Any:
+    """Replace transposed rows by their softmax. Return their highest scores and sums of exps."""
+    highest = exponentiate(scores, count, False, scores, next_input, next_output)
     total = add_up(scores, count, False)
     scale(scores, count, 1.0 / total, scores)
     return highest, total
@@ -39,36 +40,36 @@ def exponentiate(
     scores: Doubles,
     count: int,
     one_row: bool,
-    odds: Doubles,
-    soon_read: Doubles,
-    soon_written: Doubles,
+    exps: Doubles,
+    next_input: Doubles,
+    next_output: Doubles,
 ) -> Any:
-    """odds = exp(scores - highest), padded with zeros to whole strips. The result is `highest`.
+    """Write exps = exp(scores - highest), padded with zeros to whole strips. Return `highest`.
 
-    The memory works while the arithmetic does: `count` numbers at each `soon` are fetched.
+    exp leaves the memory idle, so `count` numbers are prefetched at `next_input` and `next_output`.
     """
-    highest = nothing = splat(-np.inf, STRIP)
+    highest = padding = splat(-np.inf, STRIP)
     for i in range(0, count, STRIP):
-        highest = maximum(highest, load_first(scores, i, count - i, nothing))
+        highest = maximum(highest, load_first(scores, i, count - i, padding))
     if one_row:
         highest = splat(max_lanes(highest), STRIP)
     for i in range(0, count, STRIP):
-        for line in range(0, STRIP, 8):
-            prefetch(soon_read + (i + line))
-            prefetch(soon_written + (i + line))
-        store(odds, i, exp(load_first(scores, i, count - i, nothing) - highest))
+        for offset in range(0, STRIP, 8):
+            prefetch(next_input + (i + offset))
+            prefetch(next_output + (i + offset))
+        store(exps, i, exp(load_first(scores, i, count - i, padding) - highest))
     return highest
 
 
 @inline
-def add_up(odds: Doubles, count: int, one_row: bool) -> Any:
+def add_up(exps: Doubles, count: int, one_row: bool) -> Any:
     total = splat(0.0, STRIP)
     for i in range(0, count, STRIP):
-        total += load(odds, i, STRIP)
+        total += load(exps, i, STRIP)
     return splat(sum_lanes(total), STRIP) if one_row else total
 
 
 @inline
-def scale(odds: Doubles, count: int, factors: Any, out: Doubles) -> None:
+def scale(exps: Doubles, count: int, factors: Any, out: Doubles) -> None:
     for i in range(0, count, STRIP):
-        store_first(out, i, load(odds, i, STRIP) * factors, count - i)
+        store_first(out, i, load(exps, i, STRIP) * factors, count - i)

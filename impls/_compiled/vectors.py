@@ -5,9 +5,15 @@
         total = fma(load_first(x, i, count - i), load_first(y, i, count - i), total)
     return sum_lanes(total)
 
-A vector has + - * /, negation, abs() and v[lane]; a comparison gives a mask, which has & and |. A
-number may stand for a vector, and fills every lane. Only `fma` fuses. All of it is generic LLVM IR:
-a vector wider than the processor's takes several registers, and gives the same answer.
+That is a dot product. `splat` puts one number in every lane, `fma(a, b, c)` is a * b + c, and
+`load_first` fills the lanes past the end of the data with zeros, so the loop needs no special case
+for its last step.
+
+A vector has + - * /, negation, abs() and v[lane]. A comparison gives a *mask*, a bool for each
+lane, which has & and |. A number may stand for a vector, and fills every lane. None of this is tied
+to one processor: a vector wider than the processor's takes several registers.
+
+The code rounds a count down to whole vectors with `count & -LANES`, as widths are powers of two.
 """
 
 import operator
@@ -19,7 +25,7 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_cast, models, register_model
 
-from impls._compiled.pointers import INDEX, in_llvm, is_true, llvm, operation
+from impls._compiled.pointers import INDEX, call_intrinsic, is_true, llvm_type, operation
 
 
 def _has_avx512() -> bool:
@@ -29,9 +35,9 @@ def _has_avx512() -> bool:
 
 
 LANES = 8 if _has_avx512() else 4
-"""The float64 in one register, and the width of a vector unless one is given."""
+"""How many float64 fit in one register. It is the width of a vector unless another is given."""
 STRIP = 4 * LANES
-"""A width of four registers: enough independent work to fill the wait for one instruction."""
+"""The width of four registers. While one waits for its last result, the other three can work."""
 
 _I32 = ir.IntType(32)
 _ONE_REGISTER = types.IntegerLiteral(LANES)
@@ -46,19 +52,19 @@ class Vector(types.Type):
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
-        super().__init__(manager, kind, ir.VectorType(in_llvm(kind.element), kind.width))
+        super().__init__(manager, kind, ir.VectorType(llvm_type(kind.element), kind.width))
 
 
 @lower_cast(types.Number, Vector)
 def _number_to_vector(context: Any, builder: Any, given: Any, wanted: Vector, value: Any) -> Any:
-    return _filled(builder, context.cast(builder, value, given, wanted.element), wanted.width)
+    return _fill(builder, context.cast(builder, value, given, wanted.element), wanted.width)
 
 
 def shuffle(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(a, b, ir.VectorType(_I32, len(lanes))(list(lanes)))
 
 
-def _filled(builder: Any, number: Any, width: int) -> Any:
+def _fill(builder: Any, number: Any, width: int) -> Any:
     one = builder.insert_element(ir.VectorType(number.type, 1)(None), number, _I32(0))
     return shuffle(builder, one, one, [0] * width)
 
@@ -69,16 +75,16 @@ def _suffix(kind: Any) -> str:
 
 @operation
 def splat(number: Any, width: Any = None) -> Any:
-    """splat(number, width=LANES): a float32 in every lane, or any other number as float64."""
+    """Put a number in every lane: a float32 as it is, and any other as float64."""
     element = number if number == types.float32 else types.float64
     lanes, extra = (width or _ONE_REGISTER).literal_value, [width] if width else []
-    return Vector(element, lanes)(element, *extra), lambda to, x, *_: _filled(to, x, lanes)
+    return Vector(element, lanes)(element, *extra), lambda to, x, *_: _fill(to, x, lanes)
 
 
 @operation
 def to_singles(vector: Any) -> Any:
     result = Vector(types.float32, vector.width)
-    return result(vector), lambda builder, x: builder.fptrunc(x, in_llvm(result))
+    return result(vector), lambda builder, x: builder.fptrunc(x, llvm_type(result))
 
 
 # Memory
@@ -89,14 +95,19 @@ def _address(builder: Any, pointer: Any, at: Any, width: int) -> Any:
     return builder.bitcast(builder.gep(pointer, [at]), lanes.as_pointer())
 
 
-def _below(builder: Any, count: Any, width: int) -> Any:
+def _lanes_below(builder: Any, count: Any, width: int) -> Any:
     lanes = ir.VectorType(count.type, width)(list(range(width)))
-    return builder.icmp_signed("<", lanes, _filled(builder, count, width))
+    return builder.icmp_signed("<", lanes, _fill(builder, count, width))
+
+
+def _if_whole(builder: Any, count: Any, width: int) -> Any:
+    """Give whole vectors a branch without masks, which some processors lack or are slow at."""
+    return builder.if_else(builder.icmp_signed(">=", count, count.type(width)), likely=True)
 
 
 @operation
 def load(pointer: Any, at: Any, width: Any = None) -> Any:
-    """load(pointer, at, width=LANES). Bools come as the bytes 0 and 1."""
+    """Load pointer[at : at + width]. Bools come as the bytes 0 and 1."""
     is_bool = pointer.element == types.boolean
     lanes, extra = (width or _ONE_REGISTER).literal_value, [width] if width else []
 
@@ -109,7 +120,7 @@ def load(pointer: Any, at: Any, width: Any = None) -> Any:
 
 @operation
 def store(pointer: Any, at: Any, vector: Any) -> Any:
-    """store(pointer, at, vector)"""
+    """Write the vector to pointer[at : at + width]."""
     kind = Vector(pointer.element, getattr(vector, "width", LANES))
 
     def emit(builder: Any, p: Any, i: Any, x: Any) -> None:
@@ -120,27 +131,25 @@ def store(pointer: Any, at: Any, vector: Any) -> Any:
 
 def masked_load(builder: Any, pointer: Any, at: Any, count: Any, rest: Any) -> Any:
     width = rest.type.count
-    where, wanted = _address(builder, pointer, at, width), _below(builder, count, width)
+    where, wanted = _address(builder, pointer, at, width), _lanes_below(builder, count, width)
     name = f"masked.load.{_suffix(rest.type)}.p0"
-    return llvm(builder, name, rest.type, where, _I32(1), wanted, rest)
+    return call_intrinsic(builder, name, rest.type, where, _I32(1), wanted, rest)
 
 
 @operation
 def load_first(pointer: Any, at: Any, count: Any, rest: Any = None) -> Any:
-    """load_first(pointer, at, count, rest=splat(0.0)): reads only the lanes below `count`."""
+    """Load only the first `count` lanes. `rest` gives the width, and the other lanes or else 0."""
     kind = rest or Vector(types.float64, LANES)
 
     def emit(builder: Any, p: Any, i: Any, n: Any, others: Any = None) -> Any:
-        result = cgutils.alloca_once(builder, in_llvm(kind))
-        # Some processors have no masked load, and on others the masked store is very slow.
-        with builder.if_else(builder.icmp_signed(">=", n, n.type(kind.width)), True) as (
-            whole,
-            part,
-        ):
+        result = cgutils.alloca_once(builder, llvm_type(kind))
+        with _if_whole(builder, n, kind.width) as (whole, partial):
             with whole:
                 builder.store(builder.load(_address(builder, p, i, kind.width), align=1), result)
-            with part:
-                builder.store(masked_load(builder, p, i, n, others or in_llvm(kind)(None)), result)
+            with partial:
+                builder.store(
+                    masked_load(builder, p, i, n, others or llvm_type(kind)(None)), result
+                )
         return builder.load(result)
 
     return kind(pointer, INDEX, INDEX, *[rest] * bool(rest)), emit
@@ -148,32 +157,27 @@ def load_first(pointer: Any, at: Any, count: Any, rest: Any = None) -> Any:
 
 @operation
 def store_first(pointer: Any, at: Any, vector: Any, count: Any) -> Any:
-    """store_first(pointer, at, vector, count): writes only the lanes below `count`."""
+    """Write only the first `count` lanes."""
 
     def emit(builder: Any, p: Any, i: Any, x: Any, n: Any) -> None:
         where = _address(builder, p, i, vector.width)
-        with builder.if_else(builder.icmp_signed(">=", n, n.type(vector.width)), True) as (
-            whole,
-            part,
-        ):
+        with _if_whole(builder, n, vector.width) as (whole, partial):
             with whole:
                 builder.store(x, where, align=1)
-            with part:
-                name, wanted = (
-                    f"masked.store.{_suffix(x.type)}.p0",
-                    _below(builder, n, vector.width),
-                )
-                llvm(builder, name, ir.VoidType(), x, where, _I32(1), wanted)
+            with partial:
+                name = f"masked.store.{_suffix(x.type)}.p0"
+                wanted = _lanes_below(builder, n, vector.width)
+                call_intrinsic(builder, name, ir.VoidType(), x, where, _I32(1), wanted)
 
     return types.none(pointer, INDEX, vector, INDEX), emit
 
 
 @operation
 def keep_first(vector: Any, count: Any) -> Any:
-    """keep_first(vector, count): the lanes below `count`, and 0 in the others."""
+    """Keep the first `count` lanes, and set the others to 0."""
 
     def emit(builder: Any, x: Any, n: Any) -> Any:
-        return builder.select(_below(builder, n, vector.width), x, x.type(None))
+        return builder.select(_lanes_below(builder, n, vector.width), x, x.type(None))
 
     return vector(vector, INDEX), emit
 
@@ -191,7 +195,9 @@ def _lanewise(emit: Any, of: Any = None, gives_mask: bool = False) -> Any:
 
 
 def _function(name: str) -> Any:
-    return lambda builder, x, *more: llvm(builder, f"{name}.{_suffix(x.type)}", x.type, x, *more)
+    return lambda builder, x, *more: call_intrinsic(
+        builder, f"{name}.{_suffix(x.type)}", x.type, x, *more
+    )
 
 
 def _comparison(sign: str) -> Any:
@@ -225,7 +231,7 @@ minimum, maximum = _lanewise(_pick("<")), _lanewise(_pick(">"))
 
 @operation
 def select(mask: Any, a: Any, b: Any) -> Any:
-    """select(mask, a, b): `a` in the lanes where the mask holds, `b` in the others."""
+    """Take `a` in the lanes where the mask is true and `b` in the others, like `np.where`."""
     kind = next((x for x in (a, b) if isinstance(x, Vector)), Vector(types.float64, mask.width))
     return kind(mask, kind, kind), ir.IRBuilder.select
 
@@ -233,23 +239,23 @@ def select(mask: Any, a: Any, b: Any) -> Any:
 # Across lanes
 
 
-def _halved(builder: Any, combine: Any, x: Any, width: int) -> Any:
+def _combine_halves(builder: Any, combine: Any, x: Any, width: int) -> Any:
     while (half := x.type.count // 2) >= width:
         halves = (shuffle(builder, x, x, range(start, start + half)) for start in (0, half))
         x = combine(builder, *halves)
     return x
 
 
-def _fold(combine: Any) -> Any:
+def _across_lanes(combine: Any) -> Any:
     def emit(builder: Any, x: Any) -> Any:
-        return builder.extract_element(_halved(builder, combine, x, 1), _I32(0))
+        return builder.extract_element(_combine_halves(builder, combine, x, 1), _I32(0))
 
     return operation(lambda vector: (vector.element(vector), emit))
 
 
-sum_lanes = _fold(ir.IRBuilder.fadd)
-max_lanes = _fold(_pick(">"))
-"""It may miss a NaN."""
+sum_lanes = _across_lanes(ir.IRBuilder.fadd)
+max_lanes = _across_lanes(_pick(">"))
+"""The largest lane. It may miss a NaN."""
 operation(
     lambda vector, lane: (vector.element(vector, INDEX), ir.IRBuilder.extract_element),
     operator.getitem,
@@ -259,27 +265,27 @@ operation(
 
 @operation
 def with_lane(vector: Any, lane: Any, number: Any) -> Any:
-    """with_lane(vector, lane, number): a copy with that lane replaced."""
+    """Return a copy of the vector with that lane replaced."""
     signature = vector(vector, INDEX, vector.element)
     return signature, lambda builder, x, at, value: builder.insert_element(x, value, at)
 
 
 @operation
-def bits(mask: Any) -> Any:
-    """bits(mask): an integer with a bit for each lane, so 0 if the mask holds in none."""
-    packed, word = ir.IntType(mask.width), in_llvm(INDEX)
+def mask_bits(mask: Any) -> Any:
+    """Return an integer with a bit for each lane of the mask. It is 0 if no lane is true."""
+    packed, word = ir.IntType(mask.width), llvm_type(INDEX)
     return INDEX(mask), lambda builder, x: builder.zext(builder.bitcast(x, packed), word)
 
 
 @operation
 def four_sums(*vectors: Any) -> Any:
-    """four_sums(a, b, c, d): a vector of four, each the sum of the lanes of one of these."""
+    """Sum the lanes of each of four vectors, and return the four sums as one vector."""
 
     def emit(builder: Any, *values: Any) -> Any:
         def fold(x: Any, y: Any, *picks: tuple[int, ...]) -> Any:
             return builder.fadd(*(shuffle(builder, x, y, pick) for pick in picks))
 
-        a, b, c, d = (_halved(builder, ir.IRBuilder.fadd, x, 4) for x in values)
+        a, b, c, d = (_combine_halves(builder, ir.IRBuilder.fadd, x, 4) for x in values)
         pairs = (0, 4, 2, 6), (1, 5, 3, 7)
         return fold(fold(a, b, *pairs), fold(c, d, *pairs), (0, 1, 6, 7), (2, 3, 4, 5))
 

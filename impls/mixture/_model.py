@@ -1,4 +1,4 @@
-"""What every rung of the mixture does to its arguments before its own work."""
+"""What the ladders of the mixture share: checking the arguments, and small pieces of algebra."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def check_responsibilities(X: Array, responsibilities: Array) -> None:
 
 
 def prepared(X: Array, means: Array, weights: Array) -> tuple[Floats, Floats, Floats]:
-    """(X, means clipped away from 0 and 1, log weights), in float64 with their shapes checked."""
+    """Return (X, means clipped away from 0 and 1, log weights) in float64, with shapes checked."""
     X, means, weights = floats(X), floats(means), floats(weights)
     check_shapes(X, means, weights)
     with np.errstate(divide="ignore"):  # a weight of 0 is allowed: its score is -inf
@@ -35,28 +35,31 @@ def prepared(X: Array, means: Array, weights: Array) -> tuple[Floats, Floats, Fl
 
 
 def linear_form(X: Array, means: Array, weights: Array) -> tuple[Floats, Floats, Floats]:
-    """(X, log-odds, each cluster's score with no pixel lit)."""
+    """Return (X, log_odds, base_scores), such that the scores are X @ log_odds.T + base_scores.
+
+    The base scores are those of a row of zeros. `e_step.full_numpy` spells out the algebra.
+    """
     X, means, log_weights = prepared(X, means, weights)
     log_off = np.log(1 - means)
     return X, np.log(means) - log_off, log_weights + log_off.sum(axis=1)
 
 
-def log_joint(X: Array, means: Array, weights: Array) -> Floats:
-    """The N×K scores, as the one matrix product that `e_step.full_numpy` spells out."""
-    X, log_odds, unlit = linear_form(X, means, weights)
-    return X @ log_odds.T + unlit
+def all_scores(X: Array, means: Array, weights: Array) -> Floats:
+    """Return the N×K scores, from one matrix product."""
+    X, log_odds, base_scores = linear_form(X, means, weights)
+    return X @ log_odds.T + base_scores
 
 
-def shifted_odds(scores: Floats) -> tuple[Floats, Floats, Floats]:
-    """(exp of the scores less their row's highest, its row sums, the sum of the rows' logsumexp)"""
+def exponentiate(scores: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return (exp of each score less its row's highest, the row sums of that, log-likelihood)."""
     highest = scores.max(axis=1, keepdims=True)
-    odds = np.exp(scores - highest)
-    totals = odds.sum(axis=1, keepdims=True)
-    return odds, totals, (highest + np.log(totals)).sum()
+    exps = np.exp(scores - highest)
+    totals = exps.sum(axis=1, keepdims=True)
+    return exps, totals, (highest + np.log(totals)).sum()
 
 
 def parameters(sums: Floats, totals: Floats, rows: int) -> tuple[Floats, Floats]:
-    """(means, weights), from each cluster's weighted sum of the rows and its total weight."""
+    """Return (means, weights), from each cluster's weighted sum of rows and its total weight."""
     empty = (totals == 0)[:, None]
     means = np.where(empty, EMPTY_MEAN, sums / np.where(empty, 1.0, totals[:, None]))
     return means, totals / max(rows, 1)

@@ -11,12 +11,12 @@ import math
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen
+from impls._arrays import Array, Floats, floats, read_only
 from impls._compiled.cache import CACHE
 from impls._compiled.matrix import readable
 from impls.mixture._digits import CLUSTERS, PIXELS, article_problem
 from impls.mixture._model import check_shapes, linear_form, prepared
-from impls.mixture._tuned.sweep import Sweep
+from impls.mixture._tuned.em_pass import EmPass
 
 __all__ = [
     "python_loops",
@@ -58,10 +58,10 @@ def python_loops(X: Array, means: Array, weights: Array) -> Floats:
                 score += (1 - X[n, d]) * math.log(1 - means[k, d])
             scores.append(score)
         highest = max(scores)  # without this shift, every exp underflows to 0
-        odds = [math.exp(score - highest) for score in scores]
-        total = sum(odds)
+        exps = [math.exp(score - highest) for score in scores]
+        total = sum(exps)
         for k in range(K):
-            responsibilities[n, k] = odds[k] / total
+            responsibilities[n, k] = exps[k] / total
     return responsibilities
 
 
@@ -71,9 +71,8 @@ def partial_numpy(X: Array, means: Array, weights: Array) -> Floats:
     scores = np.empty((len(X), len(means)))
     for n, row in enumerate(X):
         for k, mean in enumerate(means):
-            scores[n, k] = log_weights[k] + np.sum(
-                row * np.log(mean) + (1 - row) * np.log(1 - mean)
-            )
+            terms = row * np.log(mean) + (1 - row) * np.log(1 - mean)
+            scores[n, k] = log_weights[k] + np.sum(terms)
     return _softmax(scores)
 
 
@@ -93,32 +92,34 @@ def full_numpy(X: Array, means: Array, weights: Array) -> Floats:
     """The loop over rows goes, and two other things change with it.
 
     The logarithms are taken once, not once for each row. And two products become one, because
-    x log p + (1 - x) log(1 - p) is x·log-odds + log(1 - p).
+    x log p + (1 - x) log(1 - p) is x log(p / (1 - p)) + log(1 - p). That first log is the log-odds.
     """
     X, means, log_weights = prepared(X, means, weights)
     log_off = np.log(1 - means)
     log_odds = np.log(means) - log_off
-    return _softmax(X @ log_odds.T + (log_weights + log_off.sum(axis=1)))
+    base_scores = log_weights + log_off.sum(axis=1)  # the scores of a row of zeros
+    return _softmax(X @ log_odds.T + base_scores)
 
 
 def numba_loops(X: Array, means: Array, weights: Array) -> Floats:
     """The three loops again, compiled, on the log-odds of `full_numpy`.
 
-    Threads share the rows, and the sum over pixels may be reordered, which lets it use vectors.
+    `prange` shares the rows among threads. `fastmath` lets the compiler reorder the sum over
+    pixels, so that it can add several at once.
     """
-    X, log_odds, unlit = linear_form(X, means, weights)
-    return _responsibilities(frozen(X), frozen(log_odds), unlit)
+    X, log_odds, base_scores = linear_form(X, means, weights)
+    return _responsibilities(read_only(X), read_only(log_odds), base_scores)
 
 
 @numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
-def _responsibilities(X: Floats, log_odds: Floats, unlit: Floats) -> Floats:
+def _responsibilities(X: Floats, log_odds: Floats, base_scores: Floats) -> Floats:
     N, D = X.shape
     K = len(log_odds)
     result = np.empty((N, K))
     for n in numba.prange(N):
         highest = -np.inf
         for k in range(K):
-            score = unlit[k]
+            score = base_scores[k]
             for d in range(D):
                 score += X[n, d] * log_odds[k, d]
             result[n, k] = score
@@ -135,16 +136,16 @@ def _responsibilities(X: Floats, log_odds: Floats, unlit: Floats) -> Floats:
 def numba_jit(X: Array, means: Array, weights: Array) -> Floats:
     """Compiled and threaded, and no multiplications: X is 0 or 1, so it only chooses what to add.
 
-    Each block of rows is packed into bits. Four bits at a time look up the sum of their log-odds
-    in a table, four clusters to a vector register. exp and log work on vectors too.
+    The rows are packed into bits. Four bits at a time look up the sum of their log-odds in a table,
+    for several clusters at once. exp and log work on several numbers at once too.
     """
     X, means, weights = readable(X), floats(means), floats(weights)
     check_shapes(X, means, weights)
     responsibilities = np.empty((len(X), len(means)))
-    Sweep(X, len(means)).expect(means, weights, out=responsibilities)
+    EmPass(X, len(means)).expect(means, weights, out=responsibilities)
     return responsibilities
 
 
 def _softmax(scores: Floats) -> Floats:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    exps = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return exps / exps.sum(axis=1, keepdims=True)

@@ -11,20 +11,20 @@ from collections.abc import Callable
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen, whole_number
+from impls._arrays import Array, Floats, floats, read_only, whole_number
 from impls._compiled.cache import CACHE
 from impls._compiled.matrix import readable
 from impls.mixture import m_step
 from impls.mixture._digits import digits
 from impls.mixture._model import (
+    all_scores,
     check_shapes,
+    exponentiate,
     linear_form,
-    log_joint,
     parameters,
     prepared,
-    shifted_odds,
 )
-from impls.mixture._tuned.sweep import Sweep
+from impls.mixture._tuned.em_pass import EmPass
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -36,7 +36,7 @@ MAX_SIZE = {"python_loops": 30, "partial_numpy": 100}
 WORK = {"bytes": lambda n: 8 * n * 14 * 14}
 
 Fit = tuple[Floats, Floats, Floats]
-Step = tuple[float | Floats, Floats, Floats]
+Step = tuple[float | Floats, Floats, Floats]  # (log-likelihood, new means, new weights)
 
 
 def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, int]:
@@ -58,10 +58,10 @@ def python_loops(X: Array, means: Array, weights: Array, iterations: int) -> Fit
                 for x, p in zip(row, mean, strict=True):
                     scores[k] += x * math.log(p) + (1 - x) * math.log(1 - p)
             highest = max(scores)
-            odds = [math.exp(score - highest) for score in scores]
-            all_odds = sum(odds)
-            total += highest + math.log(all_odds)
-            responsibilities[n] = [value / all_odds for value in odds]
+            exps = [math.exp(score - highest) for score in scores]
+            row_sum = sum(exps)
+            total += highest + math.log(row_sum)
+            responsibilities[n] = [value / row_sum for value in exps]
         return total, *m_step.python_loops(X, responsibilities)
 
     return _iterate(step, *_start(X, means, weights, iterations))
@@ -77,8 +77,8 @@ def partial_numpy(X: Array, means: Array, weights: Array, iterations: int) -> Fi
         scores = np.empty((len(X), len(means)))
         for n, row in enumerate(X):
             scores[n] = log_weights + log_on @ row + log_off @ (1 - row)
-        odds, row_sums, total = shifted_odds(scores)
-        return total, *m_step.partial_numpy(X, odds / row_sums)
+        exps, row_sums, total = exponentiate(scores)
+        return total, *m_step.partial_numpy(X, exps / row_sums)
 
     return _iterate(step, *_start(X, means, weights, iterations))
 
@@ -88,8 +88,8 @@ def full_numpy(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
     X = floats(X)
 
     def step(means: Floats, weights: Floats) -> Step:
-        odds, row_sums, total = shifted_odds(log_joint(X, means, weights))
-        return total, *m_step.full_numpy(X, odds / row_sums)
+        exps, row_sums, total = exponentiate(all_scores(X, means, weights))
+        return total, *m_step.full_numpy(X, exps / row_sums)
 
     return _iterate(step, *_start(X, means, weights, iterations))
 
@@ -100,34 +100,36 @@ def numba_loops(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
     Also, each row joins the M-step's sums as soon as it is scored, so X is read once an iteration.
     All rows add to the same sums, which keeps it to one thread.
     """
-    X = frozen(floats(X))
+    X = read_only(floats(X))
 
     def step(means: Floats, weights: Floats) -> Step:
-        _, log_odds, unlit = linear_form(X, means, weights)
-        total, sums, counts = _expect_and_add(X, frozen(log_odds), unlit)
+        _, log_odds, base_scores = linear_form(X, means, weights)
+        total, sums, counts = _expect_and_add(X, read_only(log_odds), base_scores)
         return total, *parameters(sums, counts, len(X))
 
     return _iterate(step, *_start(X, means, weights, iterations))
 
 
 @numba.njit(fastmath={"reassoc", "contract"}, error_model="numpy", cache=CACHE)
-def _expect_and_add(X: Floats, log_odds: Floats, unlit: Floats) -> Step:
+def _expect_and_add(
+    X: Floats, log_odds: Floats, base_scores: Floats
+) -> tuple[float, Floats, Floats]:
     K, D = log_odds.shape
-    total, odds, sums, counts = 0.0, np.empty(K), np.zeros((K, D)), np.zeros(K)
+    total, exps, sums, counts = 0.0, np.empty(K), np.zeros((K, D)), np.zeros(K)
     for n in range(len(X)):
-        highest, all_odds = -np.inf, 0.0
+        highest, row_sum = -np.inf, 0.0
         for k in range(K):
-            score = unlit[k]
+            score = base_scores[k]
             for d in range(D):
                 score += X[n, d] * log_odds[k, d]
-            odds[k] = score
+            exps[k] = score
             highest = max(highest, score)
         for k in range(K):
-            odds[k] = math.exp(odds[k] - highest)
-            all_odds += odds[k]
-        total += highest + math.log(all_odds)
+            exps[k] = math.exp(exps[k] - highest)
+            row_sum += exps[k]
+        total += highest + math.log(row_sum)
         for k in range(K):
-            share = odds[k] / all_odds
+            share = exps[k] / row_sum
             counts[k] += share
             for d in range(D):
                 sums[k, d] += share * X[n, d]
@@ -137,16 +139,17 @@ def _expect_and_add(X: Floats, log_odds: Floats, unlit: Floats) -> Step:
 def numba_jit(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
     """X is packed into bits once, and the compiled E and M steps are fused.
 
-    A block's responsibilities go into the M-step's sums while they are still in cache, so the
-    N×K matrix never exists.
+    The responsibilities of a few rows go into the M-step's sums while they are still in the cache,
+    so the N×K matrix never exists.
     """
     X = readable(X)
     means, weights, log_likelihoods = _start(X, means, weights, iterations)
-    sweep = Sweep(X, len(means), keep_bits=True)
-    return _iterate(sweep.expect_and_maximize, means, weights, log_likelihoods)
+    em_pass = EmPass(X, len(means), keep_bits=True)
+    return _iterate(em_pass.expect_and_maximize, means, weights, log_likelihoods)
 
 
 def _start(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
+    """Return copies of the parameters, and an array for the log-likelihoods."""
     means, weights = floats(means).copy(), floats(weights).copy()
     check_shapes(X, means, weights)
     return means, weights, np.empty(whole_number(iterations, "iterations", 0))

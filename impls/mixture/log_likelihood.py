@@ -9,12 +9,12 @@ import math
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen
+from impls._arrays import Array, Floats, floats, read_only
 from impls._compiled.cache import CACHE
 from impls._compiled.matrix import readable
 from impls.mixture._digits import PIXELS, article_problem
-from impls.mixture._model import check_shapes, linear_form, log_joint, prepared, shifted_odds
-from impls.mixture._tuned.sweep import Sweep
+from impls.mixture._model import all_scores, check_shapes, exponentiate, linear_form, prepared
+from impls.mixture._tuned.em_pass import EmPass
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -56,7 +56,7 @@ def partial_numpy(X: Array, means: Array, weights: Array) -> float:
 
 def full_numpy(X: Array, means: Array, weights: Array) -> float:
     """The loop over rows goes. Also, the two products become one, with the log-odds."""
-    _, _, total = shifted_odds(log_joint(X, means, weights))
+    _, _, total = exponentiate(all_scores(X, means, weights))
     return float(total)
 
 
@@ -65,27 +65,27 @@ def numba_loops(X: Array, means: Array, weights: Array) -> float:
 
     Threads share the rows, and the sums may be reordered, which lets them use vectors.
     """
-    X, log_odds, unlit = linear_form(X, means, weights)
-    return _total(frozen(X), frozen(log_odds), unlit)
+    X, log_odds, base_scores = linear_form(X, means, weights)
+    return _total(read_only(X), read_only(log_odds), base_scores)
 
 
 @numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
-def _total(X: Floats, log_odds: Floats, unlit: Floats) -> float:
+def _total(X: Floats, log_odds: Floats, base_scores: Floats) -> float:
     N, D = X.shape
     K = len(log_odds)
     total = 0.0
     for n in numba.prange(N):
         scores, highest = np.empty(K), -np.inf
         for k in range(K):
-            score = unlit[k]
+            score = base_scores[k]
             for d in range(D):
                 score += X[n, d] * log_odds[k, d]
             scores[k] = score
             highest = max(highest, score)
-        odds = 0.0
+        row_sum = 0.0
         for k in range(K):
-            odds += math.exp(scores[k] - highest)
-        total += highest + math.log(odds)
+            row_sum += math.exp(scores[k] - highest)
+        total += highest + math.log(row_sum)
     return total
 
 
@@ -93,4 +93,4 @@ def numba_jit(X: Array, means: Array, weights: Array) -> float:
     """The compiled E-step, which finds the log-likelihood on its way, with no N×K result kept."""
     X, means, weights = readable(X), floats(means), floats(weights)
     check_shapes(X, means, weights)
-    return Sweep(X, len(means)).expect(means, weights)
+    return EmPass(X, len(means)).expect(means, weights)

@@ -10,12 +10,12 @@ binarised MNIST digits as float64, with D=784 and K=10; past 5,000 rows the digi
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen
+from impls._arrays import Array, Floats, floats, read_only
 from impls._compiled.cache import CACHE
 from impls._compiled.matrix import readable
 from impls.mixture._digits import CLUSTERS, PIXELS, digits
 from impls.mixture._model import EMPTY_MEAN, check_responsibilities, parameters
-from impls.mixture._tuned.sweep import Sweep
+from impls.mixture._tuned.em_pass import EmPass
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -45,10 +45,10 @@ def python_loops(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
             continue
         weights[k] = total / N
         for d in range(D):
-            lit = 0.0
+            weighted = 0.0
             for n in range(N):
-                lit += responsibilities[n, k] * X[n, d]
-            means[k, d] = lit / total
+                weighted += responsibilities[n, k] * X[n, d]
+            means[k, d] = weighted / total
     return means, weights
 
 
@@ -69,12 +69,12 @@ def full_numpy(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
 
 
 def numba_loops(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
-    """The three loops again, compiled, with a thread for each share of the clusters.
+    """The three loops again, compiled, with threads sharing the clusters.
 
     The loop over pixels moves innermost, so that X is read in the order in which it is stored.
     """
     X, responsibilities = _prepared(X, responsibilities)
-    sums = _weighted_sums(frozen(X), frozen(responsibilities))
+    sums = _weighted_sums(read_only(X), read_only(responsibilities))
     return parameters(sums, responsibilities.sum(axis=0), len(X))
 
 
@@ -84,13 +84,13 @@ def _weighted_sums(X: Floats, responsibilities: Floats) -> Floats:
     K = responsibilities.shape[1]
     sums = np.empty((K, D))
     for k in numba.prange(K):
-        lit = np.zeros(D)  # the thread's own: neighbouring rows of `sums` share cache lines
+        weighted = np.zeros(D)  # threads that wrote to neighbouring rows of `sums` would be slow
         for n in range(N):
             share = responsibilities[n, k]
             for d in range(D):
-                lit[d] += share * X[n, d]
+                weighted[d] += share * X[n, d]
         for d in range(D):
-            sums[k, d] = lit[d]
+            sums[k, d] = weighted[d]
     return sums
 
 
@@ -101,7 +101,7 @@ def numba_jit(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:
     """
     X, responsibilities = readable(X), floats(responsibilities)
     check_responsibilities(X, responsibilities)
-    return Sweep(X, responsibilities.shape[1]).maximize(responsibilities)
+    return EmPass(X, responsibilities.shape[1]).maximize(responsibilities)
 
 
 def _prepared(X: Array, responsibilities: Array) -> tuple[Floats, Floats]:

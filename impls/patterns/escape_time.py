@@ -15,9 +15,9 @@ import math
 import numba
 import numpy as np
 
-from impls._arrays import Array, frozen, unmasked, whole_number
+from impls._arrays import Array, read_only, unmasked, whole_number
 from impls._compiled.cache import CACHE
-from impls.patterns._tuned.orbits import escape_counts
+from impls.patterns._tuned.escape_time import escape_counts
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -85,7 +85,7 @@ def full_numpy(points: Array, limit: int) -> Array:
 def numba_loops(points: Array, limit: int) -> Array:
     """The plain loop again, compiled, with threads sharing the points. No mask is needed."""
     points, limit = _prepared(points, limit)
-    return _counts(frozen(points.ravel()), limit).reshape(points.shape)
+    return _counts(read_only(points.ravel()), limit).reshape(points.shape)
 
 
 @numba.njit(parallel=True, cache=CACHE)
@@ -101,7 +101,7 @@ def _counts(points: Array, limit: int) -> Array:
 
 
 def numba_jit(points: Array, limit: int) -> Array:
-    """Both ideas: drop the points that leave early, then mask a strip of them in registers."""
+    """Both ideas: drop the points that escape early, then mask the rest, a few at a time."""
     points, limit = _prepared(points, limit)
     return escape_counts(points.ravel(), limit).reshape(points.shape)
 

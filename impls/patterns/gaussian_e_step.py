@@ -6,8 +6,8 @@ exponential both underflow; stay with Cholesky factors and logarithms. And batch
 few large products saves few calls, while it multiplies the memory.
 
 X N×D, means K×D, covariances K×D×D (the lower triangles are read), weights K → N×K, each row
-summing to 1. A weight may be 0. A point with a NaN gets a row of NaN, and so does one that is
-over 1e154 standard deviations from every mean. The input has K=8 and D=8.
+summing to 1. A weight may be 0. A point with a NaN or an infinity gets a row of NaN. One that is
+too far out to square, 1e154 standard deviations, is refused. The input has K=8 and D=8.
 """
 
 import math
@@ -15,10 +15,10 @@ import math
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen
+from impls._arrays import Array, Floats, floats, read_only
 from impls._compiled.cache import CACHE
 from impls._compiled.matrix import readable
-from impls.patterns._tuned.whitening import responsibilities
+from impls.patterns._tuned.gaussian_e_step import responsibilities
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -58,10 +58,10 @@ def python_loops(X: Array, means: Array, covariances: Array, weights: Array) -> 
                 z.append(rest / factors[k, i, i])
             scores.append(log_peaks[k] - sum(value * value for value in z) / 2)
         highest = max(scores)
-        odds = [math.exp(score - highest) for score in scores]
-        total = sum(odds)
-        result[n] = [value / total for value in odds]
-    return result
+        exps = [math.exp(score - highest) for score in scores]
+        total = sum(exps)
+        result[n] = [value / total for value in exps]
+    return _checked(result, X)
 
 
 def partial_numpy(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
@@ -71,19 +71,21 @@ def partial_numpy(X: Array, means: Array, covariances: Array, weights: Array) ->
     for k in range(len(means)):
         z = (X - means[k]) @ np.linalg.inv(factors[k].T)
         scores[k] = log_peaks[k] - np.einsum("nd,nd->n", z, z) / 2
-    return _softmax(scores)
+    return _checked(_softmax(scores), X)
 
 
 def full_numpy(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
     """One stacked product. Its temporaries are K×N×D, where those of the loop were N×D."""
     X, means, factors, log_peaks = _factored(X, means, covariances, weights)
     z = (X - means[:, None]) @ np.linalg.inv(factors.mT)
-    return _softmax(log_peaks[:, None] - np.einsum("knd,knd->kn", z, z) / 2)
+    scores = log_peaks[:, None] - np.einsum("knd,knd->kn", z, z) / 2
+    return _checked(_softmax(scores), X)
 
 
 def numba_loops(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
     """The plain loops again, compiled, with threads sharing the points. LAPACK does the factors."""
-    return _responsibilities(*map(frozen, _factored(X, means, covariances, weights)))
+    X, means, factors, log_peaks = map(read_only, _factored(X, means, covariances, weights))
+    return _checked(_responsibilities(X, means, factors, log_peaks), X)
 
 
 @numba.njit(parallel=True, cache=CACHE)
@@ -113,15 +115,20 @@ def _responsibilities(X: Floats, means: Floats, factors: Floats, log_peaks: Floa
 def numba_jit(X: Array, means: Array, covariances: Array, weights: Array) -> Floats:
     """Substitution and softmax in one pass, on vectors of points. LAPACK does the factors."""
     X, means, factors, log_peaks = _factored(X, means, covariances, weights)
-    return responsibilities(readable(X), means, factors, log_peaks)
+    result, has_nan = responsibilities(readable(X), means, factors, log_peaks)
+    return _checked(result, X) if has_nan else result
 
 
 def _factored(
     X: Array, means: Array, covariances: Array, weights: Array
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """(X, means, Cholesky factors L, log of weight × density at the mean, less a constant)."""
+    """Return (X, means, factors, log_peaks).
+
+    A factor is the lower triangle L with L Lᵀ = covariance (Cholesky). A log peak is the score at
+    the mean: the log of weight × density, less a constant that the softmax does not need.
+    """
     X, means, covariances, weights = map(floats, (X, means, covariances, weights))
-    _check(X, means, covariances, weights)
+    _check_arguments(X, means, covariances, weights)
     try:
         factors: Array = np.linalg.cholesky(covariances)
     except np.linalg.LinAlgError:
@@ -130,7 +137,7 @@ def _factored(
         return X, means, factors, np.log(weights) - np.log(factors.diagonal(0, 1, 2)).sum(axis=1)
 
 
-def _check(X: Floats, means: Floats, covariances: Floats, weights: Floats) -> None:
+def _check_arguments(X: Floats, means: Floats, covariances: Floats, weights: Floats) -> None:
     K, D = weights.shape, X.shape[1:]
     if X.ndim != 2 or weights.ndim != 1 or (means.shape, covariances.shape) != (K + D, K + D + D):
         raise ValueError(
@@ -144,6 +151,17 @@ def _check(X: Floats, means: Floats, covariances: Floats, weights: Floats) -> No
 
 
 def _softmax(scores: Floats) -> Floats:
-    """K×N scores to N×K shares."""
-    odds = np.exp(scores - scores.max(axis=0))
-    return (odds / odds.sum(axis=0)).T
+    """Turn K×N scores into N×K responsibilities. NumPy is quickest along the long last axis."""
+    exps = np.exp(scores - scores.max(axis=0))
+    return (exps / exps.sum(axis=0)).T
+
+
+def _checked(result: Floats, X: Floats) -> Floats:
+    """Refuse a finite point that got a row of NaN: its squared distances have overflowed."""
+    nan_rows = np.isnan(result[:, 0])
+    if nan_rows.any() and (too_far := nan_rows & np.isfinite(X).all(axis=1)).any():
+        raise ValueError(
+            f"point {too_far.argmax()} is too far from the means: "
+            f"over 1e154 standard deviations cannot be squared"
+        )
+    return result

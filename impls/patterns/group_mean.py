@@ -11,10 +11,10 @@ group and for one that holds a NaN. The input has 2,000 groups.
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen, whole_number
+from impls._arrays import Array, Floats, floats, read_only, whole_number
 from impls._compiled.cache import CACHE
-from impls.patterns._inputs import check_labels, integer_labels
-from impls.patterns._tuned.scatter import group_means
+from impls.patterns._labels import check_labels, integer_labels
+from impls.patterns._tuned.group_mean import group_means
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -52,7 +52,8 @@ def partial_numpy(values: Array, labels: Array, groups: int) -> Floats:
         members = values[labels == group]
         if len(members):
             means[group] = members.mean()
-    return _checked(means, values, labels)
+    _refuse_overflow(means, values, labels)  # `mean` adds in pairs, and inf - inf is NaN
+    return means
 
 
 def full_numpy(values: Array, labels: Array, groups: int) -> Floats:
@@ -68,7 +69,7 @@ def numba_loops(values: Array, labels: Array, groups: int) -> Floats:
     """The plain loop again, compiled. Under `prange`, two threads could add to one sum at once."""
     values, labels, groups = _prepared(values, labels, groups)
     check_labels(labels, groups)  # compiled code does not check an index
-    return _checked(_means(frozen(values), frozen(labels), groups), values, labels)
+    return _checked(_means(read_only(values), read_only(labels), groups), values, labels)
 
 
 @numba.njit(cache=CACHE)
@@ -86,7 +87,9 @@ def numba_jit(values: Array, labels: Array, groups: int) -> Floats:
     """Check, sum and count in one pass, with a table for each thread."""
     values, labels, groups = _prepared(values, labels, groups)
     means, infinite = group_means(values, labels, groups)
-    return _checked(means, values, labels) if infinite else means
+    if infinite:
+        _refuse_overflow(means, values, labels)
+    return means
 
 
 def _prepared(values: Array, labels: Array, groups: int) -> tuple[Floats, Array, int]:
@@ -97,10 +100,14 @@ def _prepared(values: Array, labels: Array, groups: int) -> tuple[Floats, Array,
 
 
 def _checked(means: Floats, values: Floats, labels: Array) -> Floats:
-    """An infinite mean needs an infinite value. Without one, a sum has overflowed."""
-    infinite = np.isinf(means)
-    if infinite.any():
-        infinite[labels[np.isinf(values)]] = False
-        if infinite.any():
-            raise ValueError(f"the values of group {infinite.argmax()} are too large to add up")
+    if np.isinf(means).any():
+        _refuse_overflow(means, values, labels)
     return means
+
+
+def _refuse_overflow(means: Floats, values: Floats, labels: Array) -> None:
+    """Refuse a group whose values are finite and whose mean is not: its sum has overflowed."""
+    suspect = ~np.isfinite(means)
+    suspect[labels[~np.isfinite(values)]] = False
+    if suspect.any() and len(overflowed := labels[suspect[labels]]):  # an empty group is NaN too
+        raise ValueError(f"the values of group {overflowed[0]} are too large to add up")

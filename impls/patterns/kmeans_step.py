@@ -12,11 +12,11 @@ are refused. The input has K=16 and D=8.
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen
+from impls._arrays import Array, Floats, floats, read_only
 from impls._compiled.cache import CACHE
 from impls._compiled.matrix import readable
 from impls.patterns._extremes import TINY
-from impls.patterns._tuned.nearest import lloyd_step
+from impls.patterns._tuned.kmeans_step import assign_and_move
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -27,6 +27,8 @@ SIZES = (10, 100, 1000, 10_000, 100_000)
 SIZE_LABEL = "points (N)"
 MAX_SIZE = {"python_loops": 1000, "partial_numpy": 10_000}
 WORK = {"bytes": lambda n: 8 * n * (DIMENSIONS + 1)}
+
+_LARGEST = 1e290
 
 
 def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -56,11 +58,8 @@ def python_loops(X: Array, centres: Array) -> tuple[Floats, Array]:
 def partial_numpy(X: Array, centres: Array) -> tuple[Floats, Array]:
     """One point against all centres at once."""
     X, centres = _prepared(X, centres)
-    labels, sums, counts = (
-        np.empty(len(X), np.int64),
-        np.zeros(centres.shape),
-        np.zeros(len(centres)),
-    )
+    labels = np.empty(len(X), np.int64)
+    sums, counts = np.zeros(centres.shape), np.zeros(len(centres))
     columns = centres.T.copy()
     for n, x in enumerate(X):
         squares = ((x[:, None] - columns) ** 2).sum(axis=0)
@@ -87,7 +86,7 @@ def full_numpy(X: Array, centres: Array) -> tuple[Floats, Array]:
 def numba_loops(X: Array, centres: Array) -> tuple[Floats, Array]:
     """The plain loops again, compiled. Threads share the search, and one thread adds up."""
     X, centres = _prepared(X, centres)
-    labels, squares, sums, counts = _assign(frozen(X), frozen(centres))
+    labels, squares, sums, counts = _assign(read_only(X), read_only(centres))
     _require_finite(np.isfinite(squares).all())
     return _moved(centres, sums, counts), labels
 
@@ -114,13 +113,13 @@ def _assign(X: Floats, centres: Floats) -> tuple[Array, Floats, Floats, Floats]:
 
 
 def numba_jit(X: Array, centres: Array) -> tuple[Floats, Array]:
-    """One pass over X: a few points find their centres and join the sums while still in cache.
+    """One pass over X: a few points find their centres and join the sums while in the cache.
 
     A float32 estimate settles the points whose nearest centre is clear beyond its rounding error.
     The rest are measured as in the other rungs, so the labels are the same.
     """
     X, centres = _prepared(X, centres)
-    moved, labels, finite = lloyd_step(readable(X), centres)
+    moved, labels, finite = assign_and_move(readable(X), centres)
     _require_finite(finite)
     return moved, labels
 
@@ -132,7 +131,8 @@ def _prepared(X: Array, centres: Array) -> tuple[Floats, Floats]:
             f"X must be N×D and centres K×D with K, D ≥ 1, not {X.shape} and {centres.shape}"
         )
     sizes = np.abs(centres)
-    _require_finite(sizes.max() < np.inf)
+    if not sizes.max() < _LARGEST:
+        raise ValueError(f"centres must be finite and below {_LARGEST}, or their sums overflow")
     if sizes.min(where=sizes > 0, initial=1) < TINY:
         rounded = np.where(sizes < TINY, 0, centres)
         if len(np.unique(rounded, axis=0)) < len(np.unique(centres, axis=0)):
@@ -146,4 +146,5 @@ def _require_finite(finite: bool | np.bool) -> None:
 
 
 def _moved(centres: Floats, sums: Array, counts: Array) -> Floats:
+    """Return the mean of each cluster, or its old centre if it is empty."""
     return np.divide(sums, counts[:, None], out=centres.copy(), where=counts[:, None] > 0)

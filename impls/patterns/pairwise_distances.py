@@ -12,11 +12,11 @@ import math
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen
+from impls._arrays import Array, Floats, floats, read_only
 from impls._compiled.cache import CACHE
 from impls._compiled.matrix import readable
-from impls.patterns._extremes import mend_distances, remeasure
-from impls.patterns._tuned.distances import all_distances
+from impls.patterns._extremes import fix_extreme_distances, recompute_extreme_distances
+from impls.patterns._tuned.pairwise_distances import all_distances
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -43,7 +43,7 @@ def python_loops(X: Array, Y: Array) -> Floats:
             for d in range(X.shape[1]):
                 total += (X[n, d] - Y[m, d]) ** 2
             distances[n, m] = math.sqrt(total)
-    return mend_distances(distances, X, Y)
+    return fix_extreme_distances(distances, X, Y)
 
 
 def partial_numpy(X: Array, Y: Array) -> Floats:
@@ -52,19 +52,19 @@ def partial_numpy(X: Array, Y: Array) -> Floats:
     distances = np.empty((len(X), len(Y)))
     for n, x in enumerate(X):
         distances[n] = np.sqrt(((Y - x) ** 2).sum(axis=1))
-    return mend_distances(distances, X, Y)
+    return fix_extreme_distances(distances, X, Y)
 
 
 def full_numpy(X: Array, Y: Array) -> Floats:
     """No loop, and an N×M×D temporary."""
     X, Y = _prepared(X, Y)
-    return mend_distances(np.sqrt(((X[:, None] - Y) ** 2).sum(axis=2)), X, Y)
+    return fix_extreme_distances(np.sqrt(((X[:, None] - Y) ** 2).sum(axis=2)), X, Y)
 
 
 def numba_loops(X: Array, Y: Array) -> Floats:
     """The three loops again, compiled, with threads sharing the rows and the sum reordered."""
     X, Y = _prepared(X, Y)
-    return mend_distances(_distances(frozen(X), frozen(Y)), X, Y)
+    return fix_extreme_distances(_distances(read_only(X), read_only(Y)), X, Y)
 
 
 @numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
@@ -80,10 +80,10 @@ def _distances(X: Floats, Y: Floats) -> Floats:
 
 
 def numba_jit(X: Array, Y: Array) -> Floats:
-    """The same differences, for two rows of X and a strip of Y at a time, all in registers."""
+    """The same differences, for two rows of X and many rows of Y at a time, all in registers."""
     X, Y = _prepared(X, Y)
-    distances, doubtful = all_distances(readable(X), readable(Y))
-    return remeasure(distances, X, Y) if doubtful else distances
+    distances, suspect = all_distances(readable(X), readable(Y))
+    return recompute_extreme_distances(distances, X, Y) if suspect else distances
 
 
 def _prepared(X: Array, Y: Array) -> tuple[Floats, Floats]:

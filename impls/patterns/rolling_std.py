@@ -15,10 +15,10 @@ import numba
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from impls._arrays import Array, Floats, floats, frozen, whole_number
+from impls._arrays import Array, Floats, floats, read_only, whole_number
 from impls._compiled.cache import CACHE
-from impls.patterns._extremes import mend_deviations
-from impls.patterns._tuned.windows import deviations
+from impls.patterns._extremes import fix_extreme_deviations
+from impls.patterns._tuned.rolling_std import deviations
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -48,7 +48,7 @@ def python_loops(x: Array, window: int) -> Floats:
         for lag in range(window):
             squares += (x[i + lag] - x[i] - mean) ** 2
         result[i] = math.sqrt(squares / window)
-    return mend_deviations(result, x, window)
+    return fix_extreme_deviations(result, x, window)
 
 
 def partial_numpy(x: Array, window: int) -> Floats:
@@ -60,14 +60,14 @@ def partial_numpy(x: Array, window: int) -> Floats:
     mean /= window
     for lag in range(window):
         squares += (x[lag : lag + count] - first - mean) ** 2
-    return mend_deviations(np.sqrt(squares / window), x, window)
+    return fix_extreme_deviations(np.sqrt(squares / window), x, window)
 
 
 def full_numpy(x: Array, window: int) -> Floats:
     """No loop, but two temporaries of N × window."""
     x, window, _ = _prepared(x, window)
     windows = sliding_window_view(x, window)
-    return mend_deviations((windows - windows[:, :1]).std(axis=1), x, window)
+    return fix_extreme_deviations((windows - windows[:, :1]).std(axis=1), x, window)
 
 
 def numba_loops(x: Array, window: int) -> Floats:
@@ -76,7 +76,7 @@ def numba_loops(x: Array, window: int) -> Floats:
     There is no `fastmath`: free to reorder the subtractions, it could bring the offset back.
     """
     x, window, _ = _prepared(x, window)
-    return mend_deviations(_deviations(frozen(x), window), x, window)
+    return fix_extreme_deviations(_deviations(read_only(x), window), x, window)
 
 
 @numba.njit(parallel=True, cache=CACHE)
@@ -96,16 +96,16 @@ def _deviations(x: Floats, window: int) -> Floats:
 def numba_jit(x: Array, window: int) -> Floats:
     """Another algorithm, whose work does not grow with the window: running sums that only add.
 
-    Each window is the tail of one block of x and the head of the next. Sums run outwards from the
-    seam between the two, so none holds a value from outside its window.
+    Neighbouring windows have a value in common. One sum runs left from it and another right, and
+    each window joins a piece of each. So no sum holds a value from outside its window.
     """
     x, window, _ = _prepared(x, window)
-    result, doubtful = deviations(x, window)
-    return mend_deviations(result, x, window) if doubtful else result
+    result, suspect = deviations(x, window)
+    return fix_extreme_deviations(result, x, window) if suspect else result
 
 
 def _prepared(x: Array, window: int) -> tuple[Floats, int, int]:
-    """(x, window, the number of windows)"""
+    """Return (x, window, the number of windows)."""
     x, window = floats(x), whole_number(window, "window", 1)
     if x.ndim != 1 or len(x) < window:
         raise ValueError(f"x must have one dimension and fill a window of {window}, not {x.shape}")

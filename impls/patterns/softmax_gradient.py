@@ -6,7 +6,7 @@ subtract each row's maximum first. For a confident row, log(p) and p - 1 then ro
 are taken from the sum over the other classes.
 
 logits N×C, labels N in range(C) → (loss, N×C gradient of it). A logit of -inf rules a class out.
-NaN or +inf makes its row and the loss NaN. The input has C=32.
+NaN, +inf or a row with every class ruled out makes that row and the loss NaN. The input has C=32.
 """
 
 import math
@@ -14,10 +14,10 @@ import math
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen
+from impls._arrays import Array, Floats, floats, read_only
 from impls._compiled.cache import CACHE
-from impls.patterns._inputs import check_labels, integer_labels
-from impls.patterns._tuned.cross_entropy import loss_and_gradient
+from impls.patterns._labels import check_labels, integer_labels
+from impls.patterns._tuned.softmax_gradient import loss_and_gradient
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -42,12 +42,12 @@ def python_loops(logits: Array, labels: Array) -> tuple[float, Floats]:
     loss, gradient = 0.0, np.empty((N, C))
     for n, label in enumerate(labels):
         highest = max(logits[n])
-        odds = [math.exp(logits[n, c] - highest) for c in range(C)]
-        own, others = odds[label], sum(odds[c] for c in range(C) if c != label)
-        loss += highest - logits[n, label] + math.log1p(own - 1 + others)
+        exps = [math.exp(logits[n, c] - highest) for c in range(C)]
+        own, others = exps[label], sum(exps[c] for c in range(C) if c != label)
+        loss += (highest - logits[n, label] + math.log1p(own - 1 + others)) / N
         for c in range(C):
-            gradient[n, c] = (-others if c == label else odds[c]) / (own + others) / N
-    return loss / N, gradient
+            gradient[n, c] = (-others if c == label else exps[c]) / (own + others) / N
+    return loss, gradient
 
 
 def partial_numpy(logits: Array, labels: Array) -> tuple[float, Floats]:
@@ -58,13 +58,13 @@ def partial_numpy(logits: Array, labels: Array) -> tuple[float, Floats]:
     loss, gradient = 0.0, np.empty((N, C))
     for n, label in enumerate(labels):
         shifted = logits[n] - logits[n].max()
-        odds = np.exp(shifted)
-        own, odds[label] = odds[label], 0
-        others = odds.sum()
-        loss += math.log1p(own - 1 + others) - shifted[label]
-        odds[label] = -others
-        gradient[n] = odds / (N * (own + others))
-    return loss / N, gradient
+        exps = np.exp(shifted)
+        own, exps[label] = exps[label], 0
+        others = exps.sum()
+        loss += (math.log1p(own - 1 + others) - shifted[label]) / N
+        exps[label] = -others
+        gradient[n] = exps / (N * (own + others))
+    return loss, gradient
 
 
 def full_numpy(logits: Array, labels: Array) -> tuple[float, Floats]:
@@ -72,22 +72,22 @@ def full_numpy(logits: Array, labels: Array) -> tuple[float, Floats]:
     logits, labels = _prepared(logits, labels)
     N, C = logits.shape
     check_labels(labels, C)
-    true = np.arange(N), labels
-    odds = logits - logits.max(axis=1, keepdims=True)
-    behind = -odds[true]
-    np.exp(odds, out=odds)
-    own, odds[true] = odds[true], 0
-    others = odds.sum(axis=1)
-    odds[true] = -others
-    odds /= N * (own + others)[:, None]
-    return np.mean(behind + np.log1p(own - 1 + others)), odds
+    own_class = np.arange(N), labels
+    exps = logits - logits.max(axis=1, keepdims=True)
+    below_highest = -exps[own_class]
+    np.exp(exps, out=exps)
+    own, exps[own_class] = exps[own_class], 0
+    others = exps.sum(axis=1)
+    exps[own_class] = -others
+    exps /= N * (own + others)[:, None]
+    return np.sum((below_highest + np.log1p(own - 1 + others)) / N), exps
 
 
 def numba_loops(logits: Array, labels: Array) -> tuple[float, Floats]:
     """The plain loops again, compiled, with threads sharing the rows. `exp` takes one number."""
     logits, labels = _prepared(logits, labels)
     check_labels(labels, logits.shape[1])  # compiled code does not check an index
-    return _loss_and_gradient(frozen(logits), frozen(labels))
+    return _loss_and_gradient(read_only(logits), read_only(labels))
 
 
 @numba.njit(parallel=True, cache=CACHE)
@@ -103,16 +103,16 @@ def _loss_and_gradient(logits: Floats, labels: Array) -> tuple[float, Floats]:
             if c != label:
                 others += gradient[n, c]
         own = gradient[n, label]
-        loss += highest - logits[n, label] + math.log1p(own - 1 + others)
+        loss += (highest - logits[n, label] + math.log1p(own - 1 + others)) / N
         gradient[n, label] = -others
         scale = 1 / (N * (own + others))
         for c in range(C):
             gradient[n, c] *= scale
-    return loss / N, gradient
+    return loss, gradient
 
 
 def numba_jit(logits: Array, labels: Array) -> tuple[float, Floats]:
-    """All five passes on a few rows in cache, with a vector exp: one read and one write of N×C."""
+    """All five passes on a few rows in the cache, with an `exp` for many numbers at once."""
     logits, labels = _prepared(logits, labels)
     return loss_and_gradient(logits, labels)
 

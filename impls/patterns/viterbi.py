@@ -12,9 +12,9 @@ goes to the lowest state, from the last step backwards. The input has T=100 and 
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen
+from impls._arrays import Array, Floats, floats, read_only
 from impls._compiled.cache import CACHE
-from impls.patterns._tuned.trellis import decode
+from impls.patterns._tuned.viterbi import decode
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -26,7 +26,7 @@ SIZE_LABEL = "sequences (B)"
 MAX_SIZE = {"python_loops": 30, "partial_numpy": 100}
 WORK = {"bytes": lambda n: 8 * n * STEPS * (STATES + 1)}
 
-_NOT_A_LOG = "log-probabilities must not be NaN or +inf"
+_LARGEST = 1e290  # sums of logs below this cannot overflow
 
 
 def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
@@ -54,7 +54,7 @@ def python_loops(
         paths[b, -1], totals[b] = best.index(max(best)), max(best)
         for t in range(T - 1, 0, -1):
             paths[b, t - 1] = came_from[t, paths[b, t]]
-    return paths, totals
+    return paths, _checked(totals, log_start, log_transitions, log_emissions)
 
 
 def partial_numpy(
@@ -75,7 +75,7 @@ def partial_numpy(
         paths[b, -1], totals[b] = best.argmax(), best.max()
         for t in range(T - 1, 0, -1):
             paths[b, t - 1] = came_from[t, paths[b, t]]
-    return paths, totals
+    return paths, _checked(totals, log_start, log_transitions, log_emissions)
 
 
 def full_numpy(
@@ -96,7 +96,7 @@ def full_numpy(
     paths[:, -1] = best[-1].argmax(axis=0)
     for t in range(T - 1, 0, -1):
         paths[:, t - 1] = (best[t - 1] + log_transitions[:, paths[:, t]]).argmax(axis=0)
-    return paths, best[-1].max(axis=0)
+    return paths, _checked(best[-1].max(axis=0), log_start, log_transitions, log_emissions)
 
 
 def numba_loops(
@@ -105,7 +105,8 @@ def numba_loops(
     """The four loops again, compiled, with threads sharing the sequences."""
     log_start, log_transitions, log_emissions = _prepared(log_start, log_transitions, log_emissions)
     _check_logs(log_emissions)
-    return _decode(frozen(log_start), frozen(log_transitions), frozen(log_emissions))
+    paths, totals = _decode(*map(read_only, (log_start, log_transitions, log_emissions)))
+    return paths, _checked(totals, log_start, log_transitions, log_emissions)
 
 
 @numba.njit(parallel=True, cache=CACHE)
@@ -137,11 +138,13 @@ def _decode(start: Floats, transitions: Floats, emissions: Floats) -> tuple[Arra
 def numba_jit(
     log_start: Array, log_transitions: Array, log_emissions: Array
 ) -> tuple[Array, Floats]:
-    """Vectors across states and threads across sequences, with one sequence's scores in cache."""
-    paths, totals, valid = decode(*_prepared(log_start, log_transitions, log_emissions))
-    if not valid:
-        raise ValueError(_NOT_A_LOG)
-    return paths, totals
+    """Several states take each step at once, in registers, and threads share the sequences."""
+    log_start, log_transitions, log_emissions = _prepared(log_start, log_transitions, log_emissions)
+    paths, totals, size = decode(log_start, log_transitions, log_emissions)
+    if size < _LARGEST:
+        return paths, totals
+    _check_logs(log_emissions)
+    return paths, _checked(totals, log_start, log_transitions, log_emissions)
 
 
 def _prepared(start: Array, transitions: Array, emissions: Array) -> tuple[Floats, Floats, Floats]:
@@ -160,5 +163,14 @@ def _prepared(start: Array, transitions: Array, emissions: Array) -> tuple[Float
 
 
 def _check_logs(logs: Floats) -> None:
-    if not logs.max(initial=0) < np.inf:
-        raise ValueError(_NOT_A_LOG)
+    if not logs.max(initial=0) < _LARGEST:
+        raise ValueError(f"log-probabilities must not be NaN or +inf, nor above {_LARGEST}")
+
+
+def _checked(totals: Floats, start: Floats, transitions: Floats, emissions: Floats) -> Floats:
+    """A total of -inf means that no path is possible. Refuse one that may be an overflow."""
+    if totals.min(initial=0) == -np.inf:
+        for logs in (start, transitions, emissions[totals == -np.inf]):
+            if logs.min(where=logs > -np.inf, initial=0) < -_LARGEST:
+                raise ValueError(f"log-probabilities below {-_LARGEST} overflow: use -inf for them")
+    return totals

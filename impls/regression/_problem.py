@@ -10,7 +10,7 @@ FEATURES = 8
 def noisy_plane(
     rows: int, rng: np.random.Generator, features: int = FEATURES
 ) -> tuple[Floats, Floats, Floats]:
-    """(a starting theta, X, y): a column of ones, features of variance 1, y linear plus noise."""
+    """Return (theta, X, y). X has ones and features of variance 1, and y is linear plus noise."""
     X = rng.uniform(-(3**0.5), 3**0.5, size=(rows, features))
     X[:, 0] = 1
     y = X @ rng.uniform(1, 2, size=features) + rng.normal(size=rows)

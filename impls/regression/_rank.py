@@ -1,4 +1,4 @@
-"""The test of rank and the fallback of `normal_equation`."""
+"""What `normal_equation` does about dependent columns: the test for them, and the fallback."""
 
 import numpy as np
 
@@ -10,7 +10,10 @@ _SIMILAR = 100  # columns whose largest values are within this factor
 
 
 def largest_condition(m: int) -> float:
-    """Where columns count as dependent: as in `lstsq`, with room for the rounding of a small QR."""
+    """Return the condition number above which columns count as dependent.
+
+    It is that of `lstsq`, lowered for few rows to leave room for the rounding of the QR.
+    """
     return 1 / (_EPSILON * max(m, 100))
 
 
@@ -40,31 +43,32 @@ def least_norm(X: Array, y: Array) -> Floats:
         return floats(np.linalg.lstsq(X, y)[0])
     sizes[sizes == 0] = 1
     R = floats(np.linalg.qr(np.column_stack([X / sizes, y]), mode="r"))
-    basis, recipes = _in_terms_of_a_basis(R, sizes, 1 / largest_condition(len(X)))
+    basis, combinations = _in_terms_of_a_basis(R, sizes, 1 / largest_condition(len(X)))
     # Every θ with M θ = fit is a best fit. Large columns were chosen first, so M is well scaled.
-    M, fit = recipes[:, :-1] * sizes / sizes[basis, None], recipes[:, -1] / sizes[basis]
+    M, fit = combinations[:, :-1] * sizes / sizes[basis, None], combinations[:, -1] / sizes[basis]
     return floats(np.linalg.solve(M @ M.T, fit) @ M)
 
 
 def _in_terms_of_a_basis(R: Floats, sizes: Floats, noise: float) -> tuple[list[int], Floats]:
-    """(independent columns of R, each column of R as a combination of those). R is used up.
+    """Return (independent columns of R, each column as a combination of those). R is overwritten.
 
-    This is Gram-Schmidt, taking next the column of which most is left in its own units. A column
-    is dependent once what is left of it is no more than the rounding of what was taken away. The
+    This is Gram-Schmidt, taking next the column of which most remains in its own units. A column
+    is dependent once what remains of it is no more than the rounding of what was taken away. The
     last column, y, is never chosen.
     """
     lengths = np.linalg.norm(R[:, :-1], axis=0)
     basis: list[int] = []
-    recipes = np.zeros(R.shape)
+    combinations = np.zeros(R.shape)
     for k in range(len(R)):
-        left = np.linalg.norm(R[:, :-1], axis=0)
-        spent = np.flatnonzero(left <= noise * (lengths + lengths[basis] @ abs(recipes[:k, :-1])))
-        R[:, spent] = left[spent] = 0
-        if not left.any():
+        remaining = np.linalg.norm(R[:, :-1], axis=0)
+        rounding = noise * (lengths + lengths[basis] @ abs(combinations[:k, :-1]))
+        dependent = np.flatnonzero(remaining <= rounding)
+        R[:, dependent] = remaining[dependent] = 0
+        if not remaining.any():
             break
-        basis.append(pivot := int(np.argmax(left / lengths.max() * sizes)))
-        recipes[k] = R[:, pivot] @ R / left[pivot] ** 2
-        recipes[k, pivot] = 1
-        R -= np.outer(R[:, pivot], recipes[k])
-        recipes[:k] -= np.outer(recipes[:k, pivot], recipes[k])
-    return basis, recipes[: len(basis)]
+        basis.append(pivot := int(np.argmax(remaining / lengths.max() * sizes)))
+        combinations[k] = R[:, pivot] @ R / remaining[pivot] ** 2
+        combinations[k, pivot] = 1
+        R -= np.outer(R[:, pivot], combinations[k])
+        combinations[:k] -= np.outer(combinations[:k, pivot], combinations[k])
+    return basis, combinations[: len(basis)]

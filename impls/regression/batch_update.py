@@ -3,12 +3,18 @@
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, frozen
+from impls._arrays import Array, Floats, read_only
 from impls._compiled.cache import CACHE
 from impls.regression import predict
-from impls.regression._model import as_stored, coefficients, prepared, rate, targets
+from impls.regression._model import (
+    checked_alpha,
+    checked_theta,
+    checked_x_as_stored,
+    checked_y,
+    prepared,
+)
 from impls.regression._problem import FEATURES, noisy_plane
-from impls.regression._tuned.passes import descend
+from impls.regression._tuned.residuals import descend
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -28,7 +34,7 @@ def python_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     """The two loops of `predict`, then two more for the gradient."""
     theta, X, y = prepared(theta, X, y)
     m, n = X.shape
-    step = rate(alpha) / m
+    step = checked_alpha(alpha, X) / m
     predicted = predict.python_loops(theta, X)
     updated = np.empty(n)
     for j in range(n):
@@ -42,16 +48,16 @@ def python_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
 def partial_numpy(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     """The two loops over rows merge: each row adds itself, times its residual, to a direction."""
     theta, X, y = prepared(theta, X, y)
-    downhill = np.zeros_like(theta)
+    direction = np.zeros_like(theta)
     for row, target in zip(X, y, strict=True):
-        downhill += (target - row @ theta) * row
-    return theta + rate(alpha) / len(y) * downhill
+        direction += (target - row @ theta) * row
+    return theta + checked_alpha(alpha, X) / len(y) * direction
 
 
 def full_numpy(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     """No loop: two matrix-vector products, so X is read twice."""
     theta, X, y = prepared(theta, X, y)
-    return theta + rate(alpha) / len(y) * ((y - X @ theta) @ X)
+    return theta + checked_alpha(alpha, X) / len(y) * ((y - X @ theta) @ X)
 
 
 def numba_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
@@ -60,24 +66,26 @@ def numba_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     X is read once. All rows add to the same direction, which keeps it to one thread.
     """
     theta, X, y = prepared(theta, X, y)
-    return theta + rate(alpha) / len(y) * _downhill(frozen(theta), frozen(X), frozen(y))
+    direction = _direction(read_only(theta), read_only(X), read_only(y))
+    return theta + checked_alpha(alpha, X) / len(y) * direction
 
 
 @numba.njit(fastmath={"reassoc", "contract"}, cache=CACHE)
-def _downhill(theta: Floats, X: Floats, y: Floats) -> Floats:
+def _direction(theta: Floats, X: Floats, y: Floats) -> Floats:
     m, n = X.shape
-    downhill = np.zeros(n)
+    direction = np.zeros(n)
     for i in range(m):
         predicted = 0.0
         for j in range(n):
             predicted += X[i, j] * theta[j]
         residual = y[i] - predicted
         for j in range(n):
-            downhill[j] += residual * X[i, j]
-    return downhill
+            direction[j] += residual * X[i, j]
+    return direction
 
 
 def numba_jit(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
-    """Both products on one tile of rows while it is in the cache, so X is read once."""
-    X = as_stored(X)
-    return descend(coefficients(theta, X), X, targets(y, X), rate(alpha) / len(X))
+    """Both products on a few rows while they are in the cache, on all threads. X is read once."""
+    X = checked_x_as_stored(X)
+    theta, y = checked_theta(theta, X), checked_y(y, X)
+    return descend(theta, X, y, step=checked_alpha(alpha, X) / len(X))

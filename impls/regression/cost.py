@@ -2,12 +2,12 @@
 
 import numba
 
-from impls._arrays import Array, Floats, frozen
+from impls._arrays import Array, Floats, read_only
 from impls._compiled.cache import CACHE
 from impls.regression import predict
-from impls.regression._model import as_stored, coefficients, prepared, targets
+from impls.regression._model import checked_theta, checked_x_as_stored, checked_y, prepared
 from impls.regression._problem import FEATURES, noisy_plane
-from impls.regression._tuned.passes import squared_error
+from impls.regression._tuned.residuals import squared_error
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -50,7 +50,7 @@ def numba_loops(theta: Array, X: Array, y: Array) -> float:
 
     Also, each error is squared as soon as it is known, so no vector of them is stored.
     """
-    return _cost(*map(frozen, prepared(theta, X, y)))
+    return _cost(*map(read_only, prepared(theta, X, y)))
 
 
 @numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
@@ -67,5 +67,5 @@ def _cost(theta: Floats, X: Floats, y: Floats) -> float:
 
 def numba_jit(theta: Array, X: Array, y: Array) -> float:
     """One pass on all threads. The errors are squared in the cache and never reach memory."""
-    X = as_stored(X)
-    return squared_error(coefficients(theta, X), X, targets(y, X)) / (2 * len(X))
+    X = checked_x_as_stored(X)
+    return squared_error(checked_theta(theta, X), X, checked_y(y, X)) / (2 * len(X))

@@ -6,20 +6,25 @@ NaN and infinity are refused. The input is a 20×20 grid.
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen
+from impls._arrays import Array, Floats, floats, read_only
 from impls._compiled.cache import CACHE
 from impls.regression import cost
-from impls.regression._model import as_stored, check_finite, table, targets, vector
+from impls.regression._model import (
+    check_finite,
+    checked_vector,
+    checked_x,
+    checked_x_as_stored,
+    checked_y,
+)
 from impls.regression._problem import noisy_plane
-from impls.regression._tuned.reduced import grid_of_costs
-from impls.regression._tuned.triangle import triangle
+from impls.regression._tuned.cost_surface import grid_of_costs
+from impls.regression._tuned.qr import qr_triangle
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
 HAND_TUNED = ("numba_jit",)
 REPLACES = "Every item against every other"
 _SIDE = 20
-
 SIZES = (10, 100, 1000, 10_000, 100_000, 1_000_000)
 SIZE_LABEL = "rows (m)"
 MAX_SIZE = {"python_loops": 100, "partial_numpy": 10_000, "numba_loops": 100_000}
@@ -67,11 +72,11 @@ def full_numpy(theta0s: Array, theta1s: Array, X: Array, y: Array) -> Floats:
 def numba_loops(theta0s: Array, theta1s: Array, X: Array, y: Array) -> Floats:
     """The plain loops again, compiled, with threads sharing the grid and the sum reordered.
 
-    This goes back to the first algorithm: every point of the grid visits all m rows. X is turned,
-    so that the sum reads each column in the order in which it is stored.
+    This goes back to the first algorithm: every point of the grid visits all m rows. X is
+    transposed, so that the sum reads each column in the order in which it is stored.
     """
     theta0s, theta1s, X, y = _prepared(theta0s, theta1s, X, y)
-    return _surface(frozen(theta0s), frozen(theta1s), frozen(X.T), frozen(y))
+    return _surface(read_only(theta0s), read_only(theta1s), read_only(X.T), read_only(y))
 
 
 @numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
@@ -87,15 +92,17 @@ def _surface(theta0s: Floats, theta1s: Floats, columns: Floats, y: Floats) -> Fl
 
 
 def numba_jit(theta0s: Array, theta1s: Array, X: Array, y: Array) -> Floats:
-    """The same triangle from the tiled QR of `normal_equation`, then one loop over the grid."""
-    X = _two_columns(as_stored(X))
-    theta0s, theta1s, y = vector("theta0s", theta0s), vector("theta1s", theta1s), targets(y, X)
-    return grid_of_costs(theta0s, theta1s, triangle(X, y), len(y))
+    """The same triangle from the compiled QR of `normal_equation`, then one loop over the grid."""
+    X = _two_columns(checked_x_as_stored(X))
+    theta0s, theta1s = checked_vector("theta0s", theta0s), checked_vector("theta1s", theta1s)
+    y = checked_y(y, X)
+    return grid_of_costs(theta0s, theta1s, qr_triangle(X, y), len(y))
 
 
 def _prepared(theta0s: Array, theta1s: Array, X: Array, y: Array) -> tuple[Floats, ...]:
-    X = _two_columns(table(X))
-    theta0s, theta1s, y = vector("theta0s", theta0s), vector("theta1s", theta1s), targets(y, X)
+    X = _two_columns(checked_x(X))
+    theta0s, theta1s = checked_vector("theta0s", theta0s), checked_vector("theta1s", theta1s)
+    y = checked_y(y, X)
     check_finite(X=X, y=y, theta0s=theta0s, theta1s=theta1s)
     return theta0s, theta1s, X, y
 

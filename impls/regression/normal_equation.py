@@ -1,9 +1,12 @@
 """The θ that solves XᵀX θ = Xᵀy; for dependent columns or m < n, the one of least norm.
 
 No rung forms XᵀX: that squares the condition number, and leaves no correct digit on NIST's Filip.
-Householder reflections turn [X y] into a triangle [R z] with the same solution, and R θ = z is
-solved from the bottom up. Where the columns of R, scaled to unit length, are dependent, every rung
-hands over to one fallback. NaN and infinity are refused. The input has 8 columns.
+Instead, a QR factorization turns [X y] into an upper triangle [R z] with the same solution, and
+R θ = z is solved from the bottom up. It takes one Householder reflection for each column: a unit
+vector v such that a - 2 (v·a) v is zero below the diagonal, where a is that column.
+
+Where the columns of R, scaled to unit length, are dependent, every rung hands over to one fallback.
+NaN and infinity are refused. The input has 8 columns.
 """
 
 import math
@@ -13,10 +16,10 @@ import numpy as np
 
 from impls._arrays import Array, Floats, floats
 from impls._compiled.cache import CACHE
-from impls.regression._model import as_stored, table, targets
+from impls.regression._model import checked_x, checked_x_as_stored, checked_y
 from impls.regression._problem import FEATURES, noisy_plane
 from impls.regression._rank import has_full_rank, largest_condition, least_norm
-from impls.regression._tuned.triangle import back_substitute, triangle
+from impls.regression._tuned.qr import back_substitute, qr_triangle
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -33,19 +36,19 @@ def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
 
 
 def python_loops(X: Array, y: Array) -> Floats:
-    """Three loops: for each column a mirror, which reflects each later column, row by row."""
-    X = table(X)
+    """Three loops: each column gives a reflection, which changes each later column, row by row."""
+    X = checked_x(X)
     m, n = X.shape
-    A = np.column_stack([X, targets(y, X)])
+    A = np.column_stack([X, checked_y(y, X)])
     for k in range(min(m, n)):
-        mirror = [A[i, k] for i in range(k, m)]
-        mirror[0] += math.copysign(math.hypot(*mirror), mirror[0])
-        length = math.hypot(*mirror) or 1.0
-        mirror = [value / length for value in mirror]
+        v = [A[i, k] for i in range(k, m)]
+        v[0] += math.copysign(math.hypot(*v), v[0])
+        length = math.hypot(*v) or 1.0
+        v = [value / length for value in v]
         for j in range(k, n + 1):
-            along = sum(mirror[i - k] * A[i, j] for i in range(k, m))
+            dot = sum(v[i - k] * A[i, j] for i in range(k, m))
             for i in range(k, m):
-                A[i, j] -= 2 * along * mirror[i - k]
+                A[i, j] -= 2 * dot * v[i - k]
     if not has_full_rank(np.triu(A[:n]), m):
         return least_norm(X, y)
     theta = np.empty(n)
@@ -55,17 +58,17 @@ def python_loops(X: Array, y: Array) -> Floats:
 
 
 def partial_numpy(X: Array, y: Array) -> Floats:
-    """One loop is left, over mirrors: each reflects all later columns in one outer product."""
+    """One loop is left, over reflections: each changes all later columns in one outer product."""
     from scipy.linalg.blas import dnrm2  # unlike np.linalg.norm, it cannot overflow on the way
 
-    X = table(X)
+    X = checked_x(X)
     m, n = X.shape
-    A = np.column_stack([X, targets(y, X)])
+    A = np.column_stack([X, checked_y(y, X)])
     for k in range(min(m, n)):
-        mirror = A[k:, k].copy()
-        mirror[0] += math.copysign(dnrm2(mirror), mirror[0])
-        mirror /= dnrm2(mirror) or 1.0
-        A[k:, k:] -= np.outer(mirror, 2 * (mirror @ A[k:, k:]))
+        v = A[k:, k].copy()
+        v[0] += math.copysign(dnrm2(v), v[0])
+        v /= dnrm2(v) or 1.0
+        A[k:, k:] -= np.outer(v, 2 * (v @ A[k:, k:]))
     if not has_full_rank(np.triu(A[:n]), m):
         return least_norm(X, y)
     theta = np.empty(n)
@@ -76,18 +79,18 @@ def partial_numpy(X: Array, y: Array) -> Floats:
 
 def full_numpy(X: Array, y: Array) -> Floats:
     """No loop: LAPACK makes the same reflections."""
-    X = table(X)
+    X = checked_x(X)
     m, n = X.shape
-    R = floats(np.linalg.qr(np.column_stack([X, targets(y, X)]), mode="r"))[:n]
+    R = floats(np.linalg.qr(np.column_stack([X, checked_y(y, X)]), mode="r"))[:n]
     return floats(np.linalg.solve(R[:, :n], R[:, n])) if has_full_rank(R, m) else least_norm(X, y)
 
 
 def numba_loops(X: Array, y: Array) -> Floats:
     """The three loops again, compiled, with reordered sums, on a copy that is stored by columns."""
-    X = table(X)
+    X = checked_x(X)
     m, n = X.shape
     columns = np.empty((n + 1, m))
-    columns[:n], columns[n] = X.T, targets(y, X)
+    columns[:n], columns[n] = X.T, checked_y(y, X)
     _reflect(columns)
     R = np.triu(columns.T[:n])
     return floats(np.linalg.solve(R[:, :n], R[:, n])) if has_full_rank(R, m) else least_norm(X, y)
@@ -97,30 +100,30 @@ def numba_loops(X: Array, y: Array) -> Floats:
 def _reflect(columns: Floats) -> None:
     width, m = columns.shape
     for k in range(min(m, width - 1)):
-        mirror = columns[k, k:].copy()
-        mirror[0] += math.copysign(np.linalg.norm(mirror), mirror[0])  # BLAS: it cannot overflow
-        length = np.linalg.norm(mirror) or 1.0
+        v = columns[k, k:].copy()
+        v[0] += math.copysign(np.linalg.norm(v), v[0])  # BLAS: it cannot overflow
+        length = np.linalg.norm(v) or 1.0
         for i in range(m - k):
-            mirror[i] /= length
+            v[i] /= length
         for j in range(k, width):
-            column, along = columns[j, k:], 0.0
+            column, dot = columns[j, k:], 0.0
             for i in range(m - k):
-                along += mirror[i] * column[i]
+                dot += v[i] * column[i]
             for i in range(m - k):
-                column[i] -= 2 * along * mirror[i]
+                column[i] -= 2 * dot * v[i]
 
 
 def numba_jit(X: Array, y: Array) -> Floats:
-    """A tiled QR: each thread reflects one tile of rows after another into its own triangle.
+    """Each thread keeps a triangle of its own, and reflects a few hundred rows at a time into it.
 
     X is read once, and all the arithmetic happens in the cache. LAPACK is called only for a rank
     that is in doubt, and for values whose squares would overflow or vanish.
     """
-    X = as_stored(X)
+    X = checked_x_as_stored(X)
     m, n = X.shape
-    y = targets(y, X)
+    y = checked_y(y, X)
     if m >= n:
-        R, theta = triangle(X, y), np.empty(n)
+        R, theta = qr_triangle(X, y), np.empty(n)
         if back_substitute(R, n, theta) < largest_condition(m) or has_full_rank(R[:n], m):
             return theta
     return least_norm(X, y)

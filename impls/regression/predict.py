@@ -3,11 +3,11 @@
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, frozen
+from impls._arrays import Array, Floats, read_only
 from impls._compiled.cache import CACHE
-from impls.regression._model import as_stored, coefficients, table
+from impls.regression._model import checked_theta, checked_x, checked_x_as_stored
 from impls.regression._problem import FEATURES, noisy_plane
-from impls.regression._tuned.passes import predictions
+from impls.regression._tuned.residuals import predictions
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -26,8 +26,8 @@ def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
 
 def python_loops(theta: Array, X: Array) -> Floats:
     """Two loops, over rows and columns, one number at a time."""
-    X = table(X)
-    theta = coefficients(theta, X)
+    X = checked_x(X)
+    theta = checked_theta(theta, X)
     m, n = X.shape
     predicted = np.empty(m)
     for i in range(m):
@@ -40,21 +40,21 @@ def python_loops(theta: Array, X: Array) -> Floats:
 
 def partial_numpy(theta: Array, X: Array) -> Floats:
     """The loop over columns becomes a dot product."""
-    X = table(X)
-    theta = coefficients(theta, X)
+    X = checked_x(X)
+    theta = checked_theta(theta, X)
     return np.array([row @ theta for row in X])
 
 
 def full_numpy(theta: Array, X: Array) -> Floats:
     """No loop: one matrix times one vector."""
-    X = table(X)
-    return X @ coefficients(theta, X)
+    X = checked_x(X)
+    return X @ checked_theta(theta, X)
 
 
 def numba_loops(theta: Array, X: Array) -> Floats:
     """The two loops again, compiled, with threads sharing the rows and the sum reordered."""
-    X = table(X)
-    return _predictions(frozen(coefficients(theta, X)), frozen(X))
+    X = checked_x(X)
+    return _predictions(read_only(checked_theta(theta, X)), read_only(X))
 
 
 @numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
@@ -71,5 +71,5 @@ def _predictions(theta: Floats, X: Floats) -> Floats:
 
 def numba_jit(theta: Array, X: Array) -> Floats:
     """Four dot products at a time, on all threads, reading X in the type and order it came in."""
-    X = as_stored(X)
-    return predictions(coefficients(theta, X), X)
+    X = checked_x_as_stored(X)
+    return predictions(checked_theta(theta, X), X)

@@ -7,12 +7,19 @@ has 8 columns, and 20 rates that take 10 updates each.
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, floats, frozen, whole_number
+from impls._arrays import Array, Floats, floats, read_only, whole_number
 from impls._compiled.cache import CACHE
 from impls.regression import batch_update, cost
-from impls.regression._model import as_stored, check_finite, rescaled, table, targets, vector
+from impls.regression._model import (
+    check_finite,
+    checked_vector,
+    checked_x,
+    checked_x_as_stored,
+    checked_y,
+    rescaled,
+)
 from impls.regression._problem import FEATURES, noisy_plane
-from impls.regression._tuned.reduced import costs_after_descent
+from impls.regression._tuned.rate_sweep import costs_after_descent
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -65,10 +72,10 @@ def full_numpy(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
     alphas, X, y = _prepared(alphas, X, y, iterations)
     if len(X) < X.shape[1]:  # the costs depend on X only through X Xᵀ, which m columns can keep
         X = floats(np.linalg.qr(X.T, mode="r")).T
-    gram, pull, steps = X.T @ X, y @ X, alphas[:, None] / len(y)
+    XtX, Xty, steps = X.T @ X, y @ X, alphas[:, None] / len(y)
     thetas = np.zeros((len(alphas), X.shape[1]))
     for _ in range(iterations):
-        thetas += steps * (pull - thetas @ gram)
+        thetas += steps * (Xty - thetas @ XtX)
     errors = thetas @ X.T
     errors -= y
     return _overflow_as_infinity(np.einsum("ai,ai->a", errors, errors) / (2 * len(y)))
@@ -80,7 +87,8 @@ def numba_loops(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
     This goes back to the first algorithm: every update of every rate visits all m rows.
     """
     alphas, X, y = _prepared(alphas, X, y, iterations)
-    return _overflow_as_infinity(_costs(frozen(alphas), frozen(X), frozen(y), int(iterations)))
+    costs = _costs(read_only(alphas), read_only(X), read_only(y), int(iterations))
+    return _overflow_as_infinity(costs)
 
 
 @numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=CACHE)
@@ -90,46 +98,46 @@ def _costs(alphas: Floats, X: Floats, y: Floats, iterations: int) -> Floats:
     for a in numba.prange(len(alphas)):
         theta = np.zeros(n)
         for _ in range(iterations + 1):  # a pass finds the cost of the θ that it starts from
-            squares, downhill = 0.0, np.zeros(n)
+            squares, direction = 0.0, np.zeros(n)
             for i in range(m):
                 residual = y[i]
                 for j in range(n):
                     residual -= X[i, j] * theta[j]
                 squares += residual * residual
                 for j in range(n):
-                    downhill[j] += residual * X[i, j]
+                    direction[j] += residual * X[i, j]
             for j in range(n):
-                theta[j] += alphas[a] / m * downhill[j]
+                theta[j] += alphas[a] / m * direction[j]
             costs[a] = squares / (2 * m)
     return costs
 
 
 def numba_jit(alphas: Array, X: Array, y: Array, iterations: int) -> Floats:
-    """Another algorithm: the descents run on the triangle from the tiled QR of `normal_equation`.
+    """Another algorithm: the descents run on the triangle from the QR of `normal_equation`.
 
     Its n + 1 rows have the same gradient and cost as the m rows of X, which is read only once.
     With far fewer iterations than columns, the few directions that all the descents share (a Krylov
     basis) take the triangle's place. BLAS sets up the small problem, and runs it if it is wide.
     """
-    X = as_stored(X)
-    alphas, y = _rates(alphas, iterations), targets(y, X)
+    X = checked_x_as_stored(X)
+    alphas, y = _checked_alphas(alphas, iterations), checked_y(y, X)
     return _overflow_as_infinity(costs_after_descent(alphas, X, y, int(iterations)))
 
 
 def _prepared(alphas: Array, X: Array, y: Array, iterations: int) -> tuple[Floats, Floats, Floats]:
-    X = table(X)
-    alphas, y = _rates(alphas, iterations), targets(y, X)
+    X = checked_x(X)
+    alphas, y = _checked_alphas(alphas, iterations), checked_y(y, X)
     check_finite(y=y)
     return *rescaled(alphas, X), y
 
 
-def _rates(alphas: Array, iterations: int) -> Floats:
+def _checked_alphas(alphas: Array, iterations: int) -> Floats:
     whole_number(iterations, "iterations", 0)
-    alphas = vector("alphas", alphas)
+    alphas = checked_vector("alphas", alphas)
     check_finite(alphas=alphas)
     return alphas
 
 
 def _overflow_as_infinity(costs: Floats) -> Floats:
-    """Past the overflow comes inf - inf, which is NaN. `fmin` passes over a NaN."""
+    """Replace NaN by infinity. A descent that has overflowed goes on to inf - inf, which is NaN."""
     return np.fmin(costs, np.inf)

@@ -11,11 +11,11 @@ import math
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, frozen
+from impls._arrays import Array, Floats, read_only
 from impls._compiled.cache import CACHE
-from impls.regression._model import as_stored, table
+from impls.regression._model import checked_x, checked_x_as_stored
 from impls.regression._problem import FEATURES
-from impls.regression._tuned.moments import standardized
+from impls.regression._tuned.standardize import standardized
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -35,7 +35,7 @@ def setup(n: int, rng: np.random.Generator) -> tuple[Floats]:
 
 def python_loops(X: Array) -> tuple[Floats, Floats, Floats]:
     """For each column, three loops over the rows: mean, variance, result."""
-    X = table(X)
+    X = checked_x(X)
     m, n = X.shape
     Z, mean, std = np.empty((m, n)), np.empty(n), np.empty(n)
     for j in range(n):
@@ -50,7 +50,7 @@ def python_loops(X: Array) -> tuple[Floats, Floats, Floats]:
 
 def partial_numpy(X: Array) -> tuple[Floats, Floats, Floats]:
     """The loops over rows become vector expressions on one column."""
-    X = table(X)
+    X = checked_x(X)
     Z, mean, std = np.empty_like(X), np.empty_like(X[0]), np.empty_like(X[0])
     for j, column in enumerate(X.T):
         moved = column - column[0]
@@ -62,7 +62,7 @@ def partial_numpy(X: Array) -> tuple[Floats, Floats, Floats]:
 
 def full_numpy(X: Array) -> tuple[Floats, Floats, Floats]:
     """No loop: reductions along the rows, broadcast back over them in place."""
-    X = table(X)
+    X = checked_x(X)
     Z = X - X[0]
     shift = Z.mean(axis=0)
     Z -= shift
@@ -73,8 +73,8 @@ def full_numpy(X: Array) -> tuple[Floats, Floats, Floats]:
 
 def numba_loops(X: Array) -> tuple[Floats, Floats, Floats]:
     """The plain loops again, compiled, and swapped so that X is read in the order it is stored."""
-    X = table(X)
-    return _checked(X, *_standardized(frozen(X)))
+    X = checked_x(X)
+    return _checked(X, *_standardized(read_only(X)))
 
 
 @numba.njit(cache=CACHE)
@@ -99,8 +99,8 @@ def _standardized(X: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def numba_jit(X: Array) -> tuple[Floats, Floats, Floats]:
-    """Two passes on all threads: mean and variance at once (Welford's update, by tiles), then Z."""
-    X = as_stored(X)
+    """Two passes on all threads: one for mean and variance (Welford's update), one for Z."""
+    X = checked_x_as_stored(X)
     return _checked(X, *standardized(X))
 
 
@@ -112,7 +112,8 @@ def _checked(X: Array, Z: Floats, mean: Floats, std: Floats) -> tuple[Floats, Fl
     if std.min() < _SMALLEST_STD:
         # Values far above 1e-100 cannot differ by so little: only the others need a look.
         small = np.flatnonzero((std < _SMALLEST_STD) & (abs(mean) < 1e-100))
-        for column in small[(X[:, small] != X[0, small]).any(axis=0)]:
-            raise ValueError(f"column {column} of X holds values too small to square")
+        varying = small[(X[:, small] != X[0, small]).any(axis=0)]
+        if len(varying):
+            raise ValueError(f"column {varying[0]} of X holds values too small to square")
         std[std == 0] = 1
     return Z, mean, std

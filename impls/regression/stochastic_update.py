@@ -1,17 +1,23 @@
 """One pass of stochastic gradient descent, in row order: θ ← θ + α (yᵢ - xᵢ·θ) xᵢ.
 
-Each row sees the θ that the last row left. A pass that overflows, or meets NaN or infinity, gives
+Each row sees the θ that the last row left. A pass that diverges, or meets NaN or infinity, gives
 NaN in every coefficient. The input has 8 columns.
 """
 
 import numba
 import numpy as np
 
-from impls._arrays import Array, Floats, frozen
+from impls._arrays import Array, Floats, read_only
 from impls._compiled.cache import CACHE
-from impls.regression._model import as_stored, coefficients, prepared, rate, targets
+from impls.regression._model import (
+    checked_alpha,
+    checked_theta,
+    checked_x_as_stored,
+    checked_y,
+    prepared,
+)
 from impls.regression._problem import FEATURES, noisy_plane
-from impls.regression._tuned.stochastic import one_pass
+from impls.regression._tuned.stochastic_update import one_pass
 
 __all__ = ["python_loops", "partial_numpy", "full_numpy", "numba_loops", "numba_jit"]
 
@@ -32,7 +38,7 @@ def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, flo
 def python_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     """For each row, one loop over the columns to predict and one to correct."""
     theta, X, y = prepared(theta, X, y)
-    theta, alpha = theta.copy(), rate(alpha)
+    theta, alpha = theta.copy(), checked_alpha(alpha, X)
     m, n = X.shape
     for i in range(m):
         predicted = 0.0
@@ -47,7 +53,7 @@ def python_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
 def partial_numpy(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     """The loops over columns become vector expressions. The one over rows seems bound to stay."""
     theta, X, y = prepared(theta, X, y)
-    alpha = rate(alpha)
+    alpha = checked_alpha(alpha, X)
     for row, target in zip(X, y, strict=True):
         theta = theta + alpha * (target - row @ theta) * row
     return _finite_or_nan(theta)
@@ -62,7 +68,7 @@ def full_numpy(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     from scipy.linalg.blas import dtrsv
 
     theta, X, y = prepared(theta, X, y)
-    alpha = rate(alpha)
+    alpha = checked_alpha(alpha, X)
     for start in range(0, len(y), _BLOCK):
         B, y_B = X[start : start + _BLOCK], y[start : start + _BLOCK]
         steps = alpha * B
@@ -75,7 +81,8 @@ def full_numpy(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
 def numba_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     """The plain loops again, compiled, with the dot product reordered. The rows stay in order."""
     theta, X, y = prepared(theta, X, y)
-    return _finite_or_nan(_one_pass(theta.copy(), frozen(X), frozen(y), rate(alpha)))
+    theta = _one_pass(theta.copy(), read_only(X), read_only(y), checked_alpha(alpha, X))
+    return _finite_or_nan(theta)
 
 
 @numba.njit(fastmath={"reassoc", "contract"}, cache=CACHE)
@@ -93,10 +100,10 @@ def _one_pass(theta: Floats, X: Floats, y: Floats, alpha: float) -> Floats:
 
 def numba_jit(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     """The same triangular system on four rows at a time, held in registers. One thread."""
-    X = as_stored(X)
-    return one_pass(coefficients(theta, X), X, targets(y, X), rate(alpha))
+    X = checked_x_as_stored(X)
+    return one_pass(checked_theta(theta, X), X, checked_y(y, X), checked_alpha(alpha, X))
 
 
 def _finite_or_nan(theta: Floats) -> Floats:
-    """Which coefficients end as infinity and which as NaN is an accident of the order of sums."""
+    """Make a diverged θ all NaN: which entries end as infinity depends on the order of the sums."""
     return theta if np.isfinite(theta).all() else np.full_like(theta, np.nan)

@@ -32,7 +32,7 @@ def lane_by_lane(x: Doubles, y: Doubles, out: Doubles):
     masks = (a < b, a <= b, a > b, a == b, a != b, (a > 0) & (b > 1), (a > 0) | (b > 1))
     for i in range(len(masks)):
         store(out, (len(results) + i) * LANES, select(masks[i], 1.0, 0.0))
-    return vectors.bits(a > b)
+    return vectors.mask_bits(a > b)
 
 
 def test_each_lane_gets_what_numpy_gives_and_nothing_is_reordered():

@@ -1,1 +1,1 @@
-"""What stands behind `numba_jit` in the mixture. `sweep` is the place to start."""
+"""What stands behind `numba_jit` in the mixture. `em_pass` is the place to start."""

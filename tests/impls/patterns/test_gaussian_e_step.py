@@ -72,6 +72,20 @@ def test_a_bad_point_spoils_only_its_row(rung, rng, bad):
     assert_allclose(rung(*arguments), expected, rtol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(("far", "variance"), [(1e160, 1), (1e10, 1e-300), (-1e308, 1e-10)])
+def test_a_point_too_far_out_to_square_is_refused(rung, far, variance):
+    X = np.zeros((70, 2))
+    X[0, 0], X[69, 1] = np.nan, far
+    with pytest.raises(ValueError, match="point 69 is too far"):
+        rung(X, [[0, 0], [1, 1]], [variance * np.eye(2)] * 2, [0.5, 0.5])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_point_near_one_mean_may_be_far_from_the_other(rung):
+    assert_array_equal(rung([[1e200]], [[1e200], [2e200]], [[[1]], [[1]]], [0.5, 0.5]), [[1, 0]])
+
+
 def test_no_points(rung, rng):
     assert rung(*mixture(rng, 0, 3, 2)).shape == (0, 3)
 

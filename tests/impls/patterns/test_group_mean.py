@@ -40,6 +40,22 @@ def test_a_sum_that_overflows_is_refused(rung):
         rung([np.inf, 1e308, 1e308], [0, 1, 1], 2)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_sums_that_overflow_in_both_directions_never_give_nan(rung):
+    """In the order given they cancel; in pairs, or in several tables, they reach inf - inf."""
+    arguments = np.resize([1.7e308, -1.7e308], 64), np.ones(64, int), 2
+    if rung in (ladder.partial_numpy, ladder.numba_jit):
+        with pytest.raises(ValueError, match="group 1 are too large"):
+            rung(*arguments)
+    else:
+        assert_array_equal(rung(*arguments), [np.nan, 0])
+
+
+def test_sums_that_overflow_in_different_parts_are_refused(threads):
+    with pytest.raises(ValueError, match="group 99 are too large"):
+        ladder.numba_jit(np.repeat([1e308, -1e308], 60_000), np.full(120_000, 99), 100)
+
+
 def test_large_offset(rung, rng):
     values, labels = 1e12 + rng.normal(size=3000), rng.integers(10, size=3000)
     assert_allclose(rung(values, labels, 10), by_pandas(values, labels, 10), rtol=5e-15)

@@ -65,6 +65,11 @@ def test_centres_too_close_to_square_are_refused_but_a_tiny_value_is_not(rung):
     assert rung([[1e-170, 2]], [[1e-170, 0], [3e-170, 3]])[1].tolist() == [1]
 
 
+def test_centres_whose_sums_could_overflow_are_refused(rung):
+    with pytest.raises(ValueError, match="sums overflow"):
+        rung([[1e308], [1e308]], [[1e308]])
+
+
 @pytest.mark.parametrize("shapes", [((3, 2), (3, 1)), (3, 3), ((3, 2), (0, 2)), ((3, 0), (2, 0))])
 def test_bad_shapes_are_named(rung, shapes):
     with pytest.raises(ValueError, match="X must be N×D"):

@@ -45,6 +45,10 @@ def test_huge_logits(rung):
     assert (loss, gradient.tolist()) == (2e300, [[1, -1, 0]])
 
 
+def test_a_mean_loss_that_fits_float64_although_the_sum_does_not(rung):
+    assert rung([[0, -1e308]] * 40, [1] * 40)[0] == pytest.approx(1e308, rel=1e-14)
+
+
 def test_a_confident_row_keeps_its_small_loss_and_gradient(rung):
     loss, gradient = rung([[0, 100]], [1])
     assert_allclose([loss, *gradient[0]], np.array([1, 1, -1]) * math.exp(-100), rtol=1e-15)

@@ -74,6 +74,22 @@ def test_an_impossible_sequence_gets_the_same_path_from_every_rung(rung, rng):
     assert_array_equal(paths, ladder.python_loops(*arguments)[0])
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("S", [2, 6])
+@pytest.mark.parametrize(("log", "cause"), [(-1e308, "use -inf"), (1e308, "nor above")])
+def test_logs_whose_sum_overflows_are_refused(rung, rng, S, log, cause):
+    """After the overflow all paths would tie, and the lowest would be returned as the best."""
+    with pytest.raises(ValueError, match=cause):
+        rung(*model(rng, 1, 4, S)[:2], np.full((1, 4, S), log))
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_the_lowest_float_may_stand_for_impossible_while_a_path_avoids_it(rung):
+    lowest = np.finfo(float).min
+    paths, totals = rung([lowest, 0], [[0, lowest], [lowest, -1]], np.zeros((1, 3, 2)))
+    assert (paths.tolist(), totals.tolist()) == ([[1, 1, 1]], [-2])
+
+
 def test_ties_that_rounding_decides_fall_alike(rung, rng):
     start, transitions, emissions = (np.round(logs, 1) for logs in model(rng, 5, 60, 5))
     expected = ladder.python_loops(start, transitions, emissions)

@@ -148,6 +148,31 @@ def test_a_sweep_in_any_units(rung, rng, shape, unit):
     assert_allclose(costs / unit**2, rate_sweep.full_numpy(alphas, X, y, 2), rtol=1e-12)
 
 
+@pytest.mark.parametrize("ladder", [batch_update, stochastic_update])
+def test_an_update_whose_products_would_leave_float64_is_refused(rung, ladder):
+    for x, y in [(1e-150, 1e-180), (1e150, 1e160), (1e150, 1e-100)]:
+        with pytest.raises(ValueError, match="standardize X"):
+            rung(ladder)([0], [[x]], [y], 0.5 / x**2)
+    assert_allclose(rung(ladder)([0], [[1e20]], [1e20], 0.5e-40), [0.5])  # a time in nanoseconds
+    assert_allclose(rung(ladder)([0], [[1]], [1], 1e-200), [1e-200])  # a rate that has decayed
+
+
+@pytest.mark.parametrize("ladder", [batch_update, stochastic_update])
+@pytest.mark.parametrize(
+    ("alpha", "cause"), [(np.complex128(1j), "complex"), (np.ma.masked, "mask")]
+)
+def test_a_rate_that_is_no_real_number_is_refused(rung, ladder, alpha, cause):
+    with pytest.raises(ValueError, match=cause):
+        rung(ladder)([0], [[1]], [1], alpha)
+
+
+def test_a_missing_date_is_refused(rung):
+    days = np.array([["2020-01-01"], ["2020-01-03"], ["NaT"]], "datetime64[D]")
+    assert_array_equal(rung(standardize)(days[:2])[0], [[-1], [1]])
+    with pytest.raises(ValueError, match="NaT"):
+        rung(standardize)(days)
+
+
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("m", [1, 3, 1001])
 def test_constant_columns(rung, m, order):

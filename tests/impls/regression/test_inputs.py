@@ -177,7 +177,7 @@ def test_many_tiles_on_any_number_of_threads(kernel, rng, m, n):
 @each_kernel
 @pytest.mark.parametrize("parts", [3, 7])
 def test_more_parts_than_this_machine_has_cores(kernel, rng, monkeypatch, parts):
-    for module in ("passes", "moments", "triangle"):
+    for module in ("residuals", "standardize", "qr"):
         monkeypatch.setattr(f"impls.regression._tuned.{module}.parts_for", lambda *_: parts)
     arguments = problem(kernel, rng, 301, 5)
     for layout in LAYOUTS[:2]:

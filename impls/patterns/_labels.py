@@ -1,4 +1,4 @@
-"""Argument handling that several patterns share."""
+"""Checking the labels that `group_mean` and `softmax_gradient` use as indices."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from impls._arrays import Array, unmasked
 
 
 def integer_labels(labels: Any, count: int) -> Array:
-    """`count` labels as int64. Whole floats pass: labels are often a column of a float table."""
+    """Convert `count` labels to int64. Whole floats pass, as from a column of a float table."""
     labels = unmasked(labels)
     if labels.shape != (count,):
         raise ValueError(f"labels must have shape ({count},), one for each row, not {labels.shape}")
@@ -22,7 +22,7 @@ def integer_labels(labels: Any, count: int) -> Array:
 
 
 def check_labels(labels: Array, kinds: int) -> None:
-    """Indexing alone would not do: it takes -1 for the last entry."""
+    """Refuse a label out of range. Indexing would not: it takes -1 for the last entry."""
     if len(labels) and (labels.min() < 0 or labels.max() >= kinds):
         raise ValueError(
             f"labels must be in range({kinds}), but they run from {labels.min()} to {labels.max()}"
