@@ -6,10 +6,11 @@ A library is one `Container` entry, found by its class's name, so none is ever i
 import copy
 import dataclasses
 import enum
+import inspect
 import math
 import numbers
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -23,21 +24,28 @@ _PLAIN = (str, bytes, numbers.Number, np.generic, np.ndarray, enum.Enum, type(No
 
 @dataclass(frozen=True)
 class Container:
+    """How to take apart, rebuild and finish the values of one type. Each function gets a value."""
+
     parts: Callable[[Any], Parts] = lambda value: {}
-    """What it holds. An array of another library holds one NumPy array, under `VALUES`."""
+    """What it holds, by key. An array of another library holds one NumPy array, under `VALUES`."""
     rebuild: Callable[[Any, Parts], Any] = lambda value, parts: value
-    """Its like, with other parts."""
+    """A value like it, with these parts."""
     source: Callable[[Any, dict[Any, str]], str] | None = None
-    """Python that makes it, from the source of its parts."""
+    """Python source that makes it, given the source of its parts."""
     compute: Callable[[Any], Any] | None = None
-    """Does the work that a lazy value has put off."""
+    """Does the work that a lazy value has put off, and returns the result."""
+    is_pending: Callable[[Any], bool] = lambda value: True
+    """Whether this very value has work for `compute`."""
     labels: Callable[[Any], list[Any]] | None = None
-    """Of its rows."""
+    """The labels of its rows."""
     axes: Callable[[Any], dict[Any, Any]] | None = None
     """Each dimension's name, with its coordinates or None; then any other coordinates."""
+    missing: Callable[[Any], np.ndarray | None] = lambda value: None
+    """Where it has no value, for a type that tells that from NaN."""
     eps: Callable[[Any], float] = lambda value: 0.0
-    """Of a float type that NumPy lacks."""
+    """The precision of its floats, if NumPy lacks their type."""
     columns: bool = False
+    """Whether its parts are the columns of a table."""
 
 
 VALUES = object()
@@ -121,7 +129,8 @@ def _torch_values(tensor: Any) -> Parts:
 
 
 def _torch_eps(tensor: Any) -> float:
-    return sys.modules["torch"].finfo(tensor.dtype).eps if tensor.is_floating_point() else 0.0
+    torch = sys.modules["torch"]
+    return torch.finfo(tensor.dtype).eps if tensor.dtype is torch.bfloat16 else 0.0
 
 
 def _torch_tensor(tensor: Any, parts: Parts) -> Any:
@@ -129,6 +138,11 @@ def _torch_tensor(tensor: Any, parts: Parts) -> Any:
     if not made.is_floating_point():
         return made.to(tensor.device)
     return made.to(tensor.device, tensor.dtype).requires_grad_(tensor.requires_grad)
+
+
+def _torch_synchronized(tensor: Any) -> Any:
+    sys.modules["torch"].accelerator.synchronize(tensor.device)
+    return tensor
 
 
 def _torch_source(tensor: Any, parts: dict[Any, str]) -> str:
@@ -178,7 +192,14 @@ _BY_CLASS: dict[tuple[str, str], Container] = {
         lambda matrix, parts: type(matrix)(parts[VALUES]),
         lambda matrix, parts: f"scipy.sparse.{type(matrix).__name__}({parts[VALUES]})",
     ),
-    ("torch", "Tensor"): Container(_torch_values, _torch_tensor, _torch_source, eps=_torch_eps),
+    ("torch", "Tensor"): Container(
+        _torch_values,
+        _torch_tensor,
+        _torch_source,
+        compute=_torch_synchronized,
+        is_pending=lambda tensor: not tensor.is_cpu,
+        eps=_torch_eps,
+    ),
     ("torch", "Module"): Container(lambda module: dict(module.state_dict())),
     ("jax", "PRNGKeyArray"): Container(
         lambda keys: {"bits": np.asarray(sys.modules["jax"].random.key_data(keys)).tobytes()},
@@ -194,6 +215,7 @@ _BY_CLASS: dict[tuple[str, str], Container] = {
         lambda series: _only(series.to_numpy()),
         lambda series, parts: type(series)(series.name, parts[VALUES]),
         lambda series, parts: f"pl.Series({series.name!r}, {series.to_list()})",
+        missing=lambda series: series.is_null().to_numpy(),
     ),
     ("polars", "DataFrame"): Container(
         lambda frame: frame.to_dict(),
@@ -211,7 +233,8 @@ _BY_CLASS: dict[tuple[str, str], Container] = {
         lambda array: _only(array.to_numpy()),
         _xarray_array,
         _xarray_source,
-        compute=lambda array: array.compute() if array.chunks else array,
+        compute=lambda array: array.compute(),
+        is_pending=lambda array: bool(array.chunks),
         axes=lambda array: (
             dict.fromkeys(array.dims) | {k: c.values for k, c in array.coords.items()}
         ),
@@ -220,7 +243,8 @@ _BY_CLASS: dict[tuple[str, str], Container] = {
         lambda dataset: dict(dataset.data_vars),
         lambda dataset, parts: type(dataset)(parts, attrs=dataset.attrs),
         lambda dataset, parts: f"xr.Dataset({_keyed(parts)})",
-        compute=lambda dataset: dataset.compute() if dataset.chunks else dataset,
+        compute=lambda dataset: dataset.compute(),
+        is_pending=lambda dataset: bool(dataset.chunks),
     ),
     ("dask", "Array"): Container(
         lambda array: _only(np.asarray(array)),
@@ -260,10 +284,22 @@ def _container_of(kind: type) -> Container:
             return found
     if issubclass(kind, Iterator):
         return ITERATOR
-    if dataclasses.is_dataclass(kind):
-        return OBJECT
     is_callable = any("__call__" in vars(base) for base in kind.__mro__)
-    return OPAQUE if is_callable or kind.__module__.split(".")[0] in _WITHOUT_FIELDS else OBJECT
+    is_tool = is_callable or kind.__module__.split(".")[0] in _WITHOUT_FIELDS
+    plain = OPAQUE if is_tool and not dataclasses.is_dataclass(kind) else OBJECT
+    # Whatever the check calls to read a result may be where its work is done, so it is timed too.
+    for protocol, method, read in (
+        (Mapping, "__getitem__", dict),
+        (Sequence, "__getitem__", list),
+        (object, "__array__", np.asarray),
+    ):
+        if issubclass(kind, protocol) and _is_foreign_python(getattr(kind, method, None)):
+            return dataclasses.replace(plain, compute=read)
+    return plain
+
+
+def _is_foreign_python(method: Any) -> bool:
+    return inspect.isfunction(method) and method.__module__.split(".")[0] not in _WITHOUT_FIELDS
 
 
 def container(value: Any) -> Container:

@@ -15,8 +15,10 @@ _ITEMS_SEARCHED = 16
 def is_lazy(value: Any, depth: int = 4) -> bool:
     """Whether work is left to do in it, or in its first few parts."""
     kind = container(value)
-    if kind.compute or not depth or kind.columns or kind.labels:
-        return bool(kind.compute)
+    if kind.compute:
+        return kind.is_pending(value)
+    if not depth or kind.columns or kind.labels:
+        return False
     if isinstance(value, list | tuple | dict):  # without a pass over a long one
         first = islice(value.values() if isinstance(value, dict) else value, _ITEMS_SEARCHED)
     else:
@@ -30,7 +32,8 @@ def computed(value: Any) -> Any:
         return value
     kind = container(value)
     if kind.compute:
-        return computed(list(value)) if kind is ITERATOR else kind.compute(value)
+        done = kind.compute(value)
+        return computed(done) if isinstance(done, list | dict) else done
     return kind.rebuild(value, {key: computed(part) for key, part in kind.parts(value).items()})
 
 

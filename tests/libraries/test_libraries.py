@@ -88,6 +88,24 @@ def test_float32_by_jaxs_default_is_named():
     assert "jax_enable_x64" in rung.failure.cause
 
 
+def test_a_polars_null_is_no_nan_but_can_stand_for_one_of_numpys():
+    def with_null(x):
+        return pl.Series([None, *x])
+
+    def with_nan(x):
+        return np.append(np.nan, x)
+
+    functions = [with_null, lambda x: pl.Series(with_nan(x)), with_nan]
+    assert verdicts(functions, normal()) == ["disagree", "agree"]
+
+
+def test_a_tensor_on_another_device_is_waited_for(monkeypatch):
+    waited = []
+    monkeypatch.setattr(torch.accelerator, "synchronize", waited.append)
+    computed((torch.ones(1), torch.ones(1, device="meta")))
+    assert waited == [torch.device("meta")]
+
+
 def test_xarray_matches_dimensions_by_name():
     def grid(x):
         return xr.DataArray(np.outer(x, x + 1), dims=("a", "b"))
@@ -101,4 +119,4 @@ def test_xarray_matches_dimensions_by_name():
 )
 def test_lazy_work_is_done_inside_any_container(lazy):
     done = computed({"parts": (lazy,)})["parts"][0]
-    assert is_lazy([lazy]) and (type(done) is not type(lazy) or done.chunks is None)
+    assert is_lazy([lazy]) and not is_lazy(done)

@@ -12,8 +12,8 @@ from vecladder.check.attempt import Attempt, Case, RungRaised
 from vecladder.check.causes import factor_between
 from vecladder.check.gap import MARGIN, Gap
 from vecladder.check.global_data import GlobalData
-from vecladder.check.guards import Recompiler
 from vecladder.check.pairing import Mismatch, identical
+from vecladder.check.recompile import Recompiler
 from vecladder.check.reruns import all_reruns, repeats, rerun, values_at
 from vecladder.containers import map_arrays
 from vecladder.load.call_graph import call_graph, uses_threads

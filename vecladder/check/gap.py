@@ -69,7 +69,7 @@ class Gap:
 
     @property
     def without_digits(self) -> np.ndarray:
-        return (self.distance > DIGITS_LEFT * self.size) & (self.size > 0)
+        return (self.distance > self.third_digit * self.size) & (self.size > 0)
 
     @property
     def rewrite_limit(self) -> np.ndarray:
@@ -86,9 +86,14 @@ class Gap:
         return np.maximum(self.rewrite_limit, self.eps**DIGITS_KEPT * max(1.0, self.input_scale))
 
     @property
+    def third_digit(self) -> float:
+        """A relative error in that digit. float16 has no more than three, and is asked for less."""
+        return float(max(DIGITS_LEFT, self.eps**DIGITS_KEPT))
+
+    @property
     def three_digits(self) -> np.ndarray:
         """The distance beyond which fewer than three digits agree."""
-        return DIGITS_LEFT * np.maximum(self.size, self.scale)
+        return self.third_digit * np.maximum(self.size, self.scale)
 
     def accounted_for_by(self, moves: np.ndarray) -> np.ndarray:
         """Where the distance is within the margin of this noise.

@@ -10,9 +10,10 @@ import numpy as np
 
 from vecladder.check.attempt import Attempt, Case, RungRaised
 from vecladder.check.coverage import Coverage
-from vecladder.check.guards import Recompiler, new_memory_filled
+from vecladder.check.filled_memory import new_memory_filled
 from vecladder.check.outputs import result_tree
 from vecladder.check.pairing import identical
+from vecladder.check.recompile import Recompiler
 from vecladder.containers import arrays_in, computed
 from vecladder.load.call_graph import call_graph
 from vecladder.load.ladder import Rung

@@ -123,7 +123,7 @@ class _Noise:
                 changes = np.abs(theirs[i] - ours[i]) * self._rewrite_repeats
                 self._reference_noise[i] = np.fmax(self._reference_noise[i], moves)
                 self._difference_noise[i] = np.fmax(self._difference_noise[i], changes)
-                self._unsteady[i] |= bool(np.median(moves / np.abs(before[i])) > rule.DIGITS_LEFT)
+                self._unsteady[i] |= bool(np.median(moves / np.abs(before[i])) > gap.third_digit)
                 reference_is_still[i] &= moves == 0
                 gap.allow(changes, gap.rewrite_limit)
                 # A value that is small by cancellation carries the rounding of the large ones.

@@ -21,12 +21,17 @@ _FLOATS_AND_LITERALS = ({int, float}, {int, np.float64})  # such as [0.25, 0.5, 
 
 @dataclass
 class Leaf:
+    """An array, with whatever names its elements. A scalar is an array of no dimensions."""
+
     values: np.ndarray
     labels: list[Any] | None = None
     """A pandas index, or the keys of a dict of numbers."""
     any_order: bool = False
+    """Whether the order of its labels means nothing, as in a dict."""
     axes: dict[Any, np.ndarray | None] | None = None
     """The names of its dimensions, each with its coordinates if it has any; then other ones."""
+    missing: np.ndarray | None = None
+    """Which of its NaNs stand for no value, if it was read from a type that tells the two apart."""
     eps: float = 0.0
     """Of the type that it was read from, if that is coarser than its own."""
 
@@ -145,13 +150,14 @@ class _Reader:
     def _array(self, array: np.ndarray) -> Node:
         if array.dtype.names:
             return {name: self._array(array[name]) for name in array.dtype.names}
+        missing = np.ma.getmaskarray(array).copy() if np.ma.isMaskedArray(array) else None
         if np.ma.is_masked(array):
             numeric = array.dtype.kind in "biufc"
             wider = np.promote_types(array.dtype, np.float16) if numeric else np.dtype(object)
             array = np.ma.filled(array.astype(wider), np.nan)
         if array.dtype.kind in "OUST":
             return self.read(array.tolist())
-        return Leaf(np.array(array, copy=self._is_result or None))
+        return Leaf(np.array(array, copy=self._is_result or None), missing=missing)
 
     def _other_container(self, value: Any) -> Node:
         """What `containers` knows, and any other array or object."""
@@ -163,10 +169,11 @@ class _Reader:
             node = self.read(parts[VALUES])
             if isinstance(node, Leaf):
                 node.axes, node.eps = kind.axes(value) if kind.axes else None, kind.eps(value)
+                node.missing = kind.missing(value)
             return self._labelled(node, kind.labels(value)) if kind.labels else node
         if kind.columns:
             return Columns({name: self.read(column) for name, column in parts.items()})
-        if hasattr(value, "__array__") and not kind.compute:
+        if hasattr(value, "__array__") and kind.compute in (None, np.asarray):
             return self._array(np.asarray(value))
         if parts:
             return {name: self.read(part) for name, part in parts.items()}

@@ -63,6 +63,8 @@ def pairs(expected: Node, got: Node, path: str) -> Iterator[Pair]:
                     yield from pairs(*sides, f"{path}[{name!r}]")
             got = Leaf(got.values.transpose([theirs.index(dim) for dim in ours]))
         yield Pair(path, expected, _like_leaf(expected, got, path))
+        if isinstance(got, Leaf) and expected.missing is not None and got.missing is not None:
+            yield from pairs(Leaf(expected.missing), Leaf(got.missing), f"{path}.is_missing")
     elif isinstance(expected, dict):
         fields = _as_dict(got, expected)
         if fields is None:

@@ -17,6 +17,7 @@ from vecladder.load.call_graph import has_compiled_while
 from vecladder.load.ladder import Ladder
 
 Rerun = tuple[Literal["same", "directed", "nudged", "narrow"], int]
+"""(its kind, which direction or nudge)."""
 SAME: Rerun = ("same", 0)
 NARROW: Rerun = ("narrow", 0)
 """With only the float32 and float16 arguments nudged."""
@@ -38,6 +39,7 @@ def rerun(attempt: Attempt, which: Rerun) -> Outputs | None:
 
 
 def repeats(attempt: Attempt) -> bool:
+    """Whether the same call gives the same bits again."""
     again = rerun(attempt, SAME)
     return again is not None and all(
         identical(node, again[path]) for path, node in attempt.given.items()
@@ -74,7 +76,7 @@ def _call(attempt: Attempt, which: Rerun) -> Outputs | None:
 
     arguments = case.fresh()
     if kind in ("nudged", "narrow"):
-        arguments = nudged(arguments, step, rule.NUDGE_ULPS, rule.MARGIN**2, kind == "narrow")
+        arguments = nudged(arguments, step, narrow_only=kind == "narrow")
     try:
         during = directed() if kind == "directed" else deadline(attempt.seconds)
         return Attempt(attempt.rung, case, arguments, during).outputs

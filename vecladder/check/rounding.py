@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from vecladder.check import gap as rule
 from vecladder.containers import map_arrays
 from vecladder.load.ladder import Arguments
 
@@ -31,6 +32,7 @@ def directed_rounding(direction: int) -> Iterator[None]:
 
 @cache
 def _fesetround() -> tuple[Callable[[int], int], int]:
+    """(C's fesetround, the code of its first directed mode on this system)."""
     set_mode = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fesetround
     one, tiny = 1.0, 1e-30
     for mode in _FIRST_MODE:
@@ -42,13 +44,11 @@ def _fesetround() -> tuple[Callable[[int], int], int]:
     return set_mode, _NEAREST
 
 
-def nudged(
-    arguments: Arguments, step: int, ulps: float, clearance: float, narrow_only: bool = False
-) -> Arguments:
-    """The floats moved by up to `ulps` last places, anew for each step.
+def nudged(arguments: Arguments, step: int, narrow_only: bool) -> Arguments:
+    """The floats moved by a few last places, differently for each step.
 
-    Data often sit exactly on a threshold. So all steps share a larger move, of up to `clearance`
-    last places, and fall on the same side of it.
+    Data often sit exactly on a threshold. So all steps share a larger move, which takes them to the
+    same side of it.
     """
 
     def nudge(array: np.ndarray) -> np.ndarray:
@@ -62,7 +62,8 @@ def nudged(
             part = flat[start : start + _FITS_THE_CACHE]
             chosen = _movable(part)
             values = part[chosen]
-            places = clearance * (3 + _draw(values, 0)) / 4 + ulps * _draw(values, step + 1)
+            shared = rule.MARGIN**2 * (3 + _draw(values, 0)) / 4
+            places = shared + rule.NUDGE_ULPS * _draw(values, step + 1)
             part[chosen] = values + values * places * eps
         return moved
 
@@ -84,7 +85,7 @@ def is_narrow(array: np.ndarray) -> bool:
 
 
 def _draw(values: np.ndarray, salt: int) -> np.ndarray:
-    """In [-1, 1). Equal magnitudes draw alike, so ties stay ties and symmetry stays."""
+    """A hash of each magnitude, in [-1, 1). So ties stay ties, and symmetric data symmetric."""
     bits = np.abs(values).astype(np.float64).view(np.uint64)
     mixed = bits + np.uint64(salt * 0x9E3779B97F4A7C15 % 2**64)
     for _ in range(2):

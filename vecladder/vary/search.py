@@ -14,8 +14,8 @@ from vecladder.check.agreement import Finding, judge
 from vecladder.check.attempt import Attempt, Case, RungRaised, was_stopped
 from vecladder.check.deadline import deadline
 from vecladder.check.failures import describe_failure
+from vecladder.check.filled_memory import new_memory_filled
 from vecladder.check.gap import DIGITS_KEPT
-from vecladder.check.guards import new_memory_filled
 from vecladder.check.memory_faults import NAN_BYTES, UNWRITTEN
 from vecladder.check.remarks import output_arrays
 from vecladder.check.trial import Trials, failure_from

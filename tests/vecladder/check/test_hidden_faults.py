@@ -2,6 +2,8 @@
 
 import itertools
 import threading
+from collections import UserList
+from collections.abc import Sequence
 from types import SimpleNamespace
 
 import numba
@@ -10,6 +12,7 @@ import pytest
 
 import vecladder
 from tests.vecladder.check.pairs import NOT_VARIED, checked, normal
+from vecladder.containers import computed, is_lazy
 from vecladder.load.inputs import Inputs
 
 TABLE = np.arange(3.0)
@@ -172,6 +175,51 @@ def test_an_argument_that_holds_a_lock_is_copied_all_the_same():
 )
 def test_no_part_of_a_result_passes_unseen(wrap):
     assert failure_of(lambda x: (1, wrap(x)), lambda x: (1, wrap(-x))).digits == 0
+
+
+class Deferred:
+    def __init__(self, x):
+        self.x = x
+
+    def __array__(self, dtype=None, copy=None):
+        return 2 * self.x
+
+
+class DeferredItems(Sequence):
+    def __init__(self, x):
+        self.x = x
+
+    def __len__(self):
+        return len(self.x)
+
+    def __getitem__(self, i):
+        return 2 * self.x[i]
+
+
+@pytest.mark.parametrize("lazy", [Deferred, DeferredItems])
+def test_work_that_reading_a_result_does_is_part_of_the_call(lazy):
+    done = computed({"part": lazy(np.arange(3))})["part"]
+    assert type(done) in (list, np.ndarray) and list(done) == [0, 2, 4]
+    assert not is_lazy(UserList([1]))
+    assert checked([lambda x: x + x, lazy], normal(), (5,)).rungs[1].verdict == "agree"
+
+
+def test_a_nan_is_not_a_masked_value():
+    def masked(x):
+        return np.ma.masked_less(x, 0)
+
+    failure = failure_of(masked, lambda x: np.ma.array(masked(x).filled(np.nan)))
+    assert "is_missing" in failure.summary
+
+
+def test_a_stray_read_in_a_gufunc_is_caught():
+    @numba.guvectorize(["(f8[:], i8[:])"], "(n)->()")
+    def gufunc(x, count):
+        count[0] = 0
+        for i in range(len(x)):
+            count[0] += (x[i + 1] > x[i]) and i + 1 < len(x)
+
+    assert "out of bounds" in failure_of(rises, gufunc).cause
 
 
 def test_a_part_that_cannot_be_compared_is_pointed_out():

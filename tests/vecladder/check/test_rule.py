@@ -13,8 +13,6 @@ from tests.vecladder.check.pairs import (
     Pair,
     checked,
     each,
-    moving_sums,
-    moving_sums_by_cumsum,
     normal,
 )
 from vecladder.check import gap
@@ -72,6 +70,11 @@ def counted_calls():
 CASES = {
     "30 last places": (scaled(1 + 30 * 2.0**-52), "agree"),
     "1,000 last places": (scaled(1 + 1000 * 2.0**-52), "disagree"),
+    "a float16 sum": (Pair(normal(1, 3, np.float16), sum, np.sum, (5, 33)), "agree"),
+    "a float16 sum without its first term": (
+        Pair(normal(1, 3, np.float16), sum, lambda x: x[1:].sum(), (5, 33)),
+        "disagree",
+    ),
     "a long sum": (Pair(normal(offset=5), sum, math.fsum, (20_000,)), "agree"),
     "a long sum, a little off": (
         Pair(normal(offset=5), sum, lambda x: math.fsum(x) * (1 + 1e-11), (2000,)),
@@ -116,9 +119,9 @@ CASES = {
     ),
     "values beside a spike": (
         Pair(
-            lambda n, rng: (np.append(1e13 / 3, rng.random(n)),),
-            moving_sums,
-            moving_sums_by_cumsum,
+            lambda n, rng: (np.append(1e11 / 3, rng.random(n)), rng.random(3)),
+            np.convolve,
+            signal.fftconvolve,
             (50,),
         ),
         "disagree",
