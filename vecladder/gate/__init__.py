@@ -1,1 +1,1 @@
-"""Is the working tree slower, hungrier or different from a base commit?"""
+"""Is the working tree slower than a base commit, or does it differ in results or memory?"""

@@ -31,7 +31,8 @@ def _factor(_context: click.Context, _option: click.Parameter, value: float) -> 
 def gate(base: str, targets: tuple[str, ...], **options: Any) -> int:
     """Compare the working tree with the commit BASE: results, time and memory.
 
-    Exit status: 0 pass, 1 a rung is slower, hungrier, changed or gone, 2 broken.
+    Exit status: 0 pass, 1 a rung is slower, takes more memory, has changed or is gone,
+    2 broken, 3 the times are too noisy to judge.
     """
     from vecladder.gate.run import run_gate
 

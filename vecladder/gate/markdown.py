@@ -1,11 +1,11 @@
-"""The gate's outcome for a pull request."""
+"""The gate's result for a pull request."""
 
 import re
 from pathlib import Path
 
 from vecladder.errors import UsageError
 from vecladder.gate.findings import GateResult, Row
-from vecladder.gate.output import HEADINGS, cells, details, last_line, notes, shown
+from vecladder.gate.output import HEADINGS, cells, details, last_line, notes, shown_rows
 from vecladder.report.markdown import escaped
 
 _MARKER = "<!-- vecladder gate -->"
@@ -19,17 +19,17 @@ def refuse_other_file(file: Path) -> None:
         raise UsageError(f"{file} was not written by the gate: choose another file")
 
 
-def as_markdown(outcome: GateResult) -> str:
-    word, _, rest = last_line(outcome).partition(": ")
-    found = [row for row in shown(outcome) if row.finding]
-    others = [row for row in shown(outcome) if not row.finding]
+def as_markdown(result: GateResult) -> str:
+    word, _, rest = last_line(result).partition(": ")
+    found = [row for row in shown_rows(result) if row.finding]
+    others = [row for row in shown_rows(result) if not row.finding]
     parts = [f"{_MARKER}\n### vecladder gate: {word}", escaped(rest), _table(found)]
-    for name, text in details(outcome):
+    for name, text in details(result):
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         parts += [f"{escaped(name)}:", f"{fence}text\n{text}\n{fence}"]
     if others:
         parts += ["<details><summary>Within the limit</summary>", _table(others), "</details>"]
-    parts += [f"Base: {escaped(outcome.base)}", *map(escaped, notes(outcome))]
+    parts += [f"Base: {escaped(result.base)}", *map(escaped, notes(result))]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -1,55 +1,56 @@
-"""The gate's outcome as text."""
+"""The gate's result as text."""
 
 import textwrap
 
 from vecladder.gate.findings import PASS, STATUS, GateResult, Row
 from vecladder.units import duration, memory, three_digits, times
 
-_WORDS = ("PASS", "REGRESSION", "BROKEN")
+_WORDS = ("PASS", "REGRESSION", "BROKEN", "INCONCLUSIVE")
 HEADINGS = ("rung", "n", "base", "now", "now ÷ base (95%)", "")
 _NAMES_IN_A_LINE = 5
+_REMARKS = {"near the limit": "near the limit", "remembers": "not timed"}
 
 
-def as_text(outcome: GateResult) -> str:
-    lines = [HEADINGS, *map(cells, shown(outcome))]
+def as_text(result: GateResult) -> str:
+    lines = [HEADINGS, *map(cells, shown_rows(result))]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    table = "\n".join(
-        "  ".join(map(format, line, map("{}{}".format, "<>>><<", widths))).rstrip()
-        for line in lines
-    )
-    explained = [f"{name}:\n{textwrap.indent(text, '  ')}" for name, text in details(outcome)]
+    formats = [f"{side}{width}" for side, width in zip("<>>><<", widths, strict=True)]
+    table = "\n".join("  ".join(map(format, line, formats)).rstrip() for line in lines)
+    explained = [f"{name}:\n{textwrap.indent(text, '  ')}" for name, text in details(result)]
     parts = [
-        table if outcome.rows else "",
+        table if result.rows else "",
         *explained,
-        "\n".join(notes(outcome)),
-        last_line(outcome),
+        "\n".join(notes(result)),
+        last_line(result),
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def last_line(outcome: GateResult) -> str:
-    status = outcome.status
+def last_line(result: GateResult) -> str:
+    status = result.status
     names = list(
-        dict.fromkeys(
-            f"{row.name} ({row.finding})" for row in outcome.rows if row.finding in STATUS
-        )
+        dict.fromkeys(f"{row.name} ({row.finding})" for row in result.rows if row.finding in STATUS)
     )
     if status == PASS:
-        count = len({row.name for row in outcome.rows if row.ratio})
-        said = f"none of {count} rungs is slower, hungrier, changed or gone"
-        if unclear := {row.name for row in outcome.rows if row.finding == "unclear"}:
-            said += f"; for {len(unclear)}, the times are too close to the limit to tell"
-    elif outcome.problem or not names:
-        said = outcome.problem or "the base can run none of these rungs, so nothing was compared"
+        summary = f"no regression in {len(result.compared)} rung(s)"
+        for finding, remark in _REMARKS.items():
+            if rungs := {row.name for row in result.rows if row.finding == finding}:
+                summary += f"; {len(rungs)} {remark}"
+    elif result.problem or not names:
+        summary = result.problem or "the base can run none of these rungs, so nothing was compared"
     else:
-        said = _listed(names)
-    return f"{_WORDS[status]}: {said}"
+        summary = _listed(names)
+    return f"{_WORDS[status]}: {summary}"
 
 
-def notes(outcome: GateResult) -> list[str]:
-    found = [*outcome.notes]
-    if sizes := [f"{name} from n={n:,}" for name, n in outcome.left_out.items()]:
+def notes(result: GateResult) -> list[str]:
+    found = [*result.notes]
+    if sizes := [f"{name} from n={n:,}" for name, n in result.left_out.items()]:
         found.append(f"left out as slow or large, without --every-size: {_listed(sizes)}")
+    if any(row.finding == "too noisy" for row in result.rows):
+        found.append(
+            "for noisy times, try a quieter machine, --threads 1 or a wider --max-slowdown"
+        )
     return [f"Note: {note}" for note in found]
 
 
@@ -58,14 +59,14 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:_NAMES_IN_A_LINE]) + (f" and {more} more" if more > 0 else "")
 
 
-def shown(outcome: GateResult) -> list[Row]:
+def shown_rows(result: GateResult) -> list[Row]:
     """Every finding, and each rung's time at its largest size."""
-    largest = {row.name: row for row in outcome.rows if row.ratio}
-    return [row for row in outcome.rows if row.finding or row is largest.get(row.name)]
+    largest = {row.name: row for row in result.rows if row.ratio}
+    return [row for row in result.rows if row.finding or row is largest.get(row.name)]
 
 
-def details(outcome: GateResult) -> list[tuple[str, str]]:
-    return [(row.name, row.detail) for row in outcome.rows if row.detail]
+def details(result: GateResult) -> list[tuple[str, str]]:
+    return [(row.name, row.detail) for row in result.rows if row.detail]
 
 
 def cells(row: Row) -> tuple[str, ...]:

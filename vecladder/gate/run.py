@@ -1,4 +1,4 @@
-"""What `vecladder gate` does: make both versions ready, compare each ladder, and say so."""
+"""What `vecladder gate` does: unpack the base, compare each ladder, and print the result."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import click
 
 from vecladder.errors import UsageError, one_line
 from vecladder.gate.findings import GateResult, Row
-from vecladder.gate.ladder import Terms, compare_ladder
+from vecladder.gate.ladder import GateSettings, compare_ladder
 from vecladder.gate.output import as_text
 from vecladder.git import log, resolve, top_level
 from vecladder.load.targets import called, ladder_files, project_files
@@ -34,23 +34,23 @@ def run_gate(
         from vecladder.gate.markdown import as_markdown, refuse_other_file
 
         refuse_other_file(markdown)
-    outcome = GateResult(base)
+    result = GateResult(base)
     try:
         with scratch_folder() as scratch:
-            _compare(outcome, targets, max_slowdown, threads, every_size, scratch)
+            _compare(result, targets, max_slowdown, threads, every_size, scratch)
     except (UsageError, OSError) as error:
-        outcome.problem = str(error)
+        result.problem = str(error)
     except Exception as error:  # Python's own status for it, 1, would read as a regression
-        outcome.problem = f"vecladder itself failed: {one_line(error)}"
-    click.echo(printable(as_text(outcome)))
+        result.problem = f"vecladder itself failed: {one_line(error)}"
+    click.echo(printable(as_text(result)))
     if markdown:
         markdown.parent.mkdir(parents=True, exist_ok=True)
-        markdown.write_text(as_markdown(outcome), encoding="utf-8", errors="replace")
-    return outcome.status
+        markdown.write_text(as_markdown(result), encoding="utf-8", errors="replace")
+    return result.status
 
 
 def _compare(
-    outcome: GateResult,
+    result: GateResult,
     targets: Sequence[str],
     limit: float,
     threads: int | None,
@@ -61,40 +61,40 @@ def _compare(
     project = (
         (find_project() or Project(top_level(Path.cwd()), ())) if targets else required_project()
     )
-    commit = resolve(project.root, outcome.base)
-    (outcome.base,) = log(project.root, "%h %s", "-1", commit)
-    click.echo(printable(f"Comparing the working tree with {outcome.base}\n"))
+    commit = resolve(project.root, result.base)
+    (result.base,) = log(project.root, "%h %s", "-1", commit)
+    click.echo(printable(f"Comparing the working tree with {result.base}\n"))
     base = commit_version(project, commit, scratch / "old")
     working = working_version(project, scratch / "new")
-    files, gone = _choose(project, targets, base)
+    files, gone = _choose_ladders(project, targets, base)
     settings, why_fewer = with_free_cores(Settings(threads=threads))
     if why_fewer:
-        outcome.notes.append(f"{why_fewer}, and lost parallelism may not show (see --threads)")
-    terms = Terms(project, base, working, settings, limit, every_size)
+        result.notes.append(f"{why_fewer}, and lost parallelism may not show (see --threads)")
+    gate = GateSettings(project, base, working, settings, limit, every_size)
     with TerminalProgress(len(files), None) as live:
         for file in files:
             name = ladder_name(file, files, project)
             live.step(name, "comparing")
-            compare_ladder(file, name, terms, outcome)
+            compare_ladder(file, name, gate, result)
             live.finished(LadderResult(name))
-    outcome.rows += [
+    result.rows += [
         Row(ladder_name(file, [*files, *gone], project), finding="gone") for file in gone
     ]
 
 
-def _choose(
+def _choose_ladders(
     project: Project, targets: Sequence[str], base: Version
 ) -> tuple[list[Path], list[Path]]:
-    """(the ladders to compare, those that the base had and the working tree does not list)."""
+    """The ladders to compare, and those that the base had but the working tree does not list."""
     root = base.counterpart(project.root)
     inside = tuple(
         base.counterpart(p) for p in project.ladders if p.is_relative_to(base.working_tree)
     )
-    had = project_files(read_project(root) or replace(project, ladders=inside))
+    on_base = project_files(read_project(root) or replace(project, ladders=inside))
     listed = project_files(project)
     lost = [
         base.working_tree / file.relative_to(base.tree)
-        for file in had
+        for file in on_base
         if file.is_relative_to(base.tree)
     ]
     # One that has only moved to another folder is new there, and not gone.

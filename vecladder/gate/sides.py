@@ -15,7 +15,7 @@ from vecladder.project.imports import Version
 from vecladder.settings import Settings
 from vecladder.worker.manager import Worker
 
-_ballast: list[bytearray] = []
+_heap_padding: list[bytearray] = []
 
 
 @dataclass(frozen=True)
@@ -25,23 +25,25 @@ class Side:
 
     @contextmanager
     def process(self, settings: Settings) -> Iterator[Worker]:
-        """A fresh one, which loads the ladder in the background."""
-        # The two sides differ in their paths. Left alone, that would shift the stack and the heap
-        # in the same way in every process, and pass for a difference in speed.
+        """A fresh worker, which loads the ladder in the background."""
+        # The two sides' paths differ in length. That would shift the stack and the heap in the same
+        # way in every process, and look like a difference in speed. Random padding prevents it.
         environment = self.version.environment() | {"VECLADDER_PAD": "x" * random.randrange(4096)}
         load = partial(_load, self.file)
-        with closing(Worker(load, settings, 0, environment, partial(_start, self.version))) as new:
+        with closing(
+            Worker(load, settings, 0, environment, partial(_before_load, self.version))
+        ) as new:
             yield new
 
     def ran_own_code(self, worker: Worker) -> bool:
-        """Whether the process has imported any of it. Any other version's code is an error."""
+        """Whether the worker has imported this version. Another version's code is an error."""
         own, foreign = worker.run(steps.imported, self.version)
         if foreign:
             raise UsageError(f"it imported {foreign[0]}, which is not the version under test")
         return bool(own)
 
     def readable(self, text: str) -> str:
-        """With paths as the repository has them, and none of this machine's temporary ones."""
+        """The text with its paths made relative to the repository."""
         for folder in (
             self.version.scratch / "built",
             self.version.tree,
@@ -51,8 +53,8 @@ class Side:
         return text
 
 
-def _start(version: Version) -> None:
-    _ballast.extend(bytearray(random.randrange(2048)) for _ in range(random.randrange(256)))
+def _before_load(version: Version) -> None:
+    _heap_padding.extend(bytearray(random.randrange(2048)) for _ in range(random.randrange(256)))
     version.activate()
 
 

@@ -12,7 +12,7 @@ from vecladder.check.snapshots import compare_with_snapshot, take_snapshot
 from vecladder.load.inputs import Inputs
 from vecladder.measure.bound_call import BoundCall
 from vecladder.measure.calls import SETUP, prepared_arguments
-from vecladder.measure.memory import peak_bytes
+from vecladder.measure.memory import peak_bytes, with_untraced_memory
 from vecladder.measure.supply import RungToTime, Supply
 from vecladder.project.imports import Version
 from vecladder.project.ladders import pickled_arguments, setup_from
@@ -23,7 +23,9 @@ from vecladder.worker.cache_steps import detect_cache
 
 
 @dataclass(frozen=True)
-class Input:
+class GateInput:
+    """Which arguments a step uses."""
+
     n: int
     saved: Path | None = None
     """The working tree's arguments, where the base's `setup` would make others."""
@@ -31,12 +33,17 @@ class Input:
 
 @dataclass(frozen=True)
 class SurveyedCall:
+    """What one first call has shown."""
+
     seconds: float
     changes_arguments: bool
 
 
 def describe_input(bench: Bench, n: int, version: Version) -> tuple[str | None, int]:
-    """(a digest, or None if the arguments cannot go to another version; their size)."""
+    """A hash of the arguments, or None if another version cannot be given them, and their bytes.
+
+    It is of their pickle, since their types and memory layout matter as much as their values.
+    """
     inputs = _inputs(bench, n)
     content = pickled_arguments(inputs.original, version)
     return (hashlib.sha256(content).hexdigest() if content else None), inputs.bytes
@@ -46,18 +53,18 @@ def save_input(bench: Bench, n: int, version: Version, file: Path) -> None:
     file.write_bytes(pickled_arguments(_inputs(bench, n).original, version) or b"")
 
 
-def snapshot(bench: Bench, given: Input, name: str, noise: bool = False) -> bytes:
-    """As bytes, since only a worker can import what it may hold."""
+def snapshot(bench: Bench, given: GateInput, name: str, noise: bool = False) -> bytes:
+    """It stays pickled, since only a worker can import the classes in it."""
     with _using(bench, given):
         return pickle.dumps(take_snapshot(bench, given.n, bench.settings.seed, name, noise))
 
 
-def difference(bench: Bench, given: Input, taken: bytes) -> Failure | None:
+def difference(bench: Bench, given: GateInput, pickled: bytes) -> Failure | None:
     with _using(bench, given):
-        return compare_with_snapshot(bench, pickle.loads(taken))
+        return compare_with_snapshot(bench, pickle.loads(pickled))
 
 
-def try_call(bench: Bench, given: Input, name: str) -> SurveyedCall:
+def try_call(bench: Bench, given: GateInput, name: str) -> SurveyedCall:
     with _using(bench, given), bench.attributing_errors():
         inputs = _inputs(bench, given.n)
         bench.announce(name)
@@ -65,8 +72,8 @@ def try_call(bench: Bench, given: Input, name: str) -> SurveyedCall:
         return SurveyedCall(call.seconds, call.changes_arguments)
 
 
-def footprint(bench: Bench, given: Input, name: str) -> tuple[int | None, float]:
-    """(the peak of one call, the seconds that tracing it took)."""
+def footprint(bench: Bench, given: GateInput, name: str) -> tuple[int | None, float]:
+    """The most bytes that one call allocates, and the seconds that tracing it took."""
     with _using(bench, given), bench.attributing_errors():
         rung, inputs = bench.ladder.rungs[name], _inputs(bench, given.n)
         bench.announce(name)
@@ -74,14 +81,24 @@ def footprint(bench: Bench, given: Input, name: str) -> tuple[int | None, float]
         return peak_bytes(rung.call, arguments), time.perf_counter() - start
 
 
-def needed_supply(bench: Bench, given: Input, name: str, call: SurveyedCall) -> Supply | None:
+def process_growth(bench: Bench, given: GateInput, name: str, traced: int) -> int:
+    """How far the process grows during one call, or `traced` if that is not clearly less."""
+    with _using(bench, given), bench.attributing_errors():
+        rung, inputs = bench.ladder.rungs[name], _inputs(bench, given.n)
+        bench.announce(name)
+        return with_untraced_memory(traced, rung.call, prepared_arguments(rung, inputs.original))
+
+
+def needed_supply(bench: Bench, given: GateInput, name: str, call: SurveyedCall) -> Supply | None:
     with _using(bench, given):
         varies = timing_steps.input_varies(bench, given.n)
         found = detect_cache(bench, name, given.n, call.changes_arguments, varies, call.seconds)
     return found.supply if found else "one input"
 
 
-def line_up(bench: Bench, given: Input, calls: dict[str, SurveyedCall], supply: Supply) -> None:
+def start_sampling(
+    bench: Bench, given: GateInput, calls: dict[str, SurveyedCall], supply: Supply
+) -> None:
     entries = [
         RungToTime(name, call.changes_arguments, call.seconds) for name, call in calls.items()
     ]
@@ -104,7 +121,8 @@ def _inputs(bench: Bench, n: int) -> Inputs:
 
 
 @contextmanager
-def _using(bench: Bench, given: Input) -> Iterator[None]:
+def _using(bench: Bench, given: GateInput) -> Iterator[None]:
+    """Meanwhile, `setup` returns the saved arguments, if there are any."""
     own = bench.ladder.setup
     if given.saved:
         bench.ladder.setup = setup_from(given.saved)

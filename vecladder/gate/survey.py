@@ -7,9 +7,9 @@ from pathlib import Path
 
 from vecladder.errors import RungFailed
 from vecladder.gate import steps
-from vecladder.gate.findings import Row, is_hungrier
+from vecladder.gate.findings import Row, allocates_more, grows_more
 from vecladder.gate.sides import Side
-from vecladder.gate.steps import Input, SurveyedCall
+from vecladder.gate.steps import GateInput, SurveyedCall
 from vecladder.load.ladder import Outline
 from vecladder.measure.supply import Supply, strictest
 from vecladder.plan.cost_model import CostModel
@@ -21,26 +21,29 @@ from vecladder.worker.manager import Worker
 _PROBES = (1, 2, 17, 257)
 _LONGEST_CALL, _LONGEST_REFERENCE, _LONGEST_PROBE = 0.25, 0.05, 0.01
 _LONGEST_TRACE = 0.3
+_READINGS_OF_GROWTH = 5
 _LARGEST_INPUT = 200_000_000
 
 
 @dataclass(frozen=True)
-class GateCase:
+class TimedCase:
     """A rung at a size at which both sides run it."""
 
     rung: str
-    given: Input
+    given: GateInput
     base: SurveyedCall
     now: SurveyedCall
 
 
 @dataclass
-class _Rung:
+class _SurveyedRung:
+    """What the survey has learned about one rung so far."""
+
     name: str
     cost: CostModel = field(default_factory=CostModel)
-    tracing: float = 1.0
+    tracing_slowdown: float = 1.0
     """How many times as long a call takes while its memory is traced."""
-    cases: list[GateCase] = field(default_factory=list)
+    cases: list[TimedCase] = field(default_factory=list)
     findings: dict[str, Row] = field(default_factory=dict)
     is_warm: bool = False
     stopped: bool = False
@@ -48,7 +51,7 @@ class _Rung:
 
 
 class Survey:
-    """Of one combination of parameters, in one process on each side."""
+    """The first pass over one combination of parameters, in one process on each side."""
 
     def __init__(
         self, name: str, sides: tuple[Side, Side], workers: tuple[Worker, Worker], limit: float
@@ -56,19 +59,19 @@ class Survey:
         self._name, self._limit = name, limit
         (self._base_side, self._now_side), (self._base, self._now) = sides, workers
         self.rows: list[Row] = []
-        self.cases: list[GateCase] = []
+        self.cases: list[TimedCase] = []
         self.notes: list[str] = []
         self.supply: Supply = "one input"
         self.left_out: dict[str, int] = {}
-        """For each rung, the first of the ladder's sizes that would have cost too much."""
         self.fail_on_base: set[str] = set()
+        """The rungs that the base could not run."""
 
     def run(self, outline: Outline, base: Outline, names: list[str], every_size: bool) -> None:
         sizes = outline.sizes or DEFAULT_SIZES
-        rungs, input_bytes = [_Rung(name) for name in names], CostModel()
+        rungs, input_bytes = [_SurveyedRung(name) for name in names], CostModel()
         reference = outline.result.rungs[0].name
 
-        def is_wanted(rung: _Rung, n: int) -> bool:
+        def is_wanted(rung: _SurveyedRung, n: int) -> bool:
             if rung.stopped or any(n > side.max_size.get(rung.name, n) for side in (outline, base)):
                 return False
             longest = _LONGEST_REFERENCE if rung.name == reference else _LONGEST_CALL
@@ -83,21 +86,21 @@ class Survey:
         for n in sorted({*sizes, *(probe for probe in _PROBES if probe < sizes[-1])}):
             if not (wanted := [rung for rung in rungs if is_wanted(rung, n)]):
                 continue
-            asked = n in (outline.sizes or ())
+            is_listed = n in (outline.sizes or ())
             try:
                 given, size = self._input(n)
             except RungFailed as failed:
-                if not asked:
+                if not is_listed:
                     continue
                 self.rows.append(self._failure("", n, failed, self._now_side, "setup"))
                 return
             input_bytes.record(n, size)
             for rung in wanted:
-                self._visit(rung, given, is_timed=n in sizes, asked=asked)
+                self._compare_at(rung, given, is_timed=n in sizes, is_listed=is_listed)
         for rung in rungs:
             self._conclude(rung, outline)
 
-    def _input(self, n: int) -> tuple[Input, int]:
+    def _input(self, n: int) -> tuple[GateInput, int]:
         """Each side runs `setup`. If they make different arguments, both get the working tree's."""
         working = self._now_side.version
         digest, size = self._now.run(steps.describe_input, n, working)
@@ -106,30 +109,33 @@ class Survey:
         except RungFailed:
             same = False
         if same or not digest:
-            return Input(n), size
+            return GateInput(n), size
         file = Path(tempfile.mkdtemp(dir=working.scratch), "arguments.pickle")
         self._now.run(steps.save_input, n, working, file)
-        return Input(n, file), size
+        return GateInput(n, file), size
 
-    def _visit(self, rung: _Rung, given: Input, is_timed: bool, asked: bool) -> None:
+    def _compare_at(
+        self, rung: _SurveyedRung, given: GateInput, is_timed: bool, is_listed: bool
+    ) -> None:
         name, n = rung.name, given.n
         try:
             before = self._base.run(steps.try_call, given, name)
-            taken = self._base.run(steps.snapshot, given, name)
+            snapshot = self._base.run(steps.snapshot, given, name)
         except RungFailed as failed:
             # A size that the ladder does not list may be one that the rung is not meant for.
             row = self._failure(name, n, failed, self._base_side, "the base")
-            if asked or "fails on the base" not in rung.findings:
+            if is_listed or "fails on the base" not in rung.findings:
                 rung.findings["fails on the base"] = row
-            rung.stopped = asked
+            rung.stopped = is_listed
             return
         try:
             after = self._now.run(steps.try_call, given, name)
             if rung.repeatable and "changed" not in rung.findings:
-                self._compare_results(rung, given, taken)
+                self._compare_results(rung, given, snapshot)
             if is_timed:
-                rung.cases.append(GateCase(name, given, before, after))
-                self._compare_memory(rung, given, max(before.seconds, after.seconds))
+                rung.cases.append(TimedCase(name, given, before, after))
+                if found := self._memory_increase(rung, given, max(before.seconds, after.seconds)):
+                    rung.findings["more memory"] = Row(self._name, name, n, "more memory", *found)
         except RungFailed as failed:
             rung.findings["fails"] = self._failure(name, n, failed, self._now_side, "it")
             rung.stopped, rung.cases = True, []
@@ -138,14 +144,14 @@ class Survey:
             rung.cost.record(n, max(before.seconds, after.seconds))
         rung.is_warm = True
 
-    def _compare_results(self, rung: _Rung, given: Input, taken: bytes) -> None:
-        failure = self._now.run(steps.difference, given, taken)
+    def _compare_results(self, rung: _SurveyedRung, given: GateInput, snapshot: bytes) -> None:
+        failure = self._now.run(steps.difference, given, snapshot)
         if failure and failure.digits:  # it may be rounding, which takes more calls to measure
-            taken = self._base.run(steps.snapshot, given, rung.name, noise=True)
-            failure = self._now.run(steps.difference, given, taken)
+            snapshot = self._base.run(steps.snapshot, given, rung.name, noise=True)
+            failure = self._now.run(steps.difference, given, snapshot)
         if not failure:
             return
-        if self._base.run(steps.difference, given, taken):
+        if self._base.run(steps.difference, given, snapshot):
             rung.repeatable = False
             self.notes.append(
                 f"{self._name}.{rung.name} differs from call to call on the base, "
@@ -155,45 +161,67 @@ class Survey:
             detail = _explanation(failure)
             rung.findings["changed"] = Row(self._name, rung.name, given.n, "changed", detail=detail)
 
-    def _compare_memory(self, rung: _Rung, given: Input, seconds: float) -> None:
-        if seconds * rung.tracing > _LONGEST_TRACE:
-            return
+    def _memory_increase(
+        self, rung: _SurveyedRung, given: GateInput, seconds: float
+    ) -> tuple[float, float] | None:
+        """The bytes on the base and now, if a call takes more now."""
+        if seconds * rung.tracing_slowdown > _LONGEST_TRACE:
+            return None
         before = after = math.inf
         for _ in range(2):  # a first call may fill a cache
             traces = [w.run(steps.footprint, given, rung.name) for w in (self._base, self._now)]
             (old, _), (new, traced) = traces
-            rung.tracing = max(1.0, traced / max(seconds, 1e-4))
+            rung.tracing_slowdown = max(1.0, traced / max(seconds, 1e-4))
             if old is None or new is None:
-                return
+                return None
             before, after = min(before, old), min(after, new)
-            if not is_hungrier(before, after, self._limit):
-                return
-        row = Row(self._name, rung.name, given.n, "more memory", before, after)
-        rung.findings["more memory"] = row
+            if not allocates_more(before, after, self._limit):
+                return self._untraced_increase(rung, given, old, new)
+        return before, after
 
-    def _conclude(self, rung: _Rung, outline: Outline) -> None:
+    def _untraced_increase(
+        self, rung: _SurveyedRung, given: GateInput, traced_before: int, traced_after: int
+    ) -> tuple[float, float] | None:
+        """What C code allocates shows only in the size of the process.
+
+        A reading can miss a brief peak, so the base's highest is held against the lowest of now.
+        """
+        before, after = traced_before, math.inf
+        for _ in range(_READINGS_OF_GROWTH):
+            after = min(after, self._now.run(steps.process_growth, given, rung.name, traced_after))
+            if after == traced_after:
+                return None
+            before = max(before, self._base.run(steps.process_growth, given, rung.name, 0))
+            if not grows_more(before, after, self._limit):
+                return None
+        return before, after
+
+    def _conclude(self, rung: _SurveyedRung, outline: Outline) -> None:
         on_base = rung.findings.pop("fails on the base", None)
         if on_base and "fails" not in rung.findings and (rung.stopped or not rung.cases):
             self.fail_on_base.add(rung.name)
             self.rows.append(on_base)
             return
         self.rows += rung.findings.values()
-        # Without SIZES, nobody has asked for the small ones, where a check of the input shows.
-        self.cases += rung.cases if outline.sizes else rung.cases[-1:]
-        if rung.cases:
-            self._look_for_a_cache(rung.cases)
-        elif not rung.findings:
-            why = "no size could be run: list some in SIZES that setup and MAX_SIZE allow"
-            self.rows.append(Row(self._name, rung.name, None, "fails", detail=why))
+        if not rung.cases:
+            if not rung.findings:
+                why = "no size could be run: list some in SIZES that setup and MAX_SIZE allow"
+                self.rows.append(Row(self._name, rung.name, None, "fails", detail=why))
+        elif None in (supplies := self._needed_supplies(rung.cases)):
+            why = "it was not timed: on one side or both, repeated calls return a stored answer"
+            self.rows.append(Row(self._name, rung.name, None, "remembers", detail=why))
+        else:
+            self.supply = strictest([self.supply, *supplies])
+            # Without SIZES only the largest is timed: in a small call, any added check would fail.
+            self.cases += rung.cases if outline.sizes else rung.cases[-1:]
 
-    def _look_for_a_cache(self, cases: list[GateCase]) -> None:
-        """A stored answer would hide the code behind it, or pass for a speed-up."""
+    def _needed_supplies(self, cases: list[TimedCase]) -> set[Supply | None]:
+        """A stored answer would hide the code behind it, or look like a speed-up."""
         case = [cases[0], *(c for c in cases if c.now.seconds < _LONGEST_PROBE)][-1]
-        kinds = {
+        return {
             worker.run(steps.needed_supply, case.given, case.rung, call)
             for worker, call in [(self._base, case.base), (self._now, case.now)]
         }
-        self.supply = strictest([self.supply, *kinds])
 
     def _failure(self, rung: str, n: int, failed: RungFailed, side: Side, who: str) -> Row:
         detail = side.readable(f"{who} {failed.summary}\n{failed.traceback}".rstrip())

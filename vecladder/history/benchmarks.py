@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from vecladder.errors import UsageError
-from vecladder.history.session import HIGHEST, VERSION, Workload, read_plan, session_folder
+from vecladder.history.session import HIGHEST, VERSION, Workload, read_suite, session_folder
 from vecladder.load.file import load_ladder
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Ladder
@@ -21,6 +21,7 @@ from vecladder.measure.bound_call import BoundCall
 from vecladder.measure.memory import peak_bytes
 from vecladder.project.imports import Version
 from vecladder.project.ladders import runnable_copies, setup_from
+from vecladder.project.remembering import REMEMBERS, remembers_results
 from vecladder.results.history import SAMPLES_A_PROCESS
 from vecladder.settings import Settings
 
@@ -28,23 +29,23 @@ _SETTINGS = {
     "number": 1,
     "rounds": 1,
     "warmup_time": 0.05,
-    "repeat": (1, SAMPLES_A_PROCESS, 0.2),  # in 0.2 s: a call that takes seconds is timed once
+    "repeat": (1, SAMPLES_A_PROCESS, 0.2),  # within 0.2 s, so a slow call is timed once
     "min_run_count": 1,
-    "timeout": 300,  # compiling counts
+    "timeout": 300,  # this includes compiling
 }
 
 
 def benchmark_classes() -> dict[str, type]:
     try:
-        plan = read_plan(session_folder())
+        suite = read_suite(session_folder())
     except UsageError as error:
-        sys.exit(str(error))  # asv would show it under a page of its own frames
-    if plan.uses_numba and "run_server" in sys.argv:
+        sys.exit(str(error))  # asv would bury an exception under its own traceback
+    if suite.uses_numba and "run_server" in sys.argv:
         _start_numba()
     members: dict[str, dict[str, Any]] = {}
-    for workload in plan.workloads:
+    for workload in suite.workloads:
         _, ladder, method = workload.name.split(".")
-        members.setdefault(ladder, {})[method] = staticmethod(_benchmark(workload, plan.working))
+        members.setdefault(ladder, {})[method] = staticmethod(_benchmark(workload, suite.working))
     return {ladder: type(ladder, (), _SETTINGS | found) for ladder, found in members.items()}
 
 
@@ -52,21 +53,21 @@ def _benchmark(workload: Workload, working: Version) -> Callable[[], Any]:
     is_time, rung, n = workload.measure == "time", workload.rung, workload.n
 
     @cache  # asv calls `setup` before every sample
-    def ready() -> BoundCall:
-        return _ready_call(workload, working)
+    def bound() -> BoundCall:
+        return _bind(workload, working)
 
     def timed() -> Any:
-        return ready()()
+        return bound()()
 
     def traced() -> float:
         """What the call allocates. asv's `peakmem_` would count the interpreter too."""
-        peak = peak_bytes(ready(), ())
+        peak = peak_bytes(bound(), ())
         return float("nan" if peak is None else peak)
 
     benchmark = timed if is_time else traced
     # asv reads its settings from these, and copies the others to benchmarks.json.
     vars(benchmark).update(
-        setup=lambda: ready().reset(),
+        setup=lambda: bound().reset(),
         version=workload.fingerprint,
         unit="seconds" if is_time else "bytes",
         pretty_name=f"{workload.label}: {rung}, {'time' if is_time else 'memory'} at n={n:,}",
@@ -78,26 +79,31 @@ def _benchmark(workload: Workload, working: Version) -> Callable[[], Any]:
     return benchmark
 
 
-def _ready_call(workload: Workload, working: Version) -> BoundCall:
-    """The commit's rung, bound to today's input. NotImplementedError is asv's n/a."""
+def _bind(workload: Workload, working: Version) -> BoundCall:
+    """The commit's rung, bound to today's input. asv shows a NotImplementedError as n/a."""
     ladder, n = _load(workload, working), workload.n
     name = [*ladder.rungs][-1] if workload.rung == HIGHEST else workload.rung
     if name not in ladder.rungs or n > ladder.max_size.get(name, n):
         raise NotImplementedError(f"this commit has no {name} for n={n}")
-    setup = setup_from(workload.arguments) if workload.arguments else ladder.setup
-    return BoundCall(ladder.rungs[name], Inputs(setup, n, 0))
+    if workload.arguments:
+        ladder.setup = setup_from(workload.arguments)
+    call = BoundCall(ladder.rungs[name], Inputs(ladder.setup, n, 0))
+    if remembers_results(ladder, name, n, call):
+        raise NotImplementedError(REMEMBERS)
+    return call
 
 
 def _load(workload: Workload, working: Version) -> Ladder:
+    """A ladder that fails to load is n/a in a commit from before it, and otherwise an error."""
     version = working  # under --python=same
     if VERSION in os.environ:
         version = pickle.loads(Path(os.environ[VERSION]).read_bytes())
-    files = runnable_copies(workload.file, workload.is_code, working, version)
-    is_new = all(file == workload.file for file, _ in files) and version != working
+    copies = runnable_copies(workload.file, workload.is_code, working, version)
+    is_new = all(file == workload.file for file, _ in copies) and version != working
     if is_new and workload.is_code:
         raise NotImplementedError(f"this commit has no {workload.file.name}")
-    files[0][1].activate()
-    for file, _ in files:
+    copies[0][1].activate()
+    for file, _ in copies:
         try:
             return load_ladder(file, Settings(params=workload.params), fewest_rungs=1)
         except UsageError as error:
@@ -106,7 +112,7 @@ def _load(workload: Workload, working: Version) -> Ladder:
 
 
 def _start_numba() -> None:
-    """Pay Numba's start once, in the process that asv forks for every benchmark.
+    """Start Numba once, in the process that asv forks for every benchmark.
 
     This starts no threads and imports no ladder: a kernel may keep to one thread after a fork.
     """

@@ -1,4 +1,4 @@
-"""The asv plugin: an environment that needs no download, and a machine that needs no interview."""
+"""The asv plugin. It runs commits with the installed packages, and describes the machine itself."""
 
 import atexit
 import os
@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import psutil
 from asv import util
 from asv.console import log
 from asv.environment import Environment, EnvironmentUnavailable
@@ -21,12 +22,16 @@ from asv.machine import Machine, MachineCollection
 from vecladder.errors import UsageError
 from vecladder.git import environment_without_hook
 from vecladder.history.session import PROJECT, SESSION, VERSION
+from vecladder.measure.machine import cpu_quota
+from vecladder.measure.threads import pool_sizes
 from vecladder.project.config import required_project
 from vecladder.project.imports import Version
 from vecladder.project.versions import commit_version, scratch_folder
+from vecladder.worker.process_tree import ProcessTree
+from vecladder.worker.protocol import OUTPUT_ENCODING
 
-COMMITS_AT_HAND = 10
-"""So many commits stay unpacked and compiled, for rounds that go back and forth between them."""
+UNPACKED_COMMITS = 10
+"""This many stay unpacked and compiled, for rounds that go back and forth between them."""
 
 
 def setup() -> None:
@@ -44,7 +49,10 @@ def setup() -> None:
 
 @contextmanager
 def session(project: Path) -> Iterator[Path]:
-    """asv runs git itself, `git checkout -f` among others, so a hook's variables must go."""
+    """Yields the folder that the processes of one asv command share.
+
+    asv runs git itself, `git checkout -f` among others, so a hook's variables are removed.
+    """
     with scratch_folder() as folder:
         before = dict(os.environ)
         _set_variables(environment_without_hook() | {SESSION: str(folder), PROJECT: str(project)})
@@ -60,8 +68,10 @@ def _set_variables(variables: dict[str, str]) -> None:
 
 
 def describe_machine(name: str | None = None) -> dict[str, str]:
-    """asv's description, named after the processor and free of what an update would change."""
+    """asv's description, named after the processor and without what an update would change."""
     found = Machine.get_defaults()
+    found["cpu"] = found["cpu"] or platform.processor()  # on Windows, asv finds none
+    found["num_cpu"] = str(cpu_quota() or found["num_cpu"])
     hardware = f"{found['cpu'] or found['arch']} {found['num_cpu']} cpus".lower()
     words = re.findall(r"[a-z0-9]+", re.sub(r"\(\w+\)|@ \S+|\d+-core|processor", "", hardware))
     return {**found, "machine": name or "-".join(words), "os": platform.system(), "ram": ""}
@@ -83,7 +93,7 @@ class SameInterpreter(Environment):
         super().__init__(conf, python, requirements, variables)
         self._versions: dict[str, Version] = {}
         self._commit: str | None = None
-        self._pinned = Path(self._path, "site-packages")  # by that name, not the project's
+        self._pinned = Path(self._path, "site-packages")  # that name marks it as a library's
         if sys.platform == "linux":  # macOS is not safe to fork, and Windows cannot
             conf.launch_method = conf.launch_method or "forkserver"
 
@@ -107,19 +117,31 @@ class SameInterpreter(Environment):
         self._commit = None
         version = self._versions.pop(commit_hash, None) or self._unpack(commit_hash)
         self._versions[commit_hash], self._commit = version, commit_hash
-        if len(self._versions) > COMMITS_AT_HAND:
+        if len(self._versions) > UNPACKED_COMMITS:
             oldest = self._versions.pop(next(iter(self._versions)))
             shutil.rmtree(oldest.scratch, ignore_errors=True)
 
     def run(self, args: list[str], **options: Any) -> Any:
         assert self._commit
         version = self._versions[self._commit]
-        variables = {**options.pop("env", os.environ), **version.environment()}
+        variables = {
+            **(pool_sizes(quota) if (quota := cpu_quota()) else {}),
+            **options.pop("env", os.environ),
+            **version.environment(),
+            "PYTHONIOENCODING": OUTPUT_ENCODING,
+        }
         variables[VERSION] = str(version.scratch / "version.pickle")
         # asv drops PYTHONPATH unless it finds it under this name.
         paths = [str(self._pinned), *filter(None, [variables.get("PYTHONPATH")])]
         variables["PYTHONPATH"] = variables["ASV_PYTHONPATH"] = os.pathsep.join(paths)
-        return util.check_output([sys.executable, *args], env=variables, **options)
+        # On Windows, asv notices Ctrl-C only between its dots, and leaves the process running.
+        options["dots"] = options.get("dots", True) or (lambda: None)
+        try:
+            return util.check_output([sys.executable, *args], env=variables, **options)
+        except KeyboardInterrupt:
+            for child in psutil.Process().children():
+                ProcessTree(child.pid).kill()
+            raise
 
     def _unpack(self, commit: str) -> Version:
         scratch = Path(tempfile.mkdtemp(dir=os.environ[SESSION]))

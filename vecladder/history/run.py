@@ -15,12 +15,13 @@ from vecladder.git import is_shallow, log, resolve, top_level
 from vecladder.history.commits import changes
 from vecladder.history.plugin import describe_machine, session
 from vecladder.history.record import Recorder
-from vecladder.history.session import HIGHEST, Workload, read_plan
+from vecladder.history.session import HIGHEST, Workload, read_suite
 from vecladder.load.targets import ladder_files, required_files
 from vecladder.measure.environment import new_results
 from vecladder.measure.threads import with_free_cores
 from vecladder.output.reports import ReportFolder
 from vecladder.project.config import Project, required_project
+from vecladder.project.remembering import REMEMBERS
 from vecladder.results.history import read_history
 from vecladder.results.model import History
 from vecladder.settings import Settings
@@ -44,9 +45,9 @@ def record_history(
         raise UsageError(f"{min(others)} is not among the ladders of [tool.vecladder]")
     _refuse_other_results(out)
     with ReportFolder(out) as folder, session(project.root) as scratch:
-        workloads = [each for each in read_plan(scratch).workloads if each.file in files]
+        workloads = [each for each in read_suite(scratch).workloads if each.file in files]
         latest = islice(changes(top, {each.file: each.is_code for each in workloads}), commits)
-        jobs = {commit: _names(workloads, changed) for commit, changed in latest}
+        jobs = {commit: _benchmark_names(workloads, changed) for commit, changed in latest}
         if not jobs:
             raise UsageError("no commit holds these ladders, or any code that they import")
         if len(jobs) < commits and is_shallow(top):
@@ -62,14 +63,18 @@ def record_history(
         unfinished = list(_record(project, out, description, jobs, deadline))
         results = new_results(Settings(), project.root)
         results.history = read_history(out, top)
-        steps = _steps(results.history, {each.label for each in workloads}, description["machine"])
+        steps = _describe_steps(
+            results.history, {each.label for each in workloads}, description["machine"]
+        )
         click.echo("\n".join([*steps, *unfinished]))
         if results.history.series:
             click.echo(f"Page: {folder.write_report([results])}")
+            if folder.earlier:
+                click.echo(f"The earlier page is now in {folder.earlier}")
     return 0 if results.history.series or minutes is not None else 2
 
 
-def _names(workloads: list[Workload], files: list[Path]) -> list[str]:
+def _benchmark_names(workloads: list[Workload], files: list[Path]) -> list[str]:
     """A ladder that is itself the code gains rungs over time, so its highest one is followed."""
     return [
         each.name
@@ -85,25 +90,29 @@ def _record(
     jobs: dict[str, list[str]],
     deadline: float,
 ) -> Iterator[str]:
-    """Yields a line on whatever is still missing."""
+    """Yields a line about each thing that could not be recorded."""
     try:
         recorder = Recorder(project, out, machine, click.echo)
         left = recorder.record(jobs, deadline)
     except (util.UserError, util.ProcessError) as error:
+        if isinstance(error.__context__, KeyboardInterrupt):  # asv turns it into an error
+            raise error.__context__ from None
         raise UsageError(f"asv could not run: {error}") from None
     causes = {
-        (commit, log.strip().rpartition("\n")[2] or "it did not finish"): None
-        for (commit, _), log in recorder.failures.items()
+        (commit, output.strip().rpartition("\n")[2] or "it did not finish"): None
+        for (commit, _), output in recorder.failures.items()
     }
     for commit, cause in causes:
         (subject,) = log(project.root, "%s", "-1", commit)
         yield f"Failed at {commit[:8]} {subject}: {cause}"
+    for name, commits in recorder.remembering.items():
+        yield f"{name} was not timed at {len(commits)} commit(s), where {REMEMBERS}"
     if left:
         yield f"Out of time, with {left} of the commits left: repeat the command to go on."
 
 
 def _refuse_other_results(out: Path) -> None:
-    """asv would replace the list of benchmarks that they are read by."""
+    """asv would replace their benchmarks.json, without which they cannot be read."""
     read_history(out)  # damaged files are named now
     if not (listing := out / "benchmarks.json").exists():
         return
@@ -116,7 +125,7 @@ def _refuse_other_results(out: Path) -> None:
         raise UsageError(f"{listing} was not written by vecladder: choose another --out")
 
 
-def _steps(history: History, labels: set[str], machine: str) -> list[str]:
+def _describe_steps(history: History, labels: set[str], machine: str) -> list[str]:
     lines = []
     for series in history.series:
         if series.kernel not in labels or series.machine.partition(", ")[0] != machine:
@@ -131,6 +140,6 @@ def _steps(history: History, labels: set[str], machine: str) -> list[str]:
                 commit, ratio = history.commits[at], max(after / before, before / after)
                 lines.append(
                     f"  {times(ratio)} {'slower' if after > before else 'faster'}, "
-                    f"{duration(before)} → {duration(after)}: {commit.hash[:8]} {commit.subject}"
+                    f"{duration(before)} to {duration(after)}: {commit.hash[:8]} {commit.subject}"
                 )
     return lines

@@ -12,9 +12,12 @@ from typing import Literal
 from vecladder.errors import UsageError
 from vecladder.project.imports import Version
 from vecladder.results.model import Parameter
+from vecladder.worker.protocol import OUTPUT_ENCODING
 
 SESSION, PROJECT, VERSION = "VECLADDER_SESSION", "VECLADDER_PROJECT", "VECLADDER_VERSION"
+"""The names of environment variables."""
 HIGHEST = "highest"
+"""Stands for the last rung that a commit's ladder has, whatever its name."""
 
 
 @dataclass(frozen=True)
@@ -34,32 +37,32 @@ class Workload:
     n: int
     fingerprint: str
     arguments: Path | None
-    """None where each commit has to run `setup` itself."""
+    """The pickled input. None where each commit has to run `setup` itself."""
 
 
 @dataclass(frozen=True)
-class Plan:
+class AsvSuite:
     working: Version
     workloads: list[Workload]
     uses_numba: bool
 
 
 @cache
-def read_plan(folder: Path) -> Plan:
-    """The first process that asks has it made, in another, where the working tree is imported."""
-    if not (folder / "plan.pickle").exists():
+def read_suite(folder: Path) -> AsvSuite:
+    """The first call has it made, by a process of its own that imports the working tree."""
+    if not (folder / "suite.pickle").exists():
         done = subprocess.run(
             [sys.executable, "-P", "-m", "vecladder.history.workloads"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            env=os.environ | {"PYTHONUTF8": "1"},
+            env=os.environ | {"PYTHONIOENCODING": OUTPUT_ENCODING},
         )
         if done.returncode:
             raise UsageError(done.stderr.strip() or "loading the ladders crashed the interpreter")
-    plan: Plan = pickle.loads((folder / "plan.pickle").read_bytes())
-    return plan
+    suite: AsvSuite = pickle.loads((folder / "suite.pickle").read_bytes())
+    return suite
 
 
 def session_folder() -> Path:

@@ -18,7 +18,7 @@ from typing import Any, Literal
 import numpy as np
 
 from vecladder.errors import UsageError, user_traceback
-from vecladder.history.session import HIGHEST, PROJECT, Plan, Workload, session_folder
+from vecladder.history.session import HIGHEST, PROJECT, AsvSuite, Workload, session_folder
 from vecladder.load.file import load_ladder
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Ladder
@@ -30,21 +30,21 @@ from vecladder.project.ladders import is_code_under_test, label, ladder_name, pi
 from vecladder.project.versions import working_version
 from vecladder.settings import Settings
 
-# Larger inputs would fill the disk, and time the memory bus more than the code.
+# Larger inputs would fill the disk, and measure the memory's speed more than the code's.
 LARGEST_INPUT = 16 * 2**20
 _UNDECLARED_SIZES = (10, 100, 1000)
 _TRACING_SLOWS_LOOPS = 10
 _LEVELS = 1024
 
 
-def save_plan(project: Project, folder: Path) -> None:
+def save_suite(project: Project, folder: Path) -> None:
     files = required_files(project)
     working = working_version(project, Path(tempfile.mkdtemp(dir=folder)))
-    codes = [is_code_under_test(file, project, working) for file in files]
+    is_codes = [is_code_under_test(file, project, working) for file in files]
     os.environ.update(working.environment())
     working.activate()
     workloads: list[Workload] = []
-    for file, is_code in zip(files, codes, strict=True):
+    for file, is_code in zip(files, is_codes, strict=True):
         loaded = load_ladder(file, fewest_rungs=1)
         loaded.name = ladder_name(file, files, project)
         for settings in combinations(loaded.grid, Settings()):
@@ -53,8 +53,8 @@ def save_plan(project: Project, folder: Path) -> None:
                 workloads += workloads_of(ladder, file, is_code, working)
             except Exception as error:
                 raise UsageError(f"setup failed in {file}:\n{user_traceback(error)}") from None
-    plan = Plan(working, workloads, "numba" in sys.modules)
-    (folder / "plan.pickle").write_bytes(pickle.dumps(plan))
+    suite = AsvSuite(working, workloads, "numba" in sys.modules)
+    (folder / "suite.pickle").write_bytes(pickle.dumps(suite))
 
 
 def workloads_of(ladder: Ladder, file: Path, is_code: bool, working: Version) -> Iterator[Workload]:
@@ -131,11 +131,11 @@ def _parts(value: Any) -> Iterator[bytes]:
     elif array.dtype.kind in "biu":
         yield array.astype("<i8").tobytes()
     else:
-        yield re.sub(r"0x[0-9a-fA-F]{6,}", "", repr(array.tolist())).encode()  # less addresses
+        yield re.sub(r"0x[0-9a-fA-F]{6,}", "", repr(array.tolist())).encode()  # no addresses
 
 
 def _coarse(array: np.ndarray) -> Iterator[bytes]:
-    """The range, and each value's place in it. Few levels mean few values on the edge of one."""
+    """The range, and each value's level in it. With few levels, few values lie between two."""
     finite = np.isfinite(array)
     yield finite.tobytes() + repr(array[~finite].tolist()).encode()
     if (values := array[finite].astype(np.float64)).size:
@@ -146,6 +146,6 @@ def _coarse(array: np.ndarray) -> Iterator[bytes]:
 
 if __name__ == "__main__":
     try:
-        save_plan(required_project(Path(os.environ[PROJECT])), session_folder())
+        save_suite(required_project(Path(os.environ[PROJECT])), session_folder())
     except UsageError as error:
         sys.exit(str(error))

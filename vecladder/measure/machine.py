@@ -14,8 +14,16 @@ def own_cores() -> set[int]:
 
 
 def usable_cores() -> int:
-    """A quota is rounded down: threads that overrun it are all paused."""
-    return max(1, int(min(len(own_cores()), _container_limits()[0])))
+    return cpu_quota() or len(own_cores())
+
+
+def cpu_quota() -> int | None:
+    """The cores that a container allows, if they are fewer than this process may run on.
+
+    It is rounded down, because threads that overrun a quota are all paused.
+    """
+    quota = _container_limits()[0]
+    return max(1, int(quota)) if quota < len(own_cores()) else None
 
 
 def usable_memory() -> int:

@@ -64,9 +64,7 @@ def commit_version(project: Project, commit: str, scratch: Path) -> Version:
     top, tree = top_level(project.root), scratch / "tree"
     _export(top, commit, tree, scratch / "index")
     root = tree / project.root.relative_to(top)
-    files = [
-        Path(at[len(str(root)) + 1 :], name) for at, _, names in os.walk(root) for name in names
-    ]
+    files = [file.relative_to(root) for file in root.rglob("*") if file.is_file()]
     roots, generated = _roots(project, root, files), _generated_files(project.root)
     if _is_compiled(files, generated) and _can_be_built(root):
         roots.insert(0, _build(root, scratch, f"commit {commit[:8]}"))

@@ -9,8 +9,8 @@ from vecladder.project.config import find_project
 def pytest_configure(config: pytest.Config) -> None:
     try:
         if project := find_project(config.rootpath):
-            from vecladder.pytest_plugin.collect import Ladders
+            from vecladder.pytest_plugin.collect import LadderPlugin
 
-            config.pluginmanager.register(Ladders(project, config))
+            config.pluginmanager.register(LadderPlugin(project, config))
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None

@@ -10,18 +10,18 @@ _LONGEST_CALL = 20.0
 
 @dataclass(frozen=True)
 class BenchmarkCase:
-    kernel: str
+    ladder: str
     rung: str
     n: int
-    place: float = 0.0
-    """Of n among the ladder's sizes, from 0 to 1."""
+    size_rank: float = 0.0
+    """Where n lies among the ladder's sizes: 0 for the smallest, 1 for the largest."""
 
     def __str__(self) -> str:
-        return f"{self.kernel}-{self.n}-{self.rung}"
+        return f"{self.ladder}-{self.n}-{self.rung}"
 
 
-class Budget:
-    """The clock runs through everything: compiling and building inputs are paid for too."""
+class CaseBudget:
+    """All elapsed time counts, including that for compiling and for building inputs."""
 
     def __init__(
         self, seconds: float, count: int, clock: Callable[[], float] = time.monotonic
@@ -44,8 +44,8 @@ class Budget:
 
     def expected(self, case: BenchmarkCase) -> float:
         """A guess at one call, in proportion to the same rung's last size; 0 for its first."""
-        n, seconds = self._latest.get((case.kernel, case.rung), (1, 0.0))
+        n, seconds = self._latest.get((case.ladder, case.rung), (1, 0.0))
         return seconds * case.n / n
 
-    def note(self, case: BenchmarkCase, seconds: float) -> None:
-        self._latest[case.kernel, case.rung] = case.n, seconds
+    def record(self, case: BenchmarkCase, seconds: float) -> None:
+        self._latest[case.ladder, case.rung] = case.n, seconds

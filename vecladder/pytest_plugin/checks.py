@@ -24,12 +24,12 @@ def check_in_full(file: Path, pythonpath: list[Path]) -> list[LadderResult]:
     paths = [*map(str, pythonpath), os.environ.get("PYTHONPATH", "")]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", os.pathsep.join(filter(None, paths)))
-        run_suite([file], settings, results, _Unheard())
+        run_suite([file], settings, results, _SilentListener())
     return results.ladders
 
 
 def check_briefly(file: Path, ladder: Ladder) -> LadderResult:
-    """Before timing, and in the process that will time it: nothing is compiled twice."""
+    """A quick check before timing. It runs in this process, so that nothing is compiled twice."""
     from vecladder.plan.check_and_time import check_and_time
     from vecladder.plan.repeat import repeat_command
     from vecladder.settings import INPUT_KINDS
@@ -62,6 +62,6 @@ def warn_of_differences(rung: RungResult, file: Path) -> None:
         warnings.warn_explicit(f"{rung.name} " + "\n".join(lines), DiffersWarning, str(file), 1)
 
 
-class _Unheard:
+class _SilentListener:
     def step(self, ladder: str, step: str) -> None: ...
     def finished(self, ladder: LadderResult) -> None: ...

@@ -11,10 +11,11 @@ from vecladder.errors import UsageError
 from vecladder.load.file import load_ladder
 from vecladder.load.ladder import Ladder
 from vecladder.load.targets import required_files
+from vecladder.measure.threads import limited_threads
 from vecladder.plan.grid import combinations
 from vecladder.project.config import Project
 from vecladder.project.ladders import label, ladder_name
-from vecladder.pytest_plugin.budget import BenchmarkCase, Budget
+from vecladder.pytest_plugin.budget import BenchmarkCase, CaseBudget
 from vecladder.pytest_plugin.checks import (
     check_briefly,
     check_in_full,
@@ -25,15 +26,17 @@ from vecladder.pytest_plugin.timing import cases, time_case
 from vecladder.results.model import LadderResult
 from vecladder.settings import Settings
 
-SECONDS = 250  # of five minutes, with room for collecting and for a last compilation
+_SECONDS = 250  # with collecting and a last compilation, that stays under five minutes
 _CASE = pytest.StashKey[BenchmarkCase]()
 
 
-class Ladders:
+class LadderPlugin:
+    """The hooks. They are registered only in a project that lists ladders."""
+
     def __init__(self, project: Project, config: pytest.Config) -> None:
         self.project, self.files = project, required_files(project)
         self.timing = bool(config.getoption("benchmark_only", False))
-        self.budget = Budget(SECONDS, 0)
+        self.budget = CaseBudget(_SECONDS, 0)
         config.addinivalue_line("markers", "vecladder: made from a ladder of [tool.vecladder]")
         # With no path on the command line, the ladders join whatever `testpaths` lists.
         if config.args_source != pytest.Config.ArgsSource.ARGS:
@@ -55,28 +58,30 @@ class Ladders:
         # pytest takes any file that is named on the command line for a module of tests.
         if not any(map(file_path.match, parent.config.getini("python_files"))):
             found = [node for node in found if type(node) is not pytest.Module]
-        return [*found, LadderFile.from_parent(parent, path=file_path, ladders=self)]
+        return [*found, LadderFile.from_parent(parent, path=file_path, plugin=self)]
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """Every ladder's small sizes come first, so that a lack of time costs only large ones."""
-        items.sort(key=lambda item: item.stash[_CASE].place if _CASE in item.stash else -1)
+        items.sort(key=lambda item: item.stash[_CASE].size_rank if _CASE in item.stash else -1)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self.budget = Budget(SECONDS, sum(_CASE in item.stash for item in session.items))
+        self.budget = CaseBudget(_SECONDS, sum(_CASE in item.stash for item in session.items))
         if isinstance(report := session.config.getoption("benchmark_json", None), Path):
-            report.parent.mkdir(parents=True, exist_ok=True)  # or the finished run is lost
+            report.parent.mkdir(
+                parents=True, exist_ok=True
+            )  # pytest-benchmark would fail at the end
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.budget.left_out:
-            terminalreporter.section(f"left out to finish in {SECONDS} s")
+            terminalreporter.section(f"left out to finish in {_SECONDS} s")
             terminalreporter.line(" ".join(map(str, self.budget.left_out)))
             terminalreporter.line("Choose fewer cases with -k to time these.")
 
 
 class LadderFile(pytest.File):
-    def __init__(self, *, ladders: Ladders, **options: Any) -> None:
+    def __init__(self, *, plugin: LadderPlugin, **options: Any) -> None:
         super().__init__(**options)
-        self._ladders = ladders
+        self._plugin = plugin
         self.add_marker("vecladder")
 
     def collect(self) -> Iterator[pytest.Item]:
@@ -86,22 +91,25 @@ class LadderFile(pytest.File):
             grid = combinations(loaded.grid, Settings())
         except UsageError as error:
             raise self.CollectError(str(error)) from None
-        loaded.name = ladder_name(file, self._ladders.files, self._ladders.project)
+        loaded.name = ladder_name(file, self._plugin.files, self._plugin.project)
         for ladder in (loaded.with_params(settings.params) for settings in grid):
-            if self._ladders.timing:
-                checked = cache(partial(check_briefly, self._as_typed, ladder))
+            if self._plugin.timing:
+                checked = cache(partial(check_briefly, self._short_path, ladder))
                 yield from (self._timing(ladder, case, checked) for case in cases(ladder))
             else:
                 for rung in ladder.rungs:
                     test = partial(self._test_agreement, ladder, rung)
-                    yield Agreement.from_parent(self, name=label(rung, ladder.params), test=test)
+                    yield AgreementTest.from_parent(
+                        self, name=label(rung, ladder.params), test=test
+                    )
 
     def _timing(
         self, ladder: Ladder, case: BenchmarkCase, checked: Callable[[], LadderResult]
     ) -> pytest.Item:
         def test_rung(benchmark: Any) -> None:
             require_agreement(checked(), case.rung)  # a wrong result has no speed
-            time_case(benchmark, ladder, case, self._ladders.budget)
+            with limited_threads(None):  # a container's quota, which the libraries do not see
+                time_case(benchmark, ladder, case, self._plugin.budget)
 
         item = pytest.Function.from_parent(self, name=str(case), callobj=test_rung)
         item.stash[_CASE] = case
@@ -113,15 +121,16 @@ class LadderFile(pytest.File):
 
     @cached_property
     def _checked(self) -> list[LadderResult]:
-        return check_in_full(self._as_typed, self.config.getini("pythonpath"))
+        return check_in_full(self._short_path, self.config.getini("pythonpath"))
 
     @property
-    def _as_typed(self) -> Path:
+    def _short_path(self) -> Path:
+        """For the command that a failure suggests."""
         here = Path.cwd()
         return self.path.relative_to(here) if self.path.is_relative_to(here) else self.path
 
 
-class Agreement(pytest.Item):
+class AgreementTest(pytest.Item):
     def __init__(self, *, test: Callable[[], None], **options: Any) -> None:
         super().__init__(**options)
         self._test = test

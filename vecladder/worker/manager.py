@@ -15,6 +15,7 @@ from vecladder.units import duration, memory
 from vecladder.worker.numba_cache import cache_folder
 from vecladder.worker.process import WorkerProcess
 from vecladder.worker.protocol import (
+    OUTPUT_ENCODING,
     Done,
     Failed,
     Load,
@@ -98,7 +99,7 @@ class Worker:
         self._most_threads = max(self._most_threads, threads)
         environment = thread_environment(threads) | {
             "NUMBA_NUM_THREADS": str(self._most_threads),  # the worker leaves the others idle
-            "PYTHONIOENCODING": "utf-8:backslashreplace",
+            "PYTHONIOENCODING": OUTPUT_ENCODING,
         }
         self._process, self._polls = WorkerProcess(environment | self._environment), 0
         self._alive, self._loading = True, self._source is not None

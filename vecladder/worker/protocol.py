@@ -20,6 +20,8 @@ Source = Path | Callable[[Settings], "Ladder"]
 
 GREETING = b"vecladder worker\n"
 """A worker sends this first. Anything before it was printed while Python started."""
+OUTPUT_ENCODING = "utf-8:backslashreplace"
+"""For PYTHONIOENCODING, so that the user's code can print any character on any system."""
 HEARTBEAT_FILE, CRASH_FILE = "heartbeat", "crash"
 """In the folder that the manager makes for each worker."""
 

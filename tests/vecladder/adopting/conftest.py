@@ -24,6 +24,22 @@ def double(x):
     time.sleep({seconds})
     return {result}
 """
+CACHED = """\
+import functools
+import time
+
+import numpy as np
+
+
+@functools.cache
+def _double(content):
+    time.sleep(0.03)
+    return 2 * np.frombuffer(content)
+
+
+def double(x):
+    return _double(x.tobytes()).copy()
+"""
 LADDER = """\
 import numpy as np
 

@@ -22,7 +22,7 @@ def setup(n, rng):
 
 
 def loop(x):
-    return x + 1
+    return x.astype("int64")
 
 
 @numba.njit(cache=True)

@@ -4,7 +4,7 @@ import pytest
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Rung
 from vecladder.measure.bound_call import BoundCall
-from vecladder.pytest_plugin.budget import BenchmarkCase, Budget
+from vecladder.pytest_plugin.budget import BenchmarkCase, CaseBudget
 
 
 @pytest.mark.parametrize(("kernels", "complete"), [(1, True), (20, True), (2000, False)])
@@ -13,7 +13,7 @@ def test_any_number_of_kernels_ends_on_time(kernels, complete):
     waiting = [
         BenchmarkCase(f"k{number}", "loops", n) for number in range(kernels) for n in (1, 2, 3)
     ]
-    budget = Budget(250, len(waiting), lambda: now)
+    budget = CaseBudget(250, len(waiting), lambda: now)
     for case in waiting:
         if (share := budget.claim(case)) is not None:
             now += compiling + share
@@ -22,8 +22,8 @@ def test_any_number_of_kernels_ends_on_time(kernels, complete):
 
 
 def test_a_call_that_would_not_fit_is_left_out():
-    budget = Budget(10, 2, lambda: 0.0)
-    budget.note(BenchmarkCase("a", "loops", 10), 2.0)
+    budget = CaseBudget(10, 2, lambda: 0.0)
+    budget.record(BenchmarkCase("a", "loops", 10), 2.0)
     assert budget.claim(BenchmarkCase("a", "loops", 40))
     assert budget.claim(BenchmarkCase("a", "loops", 100)) is None
 

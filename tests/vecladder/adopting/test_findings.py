@@ -4,12 +4,12 @@ import random
 import pytest
 from markdown_it import MarkdownIt
 
-from vecladder.gate.findings import BROKEN, GateResult, Pairs, Row
+from vecladder.gate.findings import BROKEN, INCONCLUSIVE, REGRESSION, GateResult, PairedTimes, Row
 from vecladder.gate.markdown import as_markdown
 
 
 def decide(slowdown, luck, rng):
-    pairs = Pairs(limit=1.1)
+    pairs = PairedTimes(limit=1.1)
     while (finding := pairs.finding()) is None:
         base, now = luck(rng), slowdown * luck(rng)
         pairs.add(*([side * rng.lognormvariate(0, 0.05) for _ in range(8)] for side in (base, now)))
@@ -31,8 +31,28 @@ def test_the_luck_of_a_process_neither_fakes_nor_hides_a_slowdown(luck):
     assert sum(decide(1.2, luck, rng) == "slower" for _ in range(300)) >= 285
 
 
+def very_noisy(rng):
+    return rng.lognormvariate(0, 0.4)
+
+
+def test_a_time_that_is_too_noisy_to_judge_does_not_pass():
+    rng = random.Random(0)
+    findings = [decide(1.3, very_noisy, rng) for _ in range(100)]
+    assert "too noisy" in findings
+    assert sum(finding not in ("too noisy", "slower") for finding in findings) <= 8
+    rows = [Row("toy", "a", finding="too noisy")]
+    assert GateResult("main", rows).status == INCONCLUSIVE
+    assert GateResult("main", [*rows, Row("toy", "b", finding="slower")]).status == REGRESSION
+
+
+def test_a_steady_time_near_the_limit_is_not_called_noisy():
+    rng = random.Random(0)
+    findings = {decide(1.09, steady, rng) for _ in range(50)}
+    assert "near the limit" in findings and "too noisy" not in findings
+
+
 def test_the_printed_ratio_is_that_of_the_printed_times():
-    pairs = Pairs(limit=1.1)
+    pairs = PairedTimes(limit=1.1)
     for base, now in [(1, 2), (3, 7), (2, 3)]:
         pairs.add([base, base], [now, now])
     row = pairs.row("a", "b", 1)

@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from tests.vecladder.adopting.conftest import CACHED
+
 # Wide, so that a busy machine cannot fail an unchanged rung.
 WIDE = ("--max-slowdown", 4, "--threads", 1)
 SETUPTOOLS = '[build-system]\nrequires = ["setuptools"]\nbuild-backend = "setuptools.build_meta"\n'
@@ -68,6 +70,31 @@ def test_results_and_memory_are_compared_and_nothing_is_written(project):
     assert "double.fast (changed)" in last and "double.fast (more memory)" in last
     assert "the base gives" in output and "double.loop (" not in last
     assert project.state() == state
+
+
+def test_memory_that_python_does_not_trace_is_seen_and_a_stored_answer_is_not_timed(project):
+    project.edit("ladders/double.py", "rng.random(n)", "np.arange(float(n))")
+    project.write(
+        "toy/core.py",
+        """
+        import mmap, time
+
+        def double(x):
+            with mmap.mmap(-1, 5_000_000) as block:
+                for start in range(0, len(block), 4096):
+                    block[start] = 1
+                time.sleep(0.003)
+            return 2 * x
+        """,
+    )
+    project.commit()
+    project.edit("toy/core.py", "5_000_000", "40_000_000")
+    assert "double.fast (more memory)" in gate(project)[1]
+
+    project.write("toy/core.py", CACHED)
+    status, last, output = gate(project)
+    assert (status, last) == (0, "PASS: no regression in 2 rung(s); 1 not timed")
+    assert "faster" not in output
 
 
 @pytest.mark.parametrize("install", ["none", "path file", "finder", "copy", "copy of python/"])

@@ -1,5 +1,6 @@
 import json
 
+from tests.vecladder.adopting.conftest import CACHED
 from vecladder.history.commits import changes
 from vecladder.results.history import PROCESSES, SAMPLES_A_PROCESS, read_history
 
@@ -62,6 +63,16 @@ def test_history_is_recorded_once_and_names_steps_and_failures(project, tmp_path
     assert "with 1 of the commits left" in project.run(*command, 3, "--minutes", 0)[1]
     project.edit("ladders/double.py", "random(n)", "random(2 * n)")  # a new series
     assert "with 3 of the commits left" in project.run(*command, 3, "--minutes", 0)[1]
+
+
+def test_a_commit_that_adds_a_cache_is_no_speed_up(project, tmp_path):
+    project.edit("ladders/double.py", '"loop", "fast"', '"fast"')
+    project.edit("ladders/double.py", "__all__", 'print("θ")\n__all__')
+    project.write("toy/core.py", CACHED)
+    project.commit()
+    status, output = project.run("vecladder", "history", "--out", tmp_path / "out", "--commits", 1)
+    assert "was not timed at 1 commit(s), where it remembers" in output
+    assert status == 2 and not read_history(tmp_path / "out").series
 
 
 def test_what_cannot_be_recorded_is_refused(project):

@@ -1,5 +1,7 @@
 import json
 
+from tests.vecladder.adopting.conftest import CACHED
+
 GRID = """
 import numpy as np
 
@@ -75,6 +77,12 @@ def test_a_rung_that_remembers_its_answers_is_not_timed(repository):
         """,
     )
     status, output = repository.run("pytest", "--benchmark-only", "-rs")
+    assert status == 0 and "1 passed" in output and "it remembers its answers" in output, output
+
+
+def test_nor_is_a_slow_rung_whose_cache_is_in_the_package(project):
+    project.write("toy/core.py", CACHED)
+    status, output = project.run("pytest", "--benchmark-only", "-rs")
     assert status == 0 and "1 passed" in output and "it remembers its answers" in output, output
 
 

@@ -1,17 +1,15 @@
 """A rung that misbehaves is that rung's failure, and the others still finish."""
 
 import os
-import signal
 import subprocess
 import sys
-import time
 from contextlib import closing
 
-import psutil
 import pytest
 
 from tests.command_line import COMMAND, FAST, HEADER, LOOP, check, csv_rows, vecladder, write_ladder
 from tests.vecladder.worker import steps
+from tests.vecladder.worker.interrupting import HANG, all_ended, press_ctrl_c, run_until_it_hangs
 from vecladder.errors import RungFailed
 from vecladder.results.store import read_results
 from vecladder.settings import Settings
@@ -111,18 +109,6 @@ def test_a_file_that_hangs_on_import_cannot_be_run(tmp_path):
     assert status == 2 and "while loading" in ladder["problem"]
 
 
-def gone(pid):
-    deadline = time.monotonic() + 10
-    while time.monotonic() < deadline:
-        try:
-            if psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
-                return True
-        except psutil.NoSuchProcess:
-            return True
-        time.sleep(0.02)
-    return False
-
-
 def test_what_a_rung_started_before_it_crashed_is_ended(tmp_path):
     strays = """
         import os, subprocess, sys
@@ -135,7 +121,7 @@ def test_what_a_rung_started_before_it_crashed_is_ended(tmp_path):
     file = write_ladder(tmp_path, HEADER, LOOP, strays)
     with closing(Worker(file, Settings())) as worker, pytest.raises(RungFailed, match="status 1"):
         worker.run(steps.call, "strays")
-    assert gone(int((tmp_path / "mine.py.pid").read_text()))
+    assert all_ended(tmp_path / "mine.py.pid")
 
 
 def test_one_step_can_have_a_shorter_timeout_and_the_worker_goes_on(tmp_path):
@@ -161,37 +147,17 @@ def test_printing_and_reading_do_not_reach_the_manager(tmp_path):
         assert worker.run(steps.call, "talks") == ""
 
 
-def hear_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
-# Windows can send another process no signal but the last.
-ENDINGS = ["kill"] if os.name == "nt" else ["interrupt", "terminate", "kill"]
-
-
-@pytest.mark.parametrize("ending", ENDINGS)
-def test_an_interrupted_run_keeps_what_was_finished_and_leaves_no_process(tmp_path, ending):
-    waits = f"""
-        import os, pathlib, subprocess, sys, time
-        def waits(x):
-            child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
-            pathlib.Path({str(tmp_path / "part")!r}).write_text(f"{{os.getpid()}} {{child.pid}}")
-            os.rename({str(tmp_path / "part")!r}, {str(tmp_path / "pids")!r})
-            time.sleep(60)
-    """
+@pytest.mark.parametrize("end", [press_ctrl_c, subprocess.Popen.terminate, subprocess.Popen.kill])
+def test_an_interrupted_run_keeps_what_was_finished_and_leaves_no_process(tmp_path, end):
     write_ladder(tmp_path, HEADER, LOOP, FAST, name="a.py")
-    write_ladder(tmp_path, HEADER, LOOP, waits, name="b.py")
-    with subprocess.Popen(
-        [*COMMAND, "run", ".", "--quick", "--sizes", "5", "--out", "out"],
-        cwd=tmp_path,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        preexec_fn=hear_ctrl_c if ending == "interrupt" else None,
-    ) as run:
-        while not (tmp_path / "pids").exists() and run.poll() is None:
-            time.sleep(0.02)
-        run.send_signal(signal.SIGINT) if ending == "interrupt" else getattr(run, ending)()
+    write_ladder(
+        tmp_path, HEADER, LOOP, HANG.format(name="waits", folder=str(tmp_path)), name="b.py"
+    )
+    command = [*COMMAND, "run", ".", "--quick", "--sizes", "5", "--out", "out"]
+    with run_until_it_hangs(command, tmp_path, cwd=tmp_path) as run:
+        end(run)
         assert b"Traceback" not in run.communicate()[1]
+    assert run.returncode == 130 or end is not press_ctrl_c
     results = read_results(tmp_path / "out/results.json")
     assert not results.complete and results.ladders[0].rungs[1].points
-    assert all(gone(int(pid)) for pid in (tmp_path / "pids").read_text().split())
+    assert all_ended(tmp_path / "pids")
