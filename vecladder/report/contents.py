@@ -153,7 +153,7 @@ class Contents:
                 f"{counted(len(self.with_ladders), 'ladder')}, {rungs}{runs}: {found.text}"
             )
         if with_peers := sum(bool(kernel.matches) for kernel in self.kernels):
-            parts.append(f"{counted(with_peers, 'kernel')} against peers")
+            parts.append(f"{counted(with_peers, 'ladder')} against peers")
         if not parts and (commits := sum(len(history.commits) for history in self.histories)):
             parts.append(f"the history of {counted(commits, 'commit')}")
         return "; ".join(parts) or "No ladder was run"

@@ -72,8 +72,16 @@ MEMORY = Quantity(
 )
 _MOST_CHARTED = 32
 """Later combinations have their tables alone, which keeps the page small."""
-_STAR = {"marker": "*", "ms": 12, "mec": INK, "mew": 0.6, "ls": "none"}
-_BAND = {"color": FAINT, "lw": 7, "marker": "o", "ms": 7, "solid_capstyle": "butt", "zorder": 1.8}
+_STAR: Style = {"marker": "*", "ms": 12, "mec": INK, "mew": 0.6, "ls": "none"}
+_RING: Style = {"marker": "o", "ms": 11, "mfc": "none", "color": INK, "ls": "none"}
+_BAND: Style = {
+    "color": FAINT,
+    "lw": 7,
+    "marker": "o",
+    "ms": 7,
+    "solid_capstyle": "butt",
+    "zorder": 1.8,
+}
 
 
 @dataclass(frozen=True)
@@ -145,12 +153,11 @@ class ReportCharts:
             values = {number: Estimate(seconds) for number, seconds in line.seconds.items()}
             curves.append(Curve(line.label, style, values, line.texts()))
         if rings := [(at, each.after) for at, steps in timeline.steps.items() for each in steps]:
-            ring = {"marker": "o", "ms": 11, "mfc": "none", "color": INK, "ls": "none"}
-            curves.append(Curve("clear change", ring))
+            curves.append(Curve("clear change", _RING))  # for the legend
         ylabel = TIME.title + timeline.size
         with _plotted(curves, "commit, oldest first", ylabel, duration, height=2.6) as axes:
             if rings:
-                axes.plot(*zip(*rings, strict=True), **ring)
+                axes.plot(*zip(*rings, strict=True), **_RING)
             axes.set_xlim(0.5, count + 0.5)
             axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
         caption = (
@@ -246,7 +253,7 @@ def _draw(axes: Axes, curve: Curve, shift: float) -> Line2D:
         axes.vlines(x, lows, highs, color=color, alpha=0.3, linewidth=8)
     elif lows != highs:
         axes.fill([*x, *x[::-1]], [*lows, *highs[::-1]], color=color, alpha=0.2, lw=0)
-    style = {"ms": 6 if len(x) == 1 else None} | curve.style
+    style: Style = {"ms": 6 if len(x) == 1 else None} | curve.style
     (line,) = axes.plot(x, [estimate.value for estimate in curve.values.values()], **style)
     if curve.hollow:
         x, y = [n * shift for n in curve.hollow], [curve.values[n].value for n in curve.hollow]

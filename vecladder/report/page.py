@@ -10,7 +10,7 @@ from vecladder import units
 
 _PACKAGE = Path(__file__).parents[1]
 # In letters. A table takes the first that holds it, and where it has less room, stacks its cells.
-_TABLE_WIDTHS = (28, 36, 42, 48, 54, 60, 70, 82, 100, 120, 140, 100_000)
+_TABLE_WIDTHS = (28, 36, 42, 48, 54, 60, 70, 82, 90, 100, 110, 120, 140, 100_000)
 
 
 def render(template_name: str, **context: Any) -> str:

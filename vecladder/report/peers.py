@@ -13,20 +13,20 @@ _OVER_THE_LIMIT = "our time ÷ data transfer"
 
 def closest_peers(contents: Contents) -> PrintedTable:
     records = [
-        {"kernel": kernel.name, "input": _input(contents, run, match)}
-        | _against(match, _closest(match), "closest peer")
+        {"ladder": kernel.name, "input": _input(contents, run, match)}
+        | _against(match, _closest(match), "fastest peer")
         | {_OVER_THE_LIMIT: times(match.over_memory_limit) if match.over_memory_limit else ""}
         for kernel in contents.kernels
         for run, match in kernel.matches
         if not match.sweep
     ]
     caption = (
-        "Each kernel's top rung (hand-tuned) and the fastest of its peers, on the same input and "
+        "Each ladder's top rung (hand-tuned) and the fastest of its peers, on the same input and "
         "threads, every result checked first. The speed-up is the peer's time over ours. Data "
         "transfer is the time to just read the input and write the output, so near 1× memory "
         "bandwidth is the limit."
     )
-    return table_of(records, caption, words=("input", "closest peer", "remarks"))
+    return table_of(records, caption, words=("input", "fastest peer", "remarks"))
 
 
 def peer_tables(contents: Contents, kernel: Kernel) -> Iterator[tuple[str, PrintedTable]]:
