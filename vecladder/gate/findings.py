@@ -9,7 +9,7 @@ from vecladder.results.model import Estimate
 
 PASS, REGRESSION, BROKEN, INCONCLUSIVE = range(4)
 Finding = Literal[
-    "", "faster", "near the limit", "remembers", "new",
+    "", "faster", "unclear", "remembers", "new",
     "slower", "more memory", "changed", "gone", "fails", "too noisy",
 ]  # fmt: skip
 STATUS: dict[Finding, int] = {
@@ -19,7 +19,7 @@ STATUS: dict[Finding, int] = {
 }
 """The findings that do not pass, the gravest first."""
 
-_PAIRS_TO_PASS, _PAIRS_TO_FAIL, _PAIRS_NEAR_THE_LIMIT, _MOST_PAIRS = 3, 5, 15, 30
+_PAIRS_TO_PASS, _PAIRS_TO_FAIL, _MOST_PAIRS, _MOST_PAIRS_IF_NOISY = 3, 5, 15, 30
 _NEGLIGIBLE_BYTES = 64_000
 _NEGLIGIBLE_GROWTH, _LEAST_GROWTH_RATIO = 8_000_000, 1.5
 
@@ -98,13 +98,12 @@ class PairedTimes:
             return "faster" if ratio.high < 1 / self.limit else ""
         if pairs >= _PAIRS_TO_FAIL and ratio.low > self.limit:
             return "slower"
-        if pairs < _PAIRS_NEAR_THE_LIMIT:
+        is_noisy = ratio.high >= twice_limit
+        if pairs < (_MOST_PAIRS_IF_NOISY if is_noisy else _MOST_PAIRS):
             return None
         if ratio.value > self.limit and ratio.low > half_limit:
             return "slower"
-        if ratio.high < twice_limit:
-            return "near the limit"
-        return "too noisy" if pairs >= _MOST_PAIRS else None
+        return "too noisy" if is_noisy else "unclear"
 
     def row(self, ladder: str, rung: str, n: int) -> Row:
         before, ratio = typical_time([self.before]).value, self.ratio

@@ -8,7 +8,7 @@ from vecladder.units import duration, memory, three_digits, times
 _WORDS = ("PASS", "REGRESSION", "BROKEN", "INCONCLUSIVE")
 HEADINGS = ("rung", "n", "base", "now", "now ÷ base (95%)", "")
 _NAMES_IN_A_LINE = 5
-_REMARKS = {"near the limit": "near the limit", "remembers": "not timed"}
+_REMARKS = {"unclear": "may be just over the limit", "remembers": "not timed"}
 
 
 def as_text(result: GateResult) -> str:

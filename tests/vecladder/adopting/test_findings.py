@@ -48,7 +48,7 @@ def test_a_time_that_is_too_noisy_to_judge_does_not_pass():
 def test_a_steady_time_near_the_limit_is_not_called_noisy():
     rng = random.Random(0)
     findings = {decide(1.09, steady, rng) for _ in range(50)}
-    assert "near the limit" in findings and "too noisy" not in findings
+    assert "unclear" in findings and "too noisy" not in findings
 
 
 def test_the_printed_ratio_is_that_of_the_printed_times():
