@@ -1,8 +1,8 @@
 """The step from Python into a compiled function: arrays become pointers, and parts get threads.
 
 The threads are Numba's own, started through `numba_parallel_for`, the C function behind `prange`.
-Numba does not document it, so the tests run it under each threading layer. `parallel=True` would
-compile the whole function twice more, and takes several times as long to start a call.
+Numba does not document it, so the tests run it under each threading layer that is installed.
+`parallel=True` would compile the whole function twice more, and is slower to start.
 """
 
 from collections.abc import Callable

@@ -8,6 +8,7 @@ import ctypes
 import faulthandler
 import itertools
 import mmap
+import sys
 from importlib import import_module
 from unittest.mock import patch
 
@@ -16,8 +17,14 @@ from numpy.testing import assert_allclose
 
 from impls._compiled.vectors import LANES
 
-_protect = ctypes.CDLL(None).mprotect
-_protect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+
+def forbid_page(address):
+    page = ctypes.c_void_p(address), ctypes.c_size_t(mmap.PAGESIZE)
+    if sys.platform == "win32":
+        no_access, before = 1, ctypes.c_ulong()
+        assert ctypes.windll.kernel32.VirtualProtect(*page, no_access, ctypes.byref(before))
+    else:
+        assert ctypes.CDLL(None).mprotect(*page, 0) == 0
 
 
 def guarded(shape, dtype, at_the_end):
@@ -27,7 +34,7 @@ def guarded(shape, dtype, at_the_end):
     memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
     memory[page : page + room] = 255
     for start in (0, page + room):
-        assert _protect(memory.ctypes.data + start, page, 0) == 0
+        forbid_page(memory.ctypes.data + start)
     start = page + (room - size) * at_the_end
     return memory[start : start + size].view(dtype).reshape(shape)
 

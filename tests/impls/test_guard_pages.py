@@ -11,8 +11,6 @@ from benchmarks.built_in import ladders
 from impls._compiled.vectors import LANES
 from vecladder.load.targets import BUILT_IN
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs mprotect")
-
 
 def run(*arguments, **variables):
     command, environment = [sys.executable, *arguments], os.environ | variables
@@ -33,15 +31,17 @@ def test_right_and_within_bounds(processor):
 
 def test_a_guard_page_does_stop_a_stray_load():
     code = """
-import ctypes, resource
+import ctypes, sys
 from tests.impls.guarded import guarded
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+if sys.platform != "win32":  # leave no core file
+    import resource
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 x = guarded(3, float, at_the_end=True)
 print(ctypes.c_double.from_address(x.ctypes.data + 16).value, flush=True)
 print(ctypes.c_double.from_address(x.ctypes.data + 24).value)
 """
     done = run("-c", code)
-    assert done.stdout == "nan\n" and done.returncode < 0
+    assert done.stdout == "nan\n" and done.returncode not in (0, 1)  # 1 would be an exception
 
 
 def test_every_ladder_is_guarded():

@@ -24,7 +24,8 @@ TOTAL = "from impls._caller import total\n"
 @pytest.fixture
 def project(tmp_path):
     """A copy of the kernels with nothing compiled, and a threaded function of two files."""
-    shutil.copytree(BUILT_IN, tmp_path / "impls", ignore=shutil.ignore_patterns("__pycache__"))
+    compiled = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(BUILT_IN, tmp_path / "impls", ignore=compiled, copy_function=shutil.copy)
     (tmp_path / "impls/_caller.py").write_text(CALLER)
     (tmp_path / "impls/_callee.py").write_text(CALLEE.format(1))
     return tmp_path
@@ -43,20 +44,28 @@ def test_an_edit_to_a_callee_in_another_file_is_compiled(project):
     assert output(project, TOTAL + "print(total(2))") == "6.0"
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.parametrize("layer", ["default", "workqueue"])
+@pytest.mark.parametrize("layer", ["tbb", "omp", "workqueue"])
 def test_any_number_of_parts_concurrent_callers_and_a_forked_child(project, layer):
     code = """
-import os
+import os, sys, numba
 from concurrent.futures import ThreadPoolExecutor
+try:
+    numba.get_num_threads()
+except ValueError:
+    sys.exit(print("not installed"))
 with ThreadPoolExecutor(4) as pool:
     totals = list(pool.map(total, [1, 2, 3, 4, 9] * 20))
 assert totals == [1, 3, 6, 10, 45] * 20
-if not os.fork():
-    os._exit(int(total(3)))
-print(os.waitstatus_to_exitcode(os.wait()[1]))
+if hasattr(os, "fork"):
+    if not os.fork():
+        os._exit(int(total(3)))
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == 6
+print(numba.threading_layer())
 """
-    assert output(project, TOTAL + code, NUMBA_THREADING_LAYER=layer, NUMBA_NUM_THREADS="3") == "6"
+    used = output(project, TOTAL + code, NUMBA_THREADING_LAYER=layer, NUMBA_NUM_THREADS="3")
+    if used == "not installed":
+        pytest.skip(f"Numba cannot load {layer} here")
+    assert used == layer
 
 
 @pytest.mark.parametrize("switch", ["NUMBA_BOUNDSCHECK", "NUMBA_DISABLE_JIT"])
