@@ -1,66 +1,66 @@
-"""Whether a rung is quicker on an input that it has seen. If so, repeated calls flatter it."""
+"""Whether a function is quicker on an input that it has seen. If so, repeated calls flatter it.
 
+There are two causes. The function may keep its answer, or part of its work, in a cache. Or the
+processor may learn which way each `if` goes on this input, and stop mispredicting them.
+"""
+
+import statistics
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from vecladder.check.deadline import deadline
 from vecladder.containers import computed
 from vecladder.load.ladder import Arguments, Function
 
-Sights = Callable[[], Arguments]
+MakeArguments = Callable[[], Arguments]
 """Gives the arguments for each call on one input."""
+NewInput = Callable[[], MakeArguments]
+"""Makes an input of the usual size that no function has been called on."""
 
 _INPUTS = 4
-"""So many must all show it: a disturbance slows one first call, and a table is built only once."""
+"""All must show a cache, since a disturbance can slow one call, and a table is built only once."""
 _REPEATS = 3
 _MOST_LINES = 20_000
-_WITH_A_SHORT_CUT = 1.1
-_WITHOUT_A_COUNT = 1.25
-_COLD_FACTOR = 10
-_COLD_SECONDS = 2e-4
+# How much slower than the repeat a first call must be, by what the count of Python lines shows.
+_IF_FEWER_LINES = 1.1
+_IF_TOO_MANY_TO_COUNT = 1.25
+_IF_AS_MANY_LINES, _COLD_START_SECONDS = 10, 2e-4
+
+_CALLS_TO_LEARN = 12
+_CALLS_TO_WARM_UP = 3
+_CLEAR_GAIN = 1.3
 
 
-@dataclass(frozen=True)
-class Sighting:
-    remembers: bool
-    seconds: float
-    """Roughly what a call takes on an input that is new to it."""
-
-
-@dataclass(frozen=True)
-class _Cost:
+class _TracedCall(NamedTuple):
     seconds: float
     lines: int
 
 
-def first_against_repeat(
-    call: Function, unseen: Callable[[], Sights], usual_seconds: float
-) -> Sighting:
-    """`unseen` makes an input of the same size that nobody has been called on."""
-    firsts, cost = [], partial(_cost, call, usual_seconds)
+def has_cache(call: Function, new_input: NewInput, usual_seconds: float) -> tuple[bool, float]:
+    """Also returns roughly what a call takes on a new input."""
+    firsts = []
     for _ in range(_INPUTS):
-        sights = unseen()
-        first, repeat = cost(sights()), cost(sights())
+        make = new_input()
+        first, repeat = (_traced(call, make(), usual_seconds) for _ in range(2))
         again = repeat.seconds
         if repeat.lines < first.lines:  # one disturbed repeat must not hide the short cut
-            again = min(again, *(cost(sights()).seconds for _ in range(_REPEATS - 1)))
-            bar = _WITH_A_SHORT_CUT * again
+            further = [_traced(call, make(), usual_seconds).seconds for _ in range(_REPEATS - 1)]
+            again = min(again, *further)
+            threshold = _IF_FEWER_LINES * again
         elif first.lines == _MOST_LINES:
-            bar = _WITHOUT_A_COUNT * again
-        else:  # no short cut in Python, and a first call finds caches cold and threads asleep
-            bar = _COLD_FACTOR * again + _COLD_SECONDS
-        del sights
-        if first.seconds <= bar:
-            return Sighting(False, min(first.seconds, again))
+            threshold = _IF_TOO_MANY_TO_COUNT * again
+        else:  # a first call also finds the processor's caches cold and its threads asleep
+            threshold = _IF_AS_MANY_LINES * again + _COLD_START_SECONDS
+        del make  # the input may be large
+        if first.seconds <= threshold:
+            return False, min(first.seconds, again)
         firsts.append(first.seconds)
-    return Sighting(True, min(firsts))
+    return True, min(firsts)
 
 
-def _cost(call: Function, usual_seconds: float, arguments: Arguments) -> _Cost:
+def _traced(call: Function, arguments: Arguments, usual_seconds: float) -> _TracedCall:
     lines = 0
 
     def count(*_: Any) -> Any:
@@ -77,4 +77,37 @@ def _cost(call: Function, usual_seconds: float, arguments: Arguments) -> _Cost:
             computed(call(*arguments))
         finally:
             sys.settrace(debugger)
-        return _Cost(time.perf_counter() - start, lines)
+        return _TracedCall(time.perf_counter() - start, lines)
+
+
+def gain_from_repeats(
+    call: Function, new_input: NewInput, changes_arguments: bool, usual_seconds: float
+) -> float | None:
+    """How many times quicker a call gets once its input has been repeated. None if not clearly.
+
+    `new_input` must give a new copy for each call. The two calls that are compared then differ
+    only in whether the processor has met those values, and not in where they lie in its caches.
+    """
+
+    def for_calls(make: MakeArguments, count: int) -> list[Arguments]:
+        return [make() for _ in range(count)] if changes_arguments else [make()] * count
+
+    def last_call_seconds(calls: list[Arguments]) -> float:
+        with deadline(len(calls) * usual_seconds):
+            for arguments in calls:
+                start = time.perf_counter()
+                computed(call(*arguments))
+                seconds = time.perf_counter() - start
+        return max(seconds, 1e-7)
+
+    gains: list[float] = []
+    other = new_input()
+    while sum(gain >= _CLEAR_GAIN for gain in gains) < _INPUTS:
+        make = new_input()
+        first = last_call_seconds([*for_calls(other, _CALLS_TO_WARM_UP), make()])
+        last_call_seconds(for_calls(make, _CALLS_TO_LEARN))
+        later = last_call_seconds([*for_calls(other, _CALLS_TO_WARM_UP), make()])
+        gains.append(first / later)
+        if sum(gain < _CLEAR_GAIN for gain in gains) > 1:  # one call may have been disturbed
+            return None
+    return statistics.median(gains)

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import re
 import sys
 import threading
 import tracemalloc
@@ -16,35 +17,44 @@ import psutil
 from vecladder.containers import computed, is_lazy
 from vecladder.load.ladder import Arguments, Function
 
-_OWN_ALLOCATORS = frozenset({"torch", "jax", "jaxlib", "polars", "pyarrow", "tensorflow", "cupy"})
-"""They allocate unseen by tracemalloc, and from pools that the system counts as used all along."""
+_HIDES_ITS_MEMORY = re.compile(
+    # These allocate unseen by tracemalloc, from pools that the system counts as used all along.
+    r"(torch|jax|jaxlib|polars|pyarrow|tensorflow|cupy)\b"
+    # These do the work in other processes.
+    r"|concurrent\.futures\.process|multiprocessing\.(pool|popen)|joblib\.externals\.loky"
+)
 _CALLS_WATCHED = 20_000
 _ITEMS_SEARCHED = 16
 _POLL_SECONDS = 0.001
-_ROUGHNESS = 1.5
-_SYSTEM_NOISE = 2_000_000
+_CLEARLY_MORE, _SYSTEM_NOISE_BYTES = 1.5, 2_000_000
 
 
 def peak_bytes(function: Function, arguments: Arguments) -> int | None:
-    """What Python, NumPy and Numba allocate. None if a library that hides its own took part."""
-    already_tracing = tracemalloc.is_tracing()
-    with _packages_called() as packages:
-        tracemalloc.start()
-        try:
-            before = tracemalloc.get_traced_memory()[0]
-            tracemalloc.reset_peak()
-            result = function(*arguments)
+    """What Python, NumPy and Numba allocate. None if a library that hides its memory took part."""
+    with _modules_called() as modules, tracing_memory():
+        before = tracemalloc.get_traced_memory()[0]
+        tracemalloc.reset_peak()
+        result = function(*arguments)
+        peak = tracemalloc.get_traced_memory()[1]
+        if is_lazy(result):  # asking allocates too, so the peak was read first
+            result = computed(result)
             peak = tracemalloc.get_traced_memory()[1]
-            if is_lazy(result):  # asking allocates too
-                result = computed(result)
-                peak = tracemalloc.get_traced_memory()[1]
-        finally:
-            if not already_tracing:
-                tracemalloc.stop()
     parts = result.values() if isinstance(result, dict) else result
     parts = islice(parts, _ITEMS_SEARCHED) if isinstance(result, tuple | list | dict) else [result]
-    packages.update(_package(type(part).__module__) for part in parts)
-    return None if packages & _OWN_ALLOCATORS else max(0, peak - before)
+    modules.update(type(part).__module__ for part in parts)
+    return None if any(map(_HIDES_ITS_MEMORY.match, modules)) else max(0, peak - before)
+
+
+@contextmanager
+def tracing_memory() -> Iterator[None]:
+    """Run tracemalloc, and leave it running if the user had started it."""
+    already_tracing = tracemalloc.is_tracing()
+    tracemalloc.start()
+    try:
+        yield
+    finally:
+        if not already_tracing:
+            tracemalloc.stop()
 
 
 def with_untraced_memory(traced: int, function: Function, arguments: Arguments) -> int:
@@ -71,12 +81,13 @@ def with_untraced_memory(traced: int, function: Function, arguments: Arguments) 
         returned.set()
         watcher.join()
     grown = max(readings) - readings[0]
-    return grown if grown > _ROUGHNESS * traced + _SYSTEM_NOISE else traced
+    return grown if grown > _CLEARLY_MORE * traced + _SYSTEM_NOISE_BYTES else traced
 
 
 @contextmanager
-def _packages_called() -> Iterator[set[str]]:
-    packages: set[str] = set()
+def _modules_called() -> Iterator[set[str]]:
+    """Gets the first module that hides its memory and is called. Watching stops at it."""
+    modules: set[str] = set()
     events = 0
 
     def note(frame: FrameType, event: str, callee: Any) -> None:
@@ -85,21 +96,16 @@ def _packages_called() -> Iterator[set[str]]:
         module = frame.f_globals.get("__name__")
         if event == "c_call":
             module = callee.__module__ or type(callee.__self__).__module__
-        if (package := _package(str(module))) in _OWN_ALLOCATORS:
-            packages.add(package)
-        if packages or events > _CALLS_WATCHED:
+        if _HIDES_ITS_MEMORY.match(str(module)):
+            modules.add(str(module))
+        if modules or events > _CALLS_WATCHED:
             sys.setprofile(None)
 
-    profiler = sys.getprofile()
-    watching = profiler is None and not _OWN_ALLOCATORS.isdisjoint(sys.modules)
+    watching = sys.getprofile() is None and any(map(_HIDES_ITS_MEMORY.match, [*sys.modules]))
     if watching:
         sys.setprofile(note)
     try:
-        yield packages
+        yield modules
     finally:
         if watching:
             sys.setprofile(None)
-
-
-def _package(module: str) -> str:
-    return module.partition(".")[0]

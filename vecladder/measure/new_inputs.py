@@ -1,4 +1,8 @@
-"""Inputs that no rung has seen: from a new seed, or where `setup` has only one, a variant of it."""
+"""Inputs that no rung has seen.
+
+They come from a new seed. Where `setup` has only one input for a size, they are variants of that
+input, which serve to detect a cache and are never timed.
+"""
 
 import random
 from typing import Any
@@ -21,27 +25,44 @@ def new_seed() -> int:
     return _entropy.getrandbits(32)
 
 
-def new_inputs(setup: Function, n: int) -> Inputs:
-    return Inputs(setup, n, new_seed())
-
-
-def varies(setup: Function, n: int) -> bool:
+def depends_on_seed(setup: Function, n: int) -> bool:
     """Whether another seed gives another input."""
-    digests = (digest(argument_tree(new_inputs(setup, n).original)) for _ in range(_SEEDS_COMPARED))
+    inputs = (Inputs(setup, n, new_seed()).original for _ in range(_SEEDS_COMPARED))
+    digests = map(digest, map(argument_tree, inputs))
     first = next(digests)
     return any(other != first for other in digests)
 
 
-def variant(arguments: Arguments, seed: int) -> Arguments:
-    """Other contents, by the gentlest change that applies.
+def variant(arguments: Arguments, seed: int, every_array: bool = False) -> Arguments:
+    """Arguments with other contents, by the gentlest change that applies.
 
-    Signs, order, range and symmetry stay as far as they can, so that the rungs still accept it.
+    Signs, order, range and symmetry stay as far as they can, so that the rungs still accept them.
+    Beside floats, arrays of other types are changed only if `every_array` is set.
     """
     for change in (_floats_scaled, _items_redrawn, _numbers_lowered):
         changed = tuple(change(argument, seed) for argument in arguments)
         if any(new is not old for new, old in zip(changed, arguments, strict=True)):
+            if every_array and change is _floats_scaled:
+                return tuple(_items_redrawn(argument, seed) for argument in changed)
             return changed
     return arguments
+
+
+def shuffled(arguments: Arguments, seed: int) -> Arguments:
+    """With the rows of each long array of floats or bools in another order, unless it is sorted.
+
+    Other arrays stay, since a rung may rely on the order of indices or on a matrix's symmetry.
+    """
+
+    def rows_shuffled(array: np.ndarray) -> np.ndarray:
+        is_long = array.ndim and len(array) > max(array.shape[1:], default=1)
+        if not is_long or array.dtype.kind not in "fb":
+            return array
+        if (array[1:] >= array[:-1]).all() or (array[1:] <= array[:-1]).all():
+            return array
+        return np.random.default_rng(seed).permutation(array)
+
+    return tuple(map_arrays(argument, rows_shuffled) for argument in arguments)
 
 
 def _factor(seed: int) -> float:
@@ -53,7 +74,8 @@ def _lowered(count: int, seed: int) -> int:
 
 
 def _positions(count: int, seed: int) -> np.ndarray:
-    """Rising, and none ahead of its place: an index that pointed back still does."""
+    """Positions drawn with repeats. None is past its own place, so sorted data stay sorted, and
+    an index that pointed backwards still does."""
     drawn = np.random.default_rng(seed).integers(_lowered(count, seed), size=count)
     return np.minimum(np.sort(drawn), np.arange(count))
 
@@ -68,9 +90,9 @@ def _floats_scaled(value: Any, seed: int) -> Any:
 
 def _items_redrawn(value: Any, seed: int) -> Any:
     def redrawn(array: np.ndarray) -> np.ndarray:
-        if not array.ndim or len(array) < 2:
+        if not array.ndim or len(array) < 2 or (array.dtype.kind in "fc" and array.any()):
             return array
-        if _is_a_shuffle(array):  # with a repeat in it, following its cycles would never end
+        if _is_a_permutation(array):  # with a repeat in it, following its cycles would never end
             return np.random.default_rng(seed).permutation(array)
         return array[_positions(len(array), seed)]
 
@@ -83,7 +105,7 @@ def _items_redrawn(value: Any, seed: int) -> Any:
     return changed
 
 
-def _is_a_shuffle(array: np.ndarray) -> bool:
+def _is_a_permutation(array: np.ndarray) -> bool:
     if array.dtype.kind not in "iu":
         return False
     in_order = np.arange(len(array))

@@ -4,10 +4,9 @@ import gc
 import math
 import random
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import repeat
 
 import numpy as np
 
@@ -60,11 +59,11 @@ class CallTimer:
             self._seconds_per_call(1, clock)
 
     def sample(self, clock: Clock) -> float:
-        if max(self.seconds, self._copy_seconds) < _SLOWED_BY_A_COLD_START:
-            # These calls are discarded. The rung before has filled the processor's caches with
-            # its own data, and this one's threads have gone to sleep.
-            self._seconds_per_call(math.ceil(self._calls_in_a_sample() / 3), clock)
-        return self._seconds_per_call(self._calls_in_a_sample(), clock)
+        calls = self._calls_in_a_sample()
+        # The rung before has filled the processor's caches with its own data, and this one's
+        # threads have gone to sleep. So a short rung's first calls are discarded.
+        is_short = max(self.seconds, self._copy_seconds) < _SLOWED_BY_A_COLD_START
+        return self._seconds_per_call(calls, clock, discarded=math.ceil(calls / 3) * is_short)
 
     def _calls_in_a_sample(self) -> int:
         calls = math.ceil(_SAMPLE_SECONDS / max(self.seconds, 1e-7))
@@ -77,27 +76,28 @@ class CallTimer:
         )
         return max(1, min(calls, affordable))
 
-    def _seconds_per_call(self, calls: int, clock: Clock) -> float:
-        start = clock()
-        inputs: Iterable[Arguments] = (
-            repeat(self.arguments(), calls)
-            if self.copy_bytes is None
-            else [self.arguments() for _ in range(calls)]
-        )
-        self._copy_seconds = (clock() - start) / calls
-        call = self.call
+    def _seconds_per_call(self, calls: int, clock: Clock, discarded: int = 0) -> float:
+        start, count = clock(), discarded + calls
+        if self.copy_bytes is None:
+            inputs = [self.arguments()] * count
+        else:
+            inputs = [self.arguments() for _ in range(count)]
+        self._copy_seconds = (clock() - start) / count
+        self._loop_seconds(inputs[:discarded], clock)
+        seconds = max(self._loop_seconds(inputs[discarded:], clock), 1e-9) / calls
+        self.seconds = min(self.seconds, seconds)
+        return seconds
+
+    def _loop_seconds(self, inputs: list[Arguments], clock: Clock) -> float:
+        call, start = self.call, clock()
         # There are two loops because `computed` alone takes longer than the quickest rungs.
         if self._lazy:
-            start = clock()
             for arguments in inputs:
                 computed(call(*arguments))
         else:
-            start = clock()
             for arguments in inputs:
                 call(*arguments)
-        seconds = max(clock() - start, 1e-9) / calls
-        self.seconds = min(self.seconds, seconds)
-        return seconds
+        return clock() - start
 
 
 @dataclass

@@ -1,6 +1,7 @@
-"""The rungs of one size in one process, each with the arguments that it is timed on."""
+"""The arguments that the timed calls get at one size, and sampling on them in one process."""
 
 import time
+from collections import deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -12,22 +13,22 @@ import psutil
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Ladder
 from vecladder.measure.calls import SETUP, Announce, prepared_arguments
-from vecladder.measure.new_inputs import new_inputs
-from vecladder.measure.sampling import Batch, CallTimer, Sampler
+from vecladder.measure.new_inputs import new_seed
+from vecladder.measure.sampling import MOST_CALLS_ON_COPIES, Batch, CallTimer, Sampler
 
 Supply = Literal["one input", "copies", "new inputs"]
-"""What successive calls get. The last two are for rungs that remember what they have seen."""
+"""What successive calls get. The last two are for rungs that are quicker on a repeated input."""
 
 LARGE_INPUT = 100_000_000
-"""From here on, only one process holds the input, and only once."""
+"""From this many bytes on, only one process holds the input, and it is built only once."""
 _SAMPLING_FOR_EACH_REBUILD = 3
 _SPACERS = 12
 _LOG2_SPACER_BYTES = 6, 21
-_MOST_REMEMBERED = 300_000_000
+_MOST_CACHED_BYTES = 300_000_000
 
 
 def strictest(supplies: Iterable[Supply | None]) -> Supply:
-    """One supply for all rungs, so that none is alone in meeting data that is not in cache."""
+    """One supply for all rungs, so that they are timed on equal terms."""
     return max(filter(None, supplies), key=get_args(Supply).index, default="one input")
 
 
@@ -36,37 +37,40 @@ class RungToTime:
     name: str
     changes_arguments: bool
     seconds: float
-    warm: bool = True
+    """About what a call takes."""
 
 
-class Supplier:
-    """The arguments for each call at one size."""
+class ArgumentSupplier:
+    """Makes the arguments for each call at one size."""
 
     def __init__(
         self,
         ladder: Ladder,
         n: int,
         seed: int,
-        entries: list[RungToTime],
+        rungs: list[RungToTime],
         supply: Supply,
         announce: Announce,
     ) -> None:
-        self.rungs, self.supply, self.announce = ladder.rungs, supply, announce
-        self._setup, self._n, self._seed = ladder.setup, n, seed
-        self._changing = {entry.name for entry in entries if entry.changes_arguments}
-        reading = [entry.name for entry in entries if not entry.changes_arguments]
-        self.sharing = reading if supply == "one input" else []
+        self.ladder, self.n, self.supply, self.announce = ladder, n, supply, announce
+        self._seed = seed
+        self.names = [rung.name for rung in rungs]
+        self._changing = {rung.name for rung in rungs if rung.changes_arguments}
+        self.sharing = {*self.names} - self._changing if supply == "one input" else set()
+        """The rungs that get the same objects in every call."""
+        self.latest_seeds = deque[int](maxlen=2 * MOST_CALLS_ON_COPIES)
+        """Those of the new inputs for one sample, at least."""
         self.build()
         self.bytes = self._inputs.bytes
 
     def build(self) -> None:
-        """Rungs that only read share one input, so none has more luck with its alignment."""
+        """Rungs that only read share one input, so that none has a better aligned one."""
         start = time.perf_counter()
         self.announce(SETUP)
-        self._inputs = Inputs(self._setup, self._n, self._seed)
+        self._inputs = Inputs(self.ladder.setup, self.n, self._seed)
         self._shared: dict[str, Arguments] = {}
         for name in self.sharing:
-            prepares = self.rungs[name].prepare
+            prepares = self.ladder.rungs[name].prepare
             self._shared[name] = self.arguments(name) if prepares else self._inputs.original
         self.build_seconds = time.perf_counter() - start
 
@@ -74,9 +78,10 @@ class Supplier:
         if name in self._shared:
             return self._shared[name]
         self.announce(SETUP)
-        rung = self.rungs[name]
+        rung = self.ladder.rungs[name]
         if self.supply == "new inputs":
-            inputs = new_inputs(self._setup, self._n)
+            self.latest_seeds.append(new_seed())
+            inputs = Inputs(self.ladder.setup, self.n, self.latest_seeds[-1])
             # Even a new input may be a view of a table that `setup` keeps.
             needs_a_copy = name in self._changing or rung.prepare
             arguments = inputs.fresh() if needs_a_copy else inputs.original
@@ -90,44 +95,51 @@ class Supplier:
         arguments = self._inputs.fresh()
         self.announce(name)
         start = time.perf_counter()
-        prepared_arguments(self.rungs[name], arguments)
+        prepared_arguments(self.ladder.rungs[name], arguments)
         return time.perf_counter() - start
 
 
 class SizeSampler:
-    def __init__(self, supplier: Supplier, entries: list[RungToTime]) -> None:
-        self.supplier, self._sampled = supplier, 0.0
+    """A `Sampler` for the rungs of one size, which moves their data between batches.
+
+    Where arrays lie in memory can change a call's time by a fifth. If they stayed in one place,
+    every sample of a process would be wrong in the same direction.
+    """
+
+    def __init__(
+        self, supplier: ArgumentSupplier, rungs: list[RungToTime], warm: Collection[str]
+    ) -> None:
+        self.supplier, self._seconds_since_build = supplier, 0.0
         self._random = np.random.default_rng()
-        self._resident = psutil.Process().memory_info().rss
-        entrants = [
+        self._bytes_at_the_start = psutil.Process().memory_info().rss
+        timers = [
             CallTimer(
-                entry.name,
-                supplier.rungs[entry.name].call,
-                partial(supplier.arguments, entry.name),
-                copy_bytes=None if entry.name in supplier.sharing else supplier.bytes,
-                seconds=entry.seconds,
-                warm=entry.warm,
+                rung.name,
+                supplier.ladder.rungs[rung.name].call,
+                partial(supplier.arguments, rung.name),
+                copy_bytes=None if rung.name in supplier.sharing else supplier.bytes,
+                seconds=rung.seconds,
+                warm=rung.name in warm,
             )
-            for entry in entries
+            for rung in rungs
         ]
-        self._race = Sampler(entrants, supplier.announce)
+        self._sampler = Sampler(timers, supplier.announce)
 
     def sample(self, names: Collection[str], rounds: int) -> dict[str, Batch]:
-        # Where arrays lie in memory can be worth a fifth of a call, and would stay so for the life
-        # of the process. Blocks of random sizes move the temporaries, and a rebuild the input.
+        # Holding blocks of random sizes moves the temporaries, and building it anew the input.
         sizes = 2 ** self._random.uniform(*_LOG2_SPACER_BYTES, _SPACERS)
         self._spacers = [np.empty(int(size), np.uint8) for size in sizes]
-        affordable = self._sampled > _SAMPLING_FOR_EACH_REBUILD * self.supplier.build_seconds
-        if affordable and self.supplier.bytes < LARGE_INPUT:
+        due = self._seconds_since_build > _SAMPLING_FOR_EACH_REBUILD * self.supplier.build_seconds
+        if due and self.supplier.bytes < LARGE_INPUT:
             self.supplier.build()
-            self._sampled = 0.0
-        turns = self._race.run(names, rounds)
-        self._sampled += sum(each.seconds for each in turns.values())
-        return turns
+            self._seconds_since_build = 0.0
+        batches = self._sampler.run(names, rounds)
+        self._seconds_since_build += sum(batch.seconds for batch in batches.values())
+        return batches
 
     @property
     def is_full(self) -> bool:
-        """A rung that remembers may keep every input and answer, so it gets only so many."""
+        """A rung with a cache may keep every input and answer, so it gets only so many."""
         if self.supplier.supply == "one input":
             return False
-        return psutil.Process().memory_info().rss - self._resident > _MOST_REMEMBERED
+        return psutil.Process().memory_info().rss - self._bytes_at_the_start > _MOST_CACHED_BYTES

@@ -9,7 +9,7 @@ Costs = list[tuple[int, float]]
 _TOO_SMALL_FOR_A_SLOPE = 2e-4
 _JUMP = 30
 _SURPRISE = 3
-_PAUSE = 0.05
+LONGEST_PAUSE = 0.05
 """Seconds that a busy machine can add to any one call."""
 _EXPLOSIVE_BELOW = 50
 """At smaller n, 2ⁿ and n! rise from nothing in one step. From here on they would never end."""
@@ -36,7 +36,7 @@ class CostModel:
             size, cost = known[-1]
             expected = _power_law(known[:-1], size)
             explodes = size < _EXPLOSIVE_BELOW and cost > _JUMP * expected
-            if expected < cost < expected + _PAUSE and not explodes:
+            if expected < cost < expected + LONGEST_PAUSE and not explodes:
                 known[-1] = size, expected
         return _power_law(known, n) if known else 0.0
 

@@ -1,8 +1,11 @@
-"""The step that finds out what a rung remembers from one call to the next."""
+"""The steps that find out what a rung gains from its earlier calls."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import inspect
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,16 +13,17 @@ import numpy as np
 from vecladder.check.deadline import TookTooLong, deadline
 from vecladder.check.outputs import argument_tree, digest
 from vecladder.containers import arrays_in, computed
+from vecladder.load.call_graph import call_graph, names_in
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
-from vecladder.measure.cache_detection import Sighting, Sights, first_against_repeat
+from vecladder.measure.cache_detection import MakeArguments, NewInput, gain_from_repeats, has_cache
 from vecladder.measure.calls import SETUP, prepared_arguments
-from vecladder.measure.new_inputs import new_inputs, new_seed, variant
+from vecladder.measure.new_inputs import new_seed, shuffled, variant
 from vecladder.measure.supply import Supply
 from vecladder.worker.bench import Bench
 
 _CLEARLY_ANOTHER_RESULT = 1e-3
-_SMALL_NUMBER = 256
+_LARGEST_SHARED_NUMBER = 256
 
 
 @dataclass(frozen=True)
@@ -27,107 +31,170 @@ class CacheFinding:
     supply: Supply | None
     """What makes every call do its work. None if nothing does."""
     seconds: float
+    """Roughly what a call then takes."""
 
 
 def detect_cache(
     bench: Bench, name: str, n: int, changes_arguments: bool, input_varies: bool, slowest: float
 ) -> CacheFinding | None:
     """None if the rung refuses every input that could tell. `slowest` is any rung's time at n."""
-    examination = _Examination(bench, bench.ladder.rungs[name], n, changes_arguments, slowest)
-    best = examination.on_new_inputs if input_varies else examination.on_variants
-    for method in (best, best, examination.on_copies):
-        # An input that we chose may lie outside the domain. Only the check gives verdicts.
-        with suppress(Exception, SystemExit, TookTooLong), np.errstate(all="ignore"):
+    probe = _CacheProbe(bench, bench.ladder.rungs[name], n, changes_arguments, slowest)
+    if input_varies:
+        methods = [probe.on_new_inputs] * 2
+    else:
+        # A cache may be keyed on the whole numbers alone. But compiled code may use those as
+        # indices without checking them, so they are changed only where a cache is likely.
+        graph = call_graph(bench.ladder.rungs[name].call)
+        encloses_a_dict = any(isinstance(value, dict) for value in graph.enclosed)
+        may_cache = not graph.compiled and (encloses_a_dict or bool(filled_caches(bench, name)))
+        methods = [partial(probe.on_variants, every_array) for every_array in (may_cache, False)]
+    for method in (*methods, probe.on_copies):
+        with _no_verdict():
             return method()
     return None
 
 
-class _Examination:
+def detect_branch_learning(
+    bench: Bench, name: str, n: int, changes_arguments: bool, input_varies: bool, seconds: float
+) -> float | None:
+    """How many times quicker the rung gets if one input is repeated. None if it does not."""
+    probe = _CacheProbe(bench, bench.ladder.rungs[name], n, changes_arguments, seconds)
+    with _no_verdict():
+        return probe.gain_from_repeats(input_varies)
+    return None
+
+
+def filled_caches(bench: Bench, name: str) -> list[str]:
+    """The `functools` caches, and the global dicts that it stores into, that hold something."""
+    rung = bench.ladder.rungs[name]
+    graph = call_graph(rung.call)
+    mentioned = {
+        name: function.__globals__.get(name)
+        for function in graph.functions
+        for name in names_in(function.__code__)
+    }
+    source = ""
+    for function in graph.functions if graph.data else ():
+        with suppress(OSError):  # typed at a prompt
+            source += inspect.getsource(function.__code__)
+    stored_into = re.findall(r"(\w+)(?:\[.*\] *=[^=]|\.setdefault\()", source)
+    return [
+        key
+        for key, value in {**mentioned, name: rung.call}.items()
+        if _is_a_filled_lru_cache(value)
+        or (key in stored_into and isinstance(value, dict) and value)
+    ]
+
+
+def _is_a_filled_lru_cache(value: Any) -> bool:
+    return hasattr(type(value), "cache_info") and value.cache_info().currsize > 0
+
+
+@contextmanager
+def _no_verdict() -> Iterator[None]:
+    """An input that we chose may be one that the rung need not accept."""
+    with suppress(Exception, SystemExit, TookTooLong), np.errstate(all="ignore"):
+        yield
+
+
+class _CacheProbe:
+    """Calls one rung at one size on inputs that are new to it."""
+
     def __init__(
-        self, bench: Bench, rung: Rung, n: int, changes_arguments: bool, slowest: float
+        self, bench: Bench, rung: Rung, n: int, changes_arguments: bool, usual_seconds: float
     ) -> None:
         self._bench, self._rung, self._n = bench, rung, n
-        self._changes_arguments, self._slowest = changes_arguments, slowest
+        self._changes_arguments, self._usual_seconds = changes_arguments, usual_seconds
         self._needs_a_copy = changes_arguments or rung.prepare is not None
 
     def on_new_inputs(self) -> CacheFinding:
-        def source() -> Sights:
+        def new_input() -> MakeArguments:
             inputs = self._inputs()
             return inputs.fresh if self._needs_a_copy else lambda: inputs.original
 
-        seen = self._sighting(source)
-        return CacheFinding("new inputs" if seen.remembers else "one input", seen.seconds)
+        found, seconds = self._has_cache(new_input)
+        return CacheFinding("new inputs" if found else "one input", seconds)
 
     def on_copies(self) -> CacheFinding:
-        seen = self._sighting(lambda: self._inputs().fresh)
-        return CacheFinding("copies" if seen.remembers else "one input", seen.seconds)
+        found, seconds = self._has_cache(lambda: self._inputs().fresh)
+        return CacheFinding("copies" if found else "one input", seconds)
 
-    def on_variants(self) -> CacheFinding:
-        def source() -> Sights:
-            inputs, seed = self._inputs(), new_seed()
-            return lambda: self._variant(inputs, seed)
+    def on_variants(self, every_array: bool) -> CacheFinding:
+        def new_input() -> MakeArguments:
+            return partial(self._variant, self._inputs(), new_seed(), every_array)
 
-        seen = self._sighting(source)
-        if self._gives_a_stored_answer() or (
-            seen.remembers and self._sighting(source, copy_each=True).remembers
-        ):
-            return CacheFinding(None, seen.seconds)
-        return CacheFinding("copies" if seen.remembers else "one input", seen.seconds)
+        found, seconds = self._has_cache(new_input)
+        if self._gives_a_stored_answer() or (found and self._has_cache(new_input, copy=True)[0]):
+            return CacheFinding(None, seconds)
+        return CacheFinding("copies" if found else "one input", seconds)
 
-    def _sighting(self, source: Callable[[], Sights], copy_each: bool = False) -> Sighting:
-        def unseen() -> Sights:
-            make = source()
-            if copy_each or self._changes_arguments:
-                return lambda: self._ready(self._rung, make)
-            arguments = self._ready(self._rung, make)
+    def gain_from_repeats(self, input_varies: bool) -> float | None:
+        def new_input() -> MakeArguments:
+            inputs = self._inputs()
+            if not input_varies:
+                inputs = Inputs.given(shuffled(inputs.original, new_seed()), self._n, 0)
+            return partial(self._prepared, self._rung, inputs.fresh)
+
+        call, changes = self._rung.call, self._changes_arguments
+        return gain_from_repeats(call, new_input, changes, self._usual_seconds)
+
+    def _has_cache(self, new_input: NewInput, copy: bool = False) -> tuple[bool, float]:
+        """A repeat gets the very same objects, unless `copy` is set or the rung changes them."""
+
+        def new_prepared_input() -> MakeArguments:
+            make = partial(self._prepared, self._rung, new_input())
+            if copy or self._changes_arguments:
+                return make
+            arguments = make()
             return lambda: arguments
 
-        return first_against_repeat(self._rung.call, unseen, self._slowest)
+        return has_cache(self._rung.call, new_prepared_input, self._usual_seconds)
 
     def _gives_a_stored_answer(self) -> bool:
-        """Timing cannot show this where the answer is filed under the size alone."""
+        """Finds an answer that is stored under the size alone, which no variant makes slower."""
         inputs, seed = self._inputs(), new_seed()
         if all(isinstance(argument, int | float | str) for argument in inputs.original):
             one, other = (self._result(self._rung, inputs.fresh) for _ in range(2))
-            return one is other and _is_newly_made(one, inputs.original)
+            return one is other and _would_be_a_new_object(one, inputs.original)
         reference = next(iter(self._bench.ladder.rungs.values()))
         if reference is self._rung:
             return False
-        sights = [inputs.fresh, lambda: self._variant(inputs, seed)]
-        one, other = (digest(argument_tree(_floats(self._result(self._rung, s)))) for s in sights)
-        if not one or one != other:  # other floats, or none
+        both = [inputs.fresh, lambda: self._variant(inputs, seed)]
+        one, other = (digest(argument_tree(_floats(self._result(self._rung, m)))) for m in both)
+        if not one or one != other:  # it gives no floats, or it follows its input
             return False
-        copies = [inputs.fresh, lambda: variant(inputs.fresh(), seed)]
-        return _clearly_differ(*(self._result(reference, make) for make in copies))
+        both = [inputs.fresh, lambda: variant(inputs.fresh(), seed)]
+        return _clearly_differ(*(self._result(reference, make) for make in both))
 
-    def _variant(self, inputs: Inputs, seed: int) -> Arguments:
+    def _variant(self, inputs: Inputs, seed: int, every_array: bool = False) -> Arguments:
         """Every argument is a new object, and a large array is not copied twice."""
         if self._needs_a_copy:
-            return variant(inputs.fresh(), seed)
+            return variant(inputs.fresh(), seed, every_array)
+        changed = variant(inputs.original, seed, every_array)
         return tuple(
             Inputs.given((old,), self._n, 0).fresh()[0] if new is old else new
-            for old, new in zip(inputs.original, variant(inputs.original, seed), strict=True)
+            for old, new in zip(inputs.original, changed, strict=True)
         )
 
     def _inputs(self) -> Inputs:
         self._bench.announce(SETUP)
-        return new_inputs(self._bench.ladder.setup, self._n)
+        return Inputs(self._bench.ladder.setup, self._n, new_seed())
 
-    def _ready(self, rung: Rung, make: Sights) -> Arguments:
+    def _prepared(self, rung: Rung, make: MakeArguments) -> Arguments:
         self._bench.announce(SETUP)
         arguments = make()
         self._bench.announce(rung.name)
         return prepared_arguments(rung, arguments)
 
-    def _result(self, rung: Rung, make: Sights) -> Any:
-        arguments = self._ready(rung, make)
-        with deadline(self._slowest):
+    def _result(self, rung: Rung, make: MakeArguments) -> Any:
+        arguments = self._prepared(rung, make)
+        with deadline(self._usual_seconds):
             return computed(rung.call(*arguments))
 
 
-def _is_newly_made(result: Any, arguments: Arguments) -> bool:
-    """Whether an honest call would make it anew. Python shares small numbers and literals."""
-    if isinstance(result, int | float) and -_SMALL_NUMBER <= result <= _SMALL_NUMBER:
+def _would_be_a_new_object(result: Any, arguments: Arguments) -> bool:
+    """Whether a call with no cache would make it anew. Python shares small numbers and literals."""
+    if isinstance(result, int | float) and abs(result) <= _LARGEST_SHARED_NUMBER:
         return result != int(result) and result not in arguments
     if isinstance(result, list | tuple | dict):
         return bool(result)

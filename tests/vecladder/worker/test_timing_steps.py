@@ -78,7 +78,7 @@ def test_a_released_input_is_freed_at_once():
 
 def test_a_rung_that_keeps_every_input_fills_the_process(monkeypatch):
     kept = []
-    monkeypatch.setattr(supply, "_MOST_REMEMBERED", 50_000_000)
+    monkeypatch.setattr(supply, "_MOST_CACHED_BYTES", 50_000_000)
     bench = Bench(ladder(Rung("keeps", lambda x: kept.append(np.ones(5_000_000)))), SETTINGS)
     steps.start_sampling(bench, 10, [RungToTime("keeps", False, 1.0)], "new inputs", ())
     assert steps.sample(bench, ["keeps"], 3)[1]
