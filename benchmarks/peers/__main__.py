@@ -34,13 +34,13 @@ _PACKAGES = (
 @click.option(
     "--budget",
     default=2.0,
-    help="Seconds of sampling for a match; a cell gets 1/40, or 1/5 if close.",
+    help="Seconds of sampling for a match. An input of the sweep gets 1/40, or 1/5 if close.",
 )
 @click.option("--out", type=Path, help="Write results.json and index.html here.")
 def main(kernels: tuple[str, ...], sweep: bool | None, budget: float, out: Path | None) -> None:
     # Before NumPy is imported. Every library gets every core.
     os.environ.update(thread_environment(usable_cores()))
-    from benchmarks.peers.race import run_cell, run_match
+    from benchmarks.peers.measure import run_match, run_sweep_match
     from vecladder.measure.environment import new_results
     from vecladder.output.reports import RunFolder
 
@@ -53,7 +53,7 @@ def main(kernels: tuple[str, ...], sweep: bool | None, budget: float, out: Path 
         if (here / f"{family}.py").exists()
     ]
     matches = [m for f in families for m in f.MATCHES if m.kernel in names and sweep is not True]
-    cells = [c for f in families for c in f.CELLS if c.kernel in names and sweep is not False]
+    swept = [m for f in families for m in f.SWEEP if m.kernel in names and sweep is not False]
 
     results = new_results(Settings(), here, _PACKAGES)
     with ExitStack() as stack:
@@ -62,12 +62,12 @@ def main(kernels: tuple[str, ...], sweep: bool | None, budget: float, out: Path 
             for match in matches:
                 results.matches.append(outcome := run_match(match, budget))
                 _show(outcome)
-            for cell in cells:
-                results.matches.append(outcome := run_cell(cell, budget / 40))
+            for match in swept:
+                results.matches.append(outcome := run_sweep_match(match, budget / 40))
                 if not outcome.met:
                     _show(outcome)
         finally:
-            results.complete = len(results.matches) == len(matches) + len(cells)
+            results.complete = len(results.matches) == len(matches) + len(swept)
             if folder and results.matches:
                 click.echo(f"Report: {folder.finish(results)}")
     _sum_up(results.matches)
@@ -82,8 +82,8 @@ def _sum_up(outcomes: list[MatchResult]) -> None:
             f"{met} of {len(matches)} matches meet their targets (wanted: nine in ten), and "
             f"{near - met} of the other {len(matches) - met} reach {times(FALLBACK)} (wanted: all)"
         )
-    if cells := [cell.met for cell in outcomes if cell.sweep]:
-        click.echo(f"{sum(cells)} of {len(cells)} cells of the sweep are ahead, or within 5 µs")
+    if swept := [match.met for match in outcomes if match.sweep]:
+        click.echo(f"Ahead, or within 5 µs, on {sum(swept)} of the sweep's {len(swept)} inputs")
 
 
 def _show(match: MatchResult) -> None:

@@ -1,13 +1,20 @@
-"""How a comparison with peers is declared. A module for each family lists its `MATCHES`."""
+"""How a comparison with peers is declared.
+
+A *peer* is other code that does a kernel's job. A *match* times our `numba_jit` against peers on
+one input. The *sweep* times it against only `full_numpy` and `numba_loops`, on many odd inputs. The
+module of each family lists its `MATCHES` and its `SWEEP`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 Arguments = tuple[Any, ...]
 GOAL = 3.0
+"""How many times as fast as a peer `numba_jit` should be, unless the peer has another target."""
 
 
 def _unchanged(*arguments: Any) -> Arguments:
@@ -20,11 +27,11 @@ class Peer:
     call: Callable[..., Any]
     """The only part that is timed."""
     prepare: Callable[..., Arguments] = _unchanged
-    """Our arguments to the peer's."""
+    """Turns our arguments into the peer's."""
     finish: Callable[[Any], Any] = lambda result: result
-    """The peer's result to our form, for the check."""
+    """Turns the peer's result into our form, for the check."""
     target: float | None = GOAL
-    """The wanted ratio of its time to ours. None shows a peer without racing it."""
+    """The wanted ratio of its time to ours. With None, the ratio is only shown."""
     tolerance: float | None = None
     """Relative and absolute, for a peer whose method loses more than rounding explains."""
 
@@ -39,16 +46,19 @@ class Match:
     peers: Sequence[Peer]
     bytes_read: int = 0
     bytes_written: int = 0
-    """The traffic that no implementation can avoid; it gives the memory limit."""
+    """The traffic that no implementation can avoid. The time to move it is the memory limit."""
 
 
-@dataclass(frozen=True)
-class Cell:
+def kernel_name(ladder: ModuleType) -> str:
+    return ladder.__name__.rpartition(".")[2]
+
+
+def sweep_match(
+    ladder: ModuleType, case: str, inputs: Callable[[np.random.Generator], Arguments]
+) -> Match:
     """One input of the sweep, on which `numba_jit` should not be behind the ordinary rungs."""
-
-    kernel: str
-    case: str
-    inputs: Callable[[np.random.Generator], Arguments]
+    rungs = [own_rung(ladder.full_numpy), own_rung(ladder.numba_loops)]
+    return Match(kernel_name(ladder), case, inputs, ladder.numba_jit, rungs)
 
 
 def own_rung(rung: Callable[..., Any], target: float = 1.0) -> Peer:
@@ -61,7 +71,7 @@ def jax_peer(function: Callable[..., Any], name: str = "JAX", **options: Any) ->
 
     jax.config.update("jax_enable_x64", True)
     compiled = jax.jit(function, static_argnums=options.pop("static_argnums", ()))
-    prepare = _then(jax.device_put, options.pop("prepare", _unchanged))
+    prepare = _converting_arrays(jax.device_put, options.pop("prepare", _unchanged))
     return Peer(name, lambda *args: jax.block_until_ready(compiled(*args)), prepare, **options)
 
 
@@ -73,11 +83,13 @@ def torch_peer(function: Callable[..., Any], name: str = "torch.compile", **opti
         return tuple(map(as_arrays, result)) if isinstance(result, tuple) else result.numpy()[()]
 
     compiled = torch.compile(function, dynamic=False, fullgraph=True)
-    prepare = _then(torch.from_numpy, options.pop("prepare", _unchanged))
+    prepare = _converting_arrays(torch.from_numpy, options.pop("prepare", _unchanged))
     return Peer(name, compiled, prepare, as_arrays, **options)
 
 
-def _then(convert: Callable[..., Any], first: Callable[..., Arguments]) -> Callable[..., Arguments]:
+def _converting_arrays(
+    convert: Callable[..., Any], prepare: Callable[..., Arguments]
+) -> Callable[..., Arguments]:
     return lambda *arguments: tuple(
-        convert(value) if isinstance(value, np.ndarray) else value for value in first(*arguments)
+        convert(value) if isinstance(value, np.ndarray) else value for value in prepare(*arguments)
     )

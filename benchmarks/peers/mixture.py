@@ -17,11 +17,11 @@ from sklearn.exceptions import ConvergenceWarning
 from benchmarks.peers.match import (
     GOAL,
     Arguments,
-    Cell,
     Match,
     Peer,
     jax_peer,
     own_rung,
+    sweep_match,
     torch_peer,
 )
 from impls._arrays import Array, Floats
@@ -194,14 +194,15 @@ TORCH: dict[str, Callable[..., Any]] = {
 }
 
 
-def _match(kernel: str, n: int, dtype: Any, numpy: float = GOAL, others: Arguments = ()) -> Match:
-    """`numpy` is the target against NumPy."""
+def _match(
+    kernel: str, n: int, dtype: Any, numpy_target: float = GOAL, others: Arguments = ()
+) -> Match:
     static = (3,) if kernel == "fit" else ()
     on_jax = partial(jax_peer, JAX[kernel], static_argnums=static)
     peers = [
-        own_rung(LADDERS[kernel].full_numpy, target=numpy),
+        own_rung(LADDERS[kernel].full_numpy, target=numpy_target),
         own_rung(LADDERS[kernel].numba_loops),
-        Peer("NumPy, tuned (row blocks, K×N scores)", NUMPY[kernel], target=numpy),
+        Peer("NumPy, tuned (row blocks, K×N scores)", NUMPY[kernel], target=numpy_target),
         on_jax("JAX, given float64", prepare=_as_float64),
         *([on_jax("JAX, given bool")] if dtype is bool else []),
         *others,
@@ -225,14 +226,14 @@ def _match(kernel: str, n: int, dtype: Any, numpy: float = GOAL, others: Argumen
 STEPMIX = Peer("StepMix, given float64", _stepmix_fit, _as_float64, target=10)
 
 MATCHES = [
-    _match("e_step", 60_000, bool, numpy=6),
+    _match("e_step", 60_000, bool, numpy_target=6),
     _match("e_step", 1000, bool),
     _match("e_step", 60_000, np.float64),
     _match("m_step", 60_000, bool),
     _match("m_step", 60_000, np.float64),
     _match("log_likelihood", 60_000, bool),
     _match("log_likelihood", 60_000, np.float64),
-    _match("fit", 5000, bool, numpy=5, others=(STEPMIX,)),
+    _match("fit", 5000, bool, numpy_target=5, others=(STEPMIX,)),
 ]
 
 
@@ -256,8 +257,8 @@ def _sweep_inputs() -> dict[str, tuple[Callable[[np.random.Generator], Array], i
     return cases
 
 
-CELLS = [
-    Cell(kernel, case, _inputs(kernel, make, K, SWEEP_ITERATIONS))
-    for kernel in LADDERS
+SWEEP = [
+    sweep_match(ladder, case, _inputs(kernel, make, K, SWEEP_ITERATIONS))
+    for kernel, ladder in LADDERS.items()
     for case, (make, K) in _sweep_inputs().items()
 ]

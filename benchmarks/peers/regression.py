@@ -11,14 +11,16 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, SGDRegressor
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks.built_in import ladders
 from benchmarks.peers.match import (
     GOAL,
     Arguments,
-    Cell,
     Match,
     Peer,
     jax_peer,
+    kernel_name,
     own_rung,
+    sweep_match,
     torch_peer,
 )
 from impls._arrays import Array, Floats
@@ -139,7 +141,7 @@ def jax_sweep(alphas: Any, X: Any, y: Any, iterations: int) -> Any:
 
 
 def match(ladder: Any, m: int, n: int, *peers: Peer, written: int = 0) -> Match:
-    kernel = ladder.__name__.rpartition(".")[2]
+    kernel = kernel_name(ladder)
     columns = n if ladder in (predict, standardize) else n + 1
     return Match(
         kernel,
@@ -214,16 +216,17 @@ SHAPES = [(47, 2), (47, 256), (1000, 8), (1000, 256), (30_000, 3), (30_000, 32),
 TYPES = ["float32", "int64", "int32", "uint8", "bool"]
 
 
-def cells(kernel: str) -> list[Cell]:
+def sweep(ladder: Any) -> list[Match]:
     """Every shape in float64 and every other type at one shape, each in both memory orders."""
+    kernel = kernel_name(ladder)
     tables = [(*shape, "float64") for shape in SHAPES] + [(10_000, 16, kind) for kind in TYPES]
     if kernel == "cost_surface":
         tables = list(dict.fromkeys((m, 2, kind) for m, _, kind in tables))
-    if kernel in ("cost_surface", "rate_sweep"):  # at a million rows, a rival takes seconds
+    if kernel in ("cost_surface", "rate_sweep"):  # at a million rows, the other rungs take seconds
         tables = [(min(m, 100_000), n, kind) for m, n, kind in tables]
     return [
-        Cell(
-            kernel,
+        sweep_match(
+            ladder,
             f"{m:,}×{n}, {kind}, {order} order",
             partial(inputs, kernel, m, n, dtype=kind, order=order),
         )
@@ -231,4 +234,4 @@ def cells(kernel: str) -> list[Cell]:
     ]
 
 
-CELLS = [cell for kernel in ARGUMENTS for cell in cells(kernel)]
+SWEEP = [each for kernel in ARGUMENTS for each in sweep(ladders()[kernel])]

@@ -19,9 +19,8 @@ def _reached(match: MatchResult, peer: PeerResult, goal: float) -> bool:
         return True
     if not (peer.seconds and peer.ratio):
         return False
-    if peer.target == GOAL:  # the memory limit is the other way to it, but not to a higher target
+    if peer.target == GOAL:  # being at the memory limit counts too, but only for this target
         at_the_limit = (match.over_memory_limit or float("inf")) <= _AT_THE_MEMORY_LIMIT
         return at_the_limit or peer.ratio.value >= goal
-    return match.seconds.value <= peer.seconds.value / peer.target + _TINY_SECONDS * (
-        peer.target == 1
-    )
+    slack = _TINY_SECONDS if peer.target == 1 else 0  # "not behind" allows for the call itself
+    return match.seconds.value <= peer.seconds.value / peer.target + slack

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.peers.match import GOAL, Match, Peer
-from benchmarks.peers.race import run_match
+from benchmarks.peers.measure import run_match
 from benchmarks.peers.targets import FALLBACK, reaches
 from vecladder.results.model import Estimate, MatchResult, PeerResult
 

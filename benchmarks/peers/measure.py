@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.built_in import ladders
-from benchmarks.peers.match import Arguments, Cell, Match, Peer, own_rung
+from benchmarks.peers.match import Arguments, Match, Peer
 from benchmarks.peers.targets import reaches
 from vecladder.check.snapshots import difference
 from vecladder.measure.limits import STREAMS, move_bytes
@@ -21,18 +20,18 @@ _CLEAR_LEAD = 1.25
 
 def run_match(match: Match, budget: float) -> MatchResult:
     arguments = match.inputs(np.random.default_rng(0))
-    entrants = [_entrant(_OURS, match.ours, arguments)]
+    timers = [_timer(_OURS, match.ours, arguments)]
     peers = [PeerResult(peer.name, target=peer.target) for peer in match.peers]
     for peer, result in zip(match.peers, peers, strict=True):
         result.failure = _failure(match.ours, peer, arguments)
         if not result.failure:
-            entrants.append(_entrant(peer.name, peer.call, peer.prepare(*arguments)))
+            timers.append(_timer(peer.name, peer.call, peer.prepare(*arguments)))
     words = np.ones(match.bytes_read // 8)
     moves = {f"moving the bytes in {count}": count for count in STREAMS if match.bytes_read}
     for name, streams in moves.items():
-        entrants.append(_entrant(name, move_bytes, (words, match.bytes_written, streams)))
+        timers.append(_timer(name, move_bytes, (words, match.bytes_written, streams)))
 
-    times = sample_here(entrants, budget)
+    times = sample_here(timers, budget)
     ours = times[_OURS]
     for result in peers:
         if timed := times.get(result.name):
@@ -45,18 +44,16 @@ def run_match(match: Match, budget: float) -> MatchResult:
     return outcome
 
 
-def run_cell(cell: Cell, budget: float) -> MatchResult:
-    ladder = ladders()[cell.kernel]
-    rungs = [own_rung(ladder.full_numpy), own_rung(ladder.numba_loops)]
-    match = Match(cell.kernel, cell.case, cell.inputs, ladder.numba_jit, rungs)
+def run_sweep_match(match: Match, budget: float) -> MatchResult:
+    """Like `run_match`, with eight times the budget if the result is close."""
     outcome = run_match(match, budget)
     if any(peer.ratio and peer.ratio.value < _CLEAR_LEAD for peer in outcome.peers):
-        outcome = run_match(match, 8 * budget)  # a few samples cannot settle a close race
+        outcome = run_match(match, 8 * budget)
     outcome.sweep = True
     return outcome
 
 
-def _entrant(name: str, call: Callable[..., Any], arguments: Arguments) -> CallTimer:
+def _timer(name: str, call: Callable[..., Any], arguments: Arguments) -> CallTimer:
     return CallTimer(name, call, lambda: arguments)
 
 
