@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from vecladder.measure.derive import shared_points
 from vecladder.measure.statistics import clearly_faster
 from vecladder.report import facts, ranking
 from vecladder.report.verdicts import VERDICT_VERBS, differing_kinds, rung_label, tolerance
@@ -107,7 +108,7 @@ def _agreement(ladder: LadderResult, rung: RungResult) -> str:
 
 def _lead(ladder: LadderResult, subject: str, rung: RungResult, other: RungResult) -> str:
     """At the largest size that both share."""
-    point, theirs = ranking.shared_points(rung, other)[-1]
+    point, theirs = shared_points(rung, other)[-1]
     return (
         f"{subject} is {facts.lead_text(point, theirs)} as fast as {other.name}"
         f"{facts.at_size(ladder, point.n)}: {_cost(point)} against {_cost(theirs)}."

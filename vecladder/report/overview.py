@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 
+from vecladder.measure.derive import shared_points
 from vecladder.report import facts, ranking
 from vecladder.report.tables import PrintedTable
 from vecladder.report.verdicts import rung_label
@@ -31,13 +32,13 @@ def short_advice(ladders: list[LadderResult]) -> str:
     ladder, best = advised[0]
     line = best.name
     if ranking.beats(best, ladder.rungs[0]):
-        point, reference = ranking.shared_points(best, ladder.rungs[0])[-1]
+        point, reference = shared_points(best, ladder.rungs[0])[-1]
         line += (
             f", {facts.lead_text(point, reference, marked=True)}{facts.at_size(ladder, point.n)}"
         )
     for tuned in ranking.hand_tuned(ladder):
         if ranking.beats(tuned, best):
-            more = facts.lead_text(*ranking.shared_points(tuned, best)[-1], marked=True)
+            more = facts.lead_text(*shared_points(tuned, best)[-1], marked=True)
             line += f"; hand-tuning adds {more}"
     return line
 

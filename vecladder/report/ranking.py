@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from vecladder.measure.derive import wins_with_prepare_from
+from vecladder.measure.derive import shared_points, wins_with_prepare_from
 from vecladder.measure.statistics import clearly_faster, speedup
 from vecladder.results.model import Estimate, LadderResult, Point, RungResult
 
@@ -37,10 +37,6 @@ def ranked(rungs: list[RungResult], n: int) -> list[tuple[RungResult, Point]]:
     """Those that were timed at n, the fastest first."""
     there = [(rung, point) for rung in rungs if (point := rung.at(n))]
     return sorted(there, key=lambda pair: pair[1].seconds.value)
-
-
-def shared_points(rung: RungResult, other: RungResult) -> list[tuple[Point, Point]]:
-    return [(point, theirs) for point in rung.points if (theirs := other.at(point.n))]
 
 
 def over_reference(ladder: LadderResult, point: Point) -> Estimate | None:

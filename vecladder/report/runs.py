@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from vecladder.measure.derive import shared_points
 from vecladder.measure.statistics import Measurement, is_unstable, speed_verdict, speedup
 from vecladder.report import facts, ranking
 from vecladder.report.contents import Contents, Kernel, ShownRun
@@ -51,7 +52,7 @@ def changes(kernel: Kernel, first: ShownRun) -> Iterator[RunChange]:
         earlier = {rung.name: rung for rung in ranking.timed(base) if earliest is first}
         for run, ladder in later:
             for rung in (each for each in ranking.timed(ladder) if each.name in earlier):
-                for before, after in ranking.shared_points(earlier[rung.name], rung)[-1:]:
+                for before, after in shared_points(earlier[rung.name], rung)[-1:]:
                     size = "" if ladder.single_input else f"{after.n:,}"
                     label = rung_label(rung)
                     yield RunChange(kernel.name, params, label, size, run, before, after)

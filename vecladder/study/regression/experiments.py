@@ -37,6 +37,7 @@ _UPDATES = {"batch": batch_update.numba_jit, "stochastic": stochastic_update.num
 _PATH_RATES = {"batch": 0.1, "stochastic": 0.01}
 _GRID_SIDE = 100
 _ROUNDING = 1e-24  # the cost of a perfect fit is rounding alone, and no two methods round alike
+_SETTLED = 2e-16  # θ is about 1 at most, so a step this small is rounding, as all later ones are
 _TIMING_SECONDS = 0.05
 
 Update = Callable[[Floats, Floats, Floats, float], Floats]
@@ -132,14 +133,15 @@ class _Problem:
     def cost(self, theta: Floats) -> float:
         return cost.numba_jit(theta, self.X, self.y)
 
+    @np.errstate(invalid="ignore", over="ignore")
     def descend(self, update: Update, rate: float, iterations: int) -> Descent:
         thetas, costs = np.zeros((iterations + 1, 2)), np.empty(iterations + 1)
         for i in range(iterations + 1):
             if i:
                 thetas[i] = update(thetas[i - 1], self.X, self.y, rate)
             costs[i] = self.cost(thetas[i])
-            # On many rows, a stochastic pass soon returns exactly the θ that it was given.
-            if not math.isfinite(costs[i]) or (i and (thetas[i] == thetas[i - 1]).all()):
+            has_settled = i > 0 and abs(thetas[i] - thetas[i - 1]).max() <= _SETTLED
+            if not math.isfinite(costs[i]) or has_settled:
                 thetas[i:], costs[i:] = thetas[i], costs[i]
                 break
         return Descent(rate, thetas, costs, diverges=not self.is_stable(update, rate))
