@@ -104,7 +104,7 @@ def report_files(files: list[Path], out: Path | None, charts: Literal["svg", "pn
     if charts:
         click.echo(f"Charts: {out / 'charts'}")
     if folder.earlier:
-        click.echo(f"The charts of the earlier report are now in {folder.earlier}")
+        click.echo(f"The files of the earlier report are now in {folder.earlier}")
 
 
 def exit_status(ladders: list[LadderResult]) -> int:

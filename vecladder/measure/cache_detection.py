@@ -4,10 +4,10 @@ There are two causes. The function may keep its answer, or part of its work, in 
 processor may learn which way each `if` goes on this input, and stop mispredicting them.
 """
 
-import statistics
 import sys
 import time
 from collections.abc import Callable
+from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 from vecladder.check.deadline import deadline
@@ -28,8 +28,7 @@ _IF_FEWER_LINES = 1.1
 _IF_TOO_MANY_TO_COUNT = 1.25
 _IF_AS_MANY_LINES, _COLD_START_SECONDS = 10, 2e-4
 
-_CALLS_TO_LEARN = 12
-_CALLS_TO_WARM_UP = 3
+_CALLS_TO_LEARN = 10
 _CLEAR_GAIN = 1.3
 
 
@@ -80,19 +79,18 @@ def _traced(call: Function, arguments: Arguments, usual_seconds: float) -> _Trac
         return _TracedCall(time.perf_counter() - start, lines)
 
 
-def gain_from_repeats(
+def has_learnable_branches(
     call: Function, new_input: NewInput, changes_arguments: bool, usual_seconds: float
-) -> float | None:
-    """How many times quicker a call gets once its input has been repeated. None if not clearly.
+) -> bool:
+    """Whether a call gets clearly quicker once the same values have been repeated a few times.
 
-    `new_input` must give a new copy for each call. The two calls that are compared then differ
-    only in whether the processor has met those values, and not in where they lie in its caches.
+    `new_input` must give a new copy for each call. Two calls on such copies are compared: one
+    after some calls on another input, and one after as many on the same values.
     """
 
-    def for_calls(make: MakeArguments, count: int) -> list[Arguments]:
-        return [make() for _ in range(count)] if changes_arguments else [make()] * count
-
-    def last_call_seconds(calls: list[Arguments]) -> float:
+    def seconds_after(repeated: MakeArguments, timed: MakeArguments) -> float:
+        copies = [repeated() for _ in range(_CALLS_TO_LEARN if changes_arguments else 1)]
+        calls = [*islice(cycle(copies), _CALLS_TO_LEARN), timed()]
         with deadline(len(calls) * usual_seconds):
             for arguments in calls:
                 start = time.perf_counter()
@@ -101,13 +99,10 @@ def gain_from_repeats(
         return max(seconds, 1e-7)
 
     gains: list[float] = []
-    other = new_input()
+    make = new_input()
     while sum(gain >= _CLEAR_GAIN for gain in gains) < _INPUTS:
-        make = new_input()
-        first = last_call_seconds([*for_calls(other, _CALLS_TO_WARM_UP), make()])
-        last_call_seconds(for_calls(make, _CALLS_TO_LEARN))
-        later = last_call_seconds([*for_calls(other, _CALLS_TO_WARM_UP), make()])
-        gains.append(first / later)
+        other, make = make, new_input()
+        gains.append(seconds_after(other, make) / seconds_after(make, make))
         if sum(gain < _CLEAR_GAIN for gain in gains) > 1:  # one call may have been disturbed
-            return None
-    return statistics.median(gains)
+            return False
+    return True

@@ -1,7 +1,7 @@
 """Inputs that no rung has seen.
 
 They come from a new seed. Where `setup` has only one input for a size, they are variants of that
-input, which serve to detect a cache and are never timed.
+input, which serve to detect a cache or as decoys, and are never timed.
 """
 
 import random

@@ -5,7 +5,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +25,7 @@ _MOST_BYTES_OF_COPIES = 8_000_000
 _MOST_SECONDS_OF_COPYING = 0.004
 _SAMPLE_SECONDS = 0.001  # far above the clock's step, and below the scheduler's time slice
 _SLOWED_BY_A_COLD_START = 0.005
+_SECONDS_TO_FORGET, _MOST_SECONDS_WITH_DECOYS = 0.004, 0.04
 _LARGEST_REUSED_BLOCK = 2**25 - 2**16
 
 
@@ -41,6 +42,8 @@ class CallTimer:
     """The quickest call so far, or at first a guess at it."""
     warm: bool = False
     """Whether this process has already called it, so that nothing is left to compile."""
+    decoy: Callable[[], Arguments] | None = None
+    """Makes arguments with other values. Calls on those come before each sample, if it is set."""
     own_threads: set[str] = field(default_factory=set)
     """The threads that were still running after its last call."""
     _lazy: bool = True
@@ -59,11 +62,21 @@ class CallTimer:
             self._seconds_per_call(1, clock)
 
     def sample(self, clock: Clock) -> float:
+        if self.decoy:
+            self._call_on_decoys(self.decoy, clock)
+            return self._seconds_per_call(1, clock)
         calls = self._calls_in_a_sample()
         # The rung before has filled the processor's caches with its own data, and this one's
         # threads have gone to sleep. So a short rung's first calls are discarded.
         is_short = max(self.seconds, self._copy_seconds) < _SLOWED_BY_A_COLD_START
         return self._seconds_per_call(calls, clock, discarded=math.ceil(calls / 3) * is_short)
+
+    def _call_on_decoys(self, decoy: Callable[[], Arguments], clock: Clock) -> None:
+        """Make the processor forget the branches that the call takes on the real input."""
+        in_calls, deadline = 0.0, clock() + _MOST_SECONDS_WITH_DECOYS
+        with suppress(Exception):  # nobody has said that the rung must accept them
+            while in_calls < _SECONDS_TO_FORGET and clock() < deadline:
+                in_calls += self._loop_seconds([decoy()], clock)
 
     def _calls_in_a_sample(self) -> int:
         calls = math.ceil(_SAMPLE_SECONDS / max(self.seconds, 1e-7))

@@ -13,7 +13,7 @@ import psutil
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Ladder
 from vecladder.measure.calls import SETUP, Announce, prepared_arguments
-from vecladder.measure.new_inputs import new_seed
+from vecladder.measure.new_inputs import new_seed, shuffled
 from vecladder.measure.sampling import MOST_CALLS_ON_COPIES, Batch, CallTimer, Sampler
 
 Supply = Literal["one input", "copies", "new inputs"]
@@ -38,6 +38,8 @@ class RungToTime:
     changes_arguments: bool
     seconds: float
     """About what a call takes."""
+    needs_decoys: bool = False
+    """Set if the processor would learn its branches, and there are no new inputs."""
 
 
 class ArgumentSupplier:
@@ -90,6 +92,13 @@ class ArgumentSupplier:
         self.announce(name)
         return prepared_arguments(rung, arguments)
 
+    def decoy(self, name: str) -> Arguments:
+        """The input with its rows shuffled. It is never timed."""
+        self.announce(SETUP)
+        arguments = shuffled(self._inputs.fresh(), new_seed())
+        self.announce(name)
+        return prepared_arguments(self.ladder.rungs[name], arguments)
+
     def prepare_seconds(self, name: str) -> float:
         self.announce(SETUP)
         arguments = self._inputs.fresh()
@@ -120,6 +129,7 @@ class SizeSampler:
                 copy_bytes=None if rung.name in supplier.sharing else supplier.bytes,
                 seconds=rung.seconds,
                 warm=rung.name in warm,
+                decoy=partial(supplier.decoy, rung.name) if rung.needs_decoys else None,
             )
             for rung in rungs
         ]

@@ -7,17 +7,17 @@ from vecladder.check.trial import Outcome
 from vecladder.errors import RungFailed
 from vecladder.measure.sampling import SLOW_CALL_SECONDS
 from vecladder.measure.statistics import Measurement
-from vecladder.measure.supply import Supply, strictest
+from vecladder.measure.supply import RungToTime, Supply, strictest
 from vecladder.plan.cost_model import LONGEST_PAUSE
 from vecladder.results.model import LadderResult
-from vecladder.units import duration, listed, times
+from vecladder.units import duration, listed
 from vecladder.worker import cache_steps as steps
 from vecladder.worker.bench import Runner
 from vecladder.worker.cache_steps import CacheFinding
 from vecladder.worker.timing_steps import input_varies
 
-# A processor learns some tens of thousands of branches, which save it under a millisecond.
-_LONGEST_LEARNED_CALL, _LARGEST_LEARNED_INPUT = 0.001, 8_000_000
+# A processor learns some tens of thousands of branches, which saves little of a longer call.
+_LONGEST_LEARNED_CALL, _LARGEST_LEARNED_INPUT = 0.0005, 8_000_000
 _SUSPICIOUSLY_QUICKER, _COLD_START_SECONDS = 1.5, 0.001
 _FAR_SLOWER_AT_FIRST = 3
 
@@ -42,6 +42,7 @@ class CacheChecks:
         """Look for caches at a new size. `outcomes` are the check's, for the rungs that agree."""
         self._n, self._outcomes = n, outcomes
         self._findings: dict[str, CacheFinding] = {}
+        self._needs_decoys: set[str] = set()
         # A slow rung that is trusted is spared the extra calls, unless its samples look wrong.
         self._spared = [
             name
@@ -50,22 +51,25 @@ class CacheChecks:
         ]
         self._look_for_caches([name for name in outcomes if name not in self._spared])
         if self.supply != "new inputs" and input_bytes <= _LARGEST_LEARNED_INPUT:
-            for name, seconds in self.expected_seconds.items():
-                if seconds <= _LONGEST_LEARNED_CALL:
-                    self._look_for_branch_learning(name, seconds)
+            for rung in self.rungs_to_time():
+                if rung.seconds <= _LONGEST_LEARNED_CALL:
+                    self._look_for_branch_learning(rung.name, rung.seconds)
 
     @property
     def supply(self) -> Supply:
         return strictest(finding.supply for finding in self._findings.values())
 
-    @property
-    def expected_seconds(self) -> dict[str, float]:
-        """For each rung that can be timed, about what a call takes with that supply."""
-        return {
-            name: self._findings.get(name, outcome).seconds
+    def rungs_to_time(self) -> list[RungToTime]:
+        return [
+            RungToTime(
+                name,
+                outcome.changes_arguments,
+                self._findings.get(name, outcome).seconds,
+                name in self._needs_decoys,
+            )
             for name, outcome in self._outcomes.items()
             if name not in self.untimed
-        }
+        ]
 
     def was_examined(self, name: str) -> bool:
         return name in self._findings
@@ -80,6 +84,12 @@ class CacheChecks:
         if quicker := list(filter(self._gains_from_repeats, measured)):
             self._quicker_when_repeated[self._n] = quicker
             self._note_the_supply()
+        if self._needs_decoys:
+            self._note(
+                ("", "decoys"),
+                f"{listed(sorted(self._needs_decoys))}: timed between calls on shuffled data, "
+                "because the processor would learn the branches of an input that is repeated",
+            )
         for name, measurement in measured.items():
             self._trusted.discard(name)
             if name not in quicker:
@@ -110,16 +120,12 @@ class CacheChecks:
     def _look_for_branch_learning(self, name: str, seconds: float) -> None:
         question = name, self._n, self._outcomes[name].changes_arguments, self._input_varies
         with suppress(RungFailed):
-            gain = self._runner.run(steps.detect_branch_learning, *question, seconds)
-            if gain and self._input_varies:
+            if not self._runner.run(steps.detect_branch_learning, *question, seconds):
+                return
+            if self._input_varies:
                 self._findings[name] = CacheFinding("new inputs", seconds)
-            elif gain:
-                self._note(
-                    (name, "branches"),
-                    f"warning: {name} may be {times(gain)} slower on new data than it is"
-                    f"{self._at(self._n) or ' here'}: the processor learns the branches of an "
-                    f"input that is repeated, and {self._why_one_input()}",
-                )
+            else:
+                self._needs_decoys.add(name)
 
     def _gains_from_repeats(self, name: str) -> bool:
         return name in self._findings and self._findings[name].supply != "one input"
@@ -140,7 +146,7 @@ class CacheChecks:
         self._note(
             ("", got),
             f"each timed call got {got}{self._at(*self._quicker_when_repeated)}, "
-            f"because a repeat on the same one is quicker for {', '.join(names)}",
+            f"because a repeat on the same one is quicker for {listed(list(names))}",
         )
 
     def _note_work_done_once(self, name: str, measured: Measurement) -> None:

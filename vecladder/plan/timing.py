@@ -1,16 +1,16 @@
 """Timing the rungs that agree, size by size, in one process or several."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from vecladder.check.trial import Outcome, Trial
+from vecladder.check.trial import Trial
 from vecladder.errors import RungFailed
 from vecladder.measure.derive import derive, derive_at, set_limit_share
 from vecladder.measure.sampling import Batch
 from vecladder.measure.schedule import Schedule
 from vecladder.measure.statistics import Measurement, measurements
-from vecladder.measure.supply import LARGE_INPUT, RungToTime
+from vecladder.measure.supply import LARGE_INPUT
 from vecladder.plan.caches import CacheChecks
 from vecladder.plan.checking import Checking
 from vecladder.results.model import Environment, LadderResult, Point
@@ -79,9 +79,9 @@ class Timing:
         outcomes = {name: each for name, each in trial.outcomes.items() if self._can_be_timed(name)}
         self._caches.before_timing(n, outcomes, trial.input_bytes)
         runners = self._runners if trial.input_bytes < LARGE_INPUT else self._runners[:1]
-        times = self._sample(n, runners, outcomes, sizes_left)
+        times = self._sample(n, runners, sizes_left)
         if self._caches.must_time_again(times):
-            times = self._sample(n, runners, outcomes, sizes_left)
+            times = self._sample(n, runners, sizes_left)
 
         against, work = next(iter(trial.outcomes)), runners[0].run(steps.work, n)
         points = {name: Point(n, t.samples, t.seconds, against) for name, t in times.items()}
@@ -101,25 +101,19 @@ class Timing:
         for name, point in points.items():
             self._rungs[name].points.append(point)
 
-    def _sample(
-        self, n: int, runners: Sequence[Runner], outcomes: Mapping[str, Outcome], sizes_left: int
-    ) -> dict[str, Measurement]:
-        expected, supply = self._caches.expected_seconds, self._caches.supply
+    def _sample(self, n: int, runners: Sequence[Runner], sizes_left: int) -> dict[str, Measurement]:
+        rungs, supply = self._caches.rungs_to_time(), self._caches.supply
         # A very slow rung is not called again: the call that has been made is its one sample.
-        once = {name: [[each]] for name, each in expected.items() if each > ONCE_ONLY_SECONDS}
-        rungs = [
-            RungToTime(name, outcomes[name].changes_arguments, seconds)
-            for name, seconds in expected.items()
-            if name not in once
-        ]
+        once = {rung.name: [[rung.seconds]] for rung in rungs if rung.seconds > ONCE_ONLY_SECONDS}
+        rungs = [rung for rung in rungs if rung.name not in once]
         runners[0].run(steps.start_sampling, n, rungs, supply, ())
         if not rungs:
             return measurements(once)
         # In the other processes, these may yet build a table or compile for this size.
         cold = [
-            name
-            for name in expected
-            if self._caches.was_examined(name) or self._rungs[name].compile_seconds
+            rung.name
+            for rung in rungs
+            if self._caches.was_examined(rung.name) or self._rungs[rung.name].compile_seconds
         ]
         for runner in runners[1:]:
             runner.run(steps.start_sampling, n, rungs, supply, cold)

@@ -16,7 +16,12 @@ from vecladder.containers import arrays_in, computed
 from vecladder.load.call_graph import call_graph, names_in
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
-from vecladder.measure.cache_detection import MakeArguments, NewInput, gain_from_repeats, has_cache
+from vecladder.measure.cache_detection import (
+    MakeArguments,
+    NewInput,
+    has_cache,
+    has_learnable_branches,
+)
 from vecladder.measure.calls import SETUP, prepared_arguments
 from vecladder.measure.new_inputs import new_seed, shuffled, variant
 from vecladder.measure.supply import Supply
@@ -56,12 +61,12 @@ def detect_cache(
 
 def detect_branch_learning(
     bench: Bench, name: str, n: int, changes_arguments: bool, input_varies: bool, seconds: float
-) -> float | None:
-    """How many times quicker the rung gets if one input is repeated. None if it does not."""
+) -> bool:
+    """Whether the processor runs the rung clearly quicker on an input that is repeated."""
     probe = _CacheProbe(bench, bench.ladder.rungs[name], n, changes_arguments, seconds)
     with _no_verdict():
-        return probe.gain_from_repeats(input_varies)
-    return None
+        return probe.has_learnable_branches(input_varies)
+    return False
 
 
 def filled_caches(bench: Bench, name: str) -> list[str]:
@@ -128,7 +133,7 @@ class _CacheProbe:
             return CacheFinding(None, seconds)
         return CacheFinding("copies" if found else "one input", seconds)
 
-    def gain_from_repeats(self, input_varies: bool) -> float | None:
+    def has_learnable_branches(self, input_varies: bool) -> bool:
         def new_input() -> MakeArguments:
             inputs = self._inputs()
             if not input_varies:
@@ -136,7 +141,7 @@ class _CacheProbe:
             return partial(self._prepared, self._rung, inputs.fresh)
 
         call, changes = self._rung.call, self._changes_arguments
-        return gain_from_repeats(call, new_input, changes, self._usual_seconds)
+        return has_learnable_branches(call, new_input, changes, self._usual_seconds)
 
     def _has_cache(self, new_input: NewInput, copy: bool = False) -> tuple[bool, float]:
         """A repeat gets the very same objects, unless `copy` is set or the rung changes them."""
@@ -160,8 +165,8 @@ class _CacheProbe:
         if reference is self._rung:
             return False
         both = [inputs.fresh, lambda: self._variant(inputs, seed)]
-        one, other = (digest(argument_tree(_floats(self._result(self._rung, m)))) for m in both)
-        if not one or one != other:  # it gives no floats, or it follows its input
+        one, other = (_float_digest(self._result(self._rung, make)) for make in both)
+        if one is None or one != other:  # it gives no floats, or it follows its input
             return False
         both = [inputs.fresh, lambda: variant(inputs.fresh(), seed)]
         return _clearly_differ(*(self._result(reference, make) for make in both))
@@ -204,6 +209,10 @@ def _would_be_a_new_object(result: Any, arguments: Arguments) -> bool:
 
 def _floats(result: Any) -> tuple[np.ndarray, ...]:
     return tuple(array for array in arrays_in(result) if array.dtype.kind in "fc" and array.size)
+
+
+def _float_digest(result: Any) -> int | None:
+    return digest(argument_tree(floats)) if (floats := _floats(result)) else None
 
 
 def _clearly_differ(one: Any, other: Any) -> bool:

@@ -1,5 +1,7 @@
 import mmap
+import multiprocessing
 import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numba
 import numpy as np
@@ -16,6 +18,16 @@ def test_numbas_temporaries_are_seen():
 
 def test_a_generator_is_run_to_its_end():
     assert peak_bytes(lambda: (np.ones(1000) for _ in range(100)), ()) > 800_000
+
+
+def test_work_in_a_thread_is_seen_and_work_in_another_process_leaves_a_blank():
+    def ones_in(pool):
+        return pool.submit(np.ones, 100_000).result()
+
+    with ThreadPoolExecutor(1) as threads:
+        assert peak_bytes(ones_in, (threads,)) == pytest.approx(800_000, rel=0.05)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
+        assert peak_bytes(ones_in, (processes,)) is None
 
 
 def test_what_c_code_allocates_is_measured_by_the_growth_of_the_process():

@@ -1,5 +1,6 @@
 """Rungs that remember. Their work is a sleep, so that no load can hide it."""
 
+import collections
 import functools
 import time
 from dataclasses import replace
@@ -9,8 +10,10 @@ import pandas as pd
 import pytest
 
 from vecladder.load.functions import ladder_of
+from vecladder.measure import supply
 from vecladder.measure.environment import new_results
-from vecladder.measure.new_inputs import variant
+from vecladder.measure.new_inputs import shuffled, variant
+from vecladder.plan import caches
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.settings import Settings
 from vecladder.worker.bench import Bench
@@ -50,6 +53,18 @@ def last_only():
 def with_a_table():
     table = functools.cache(lambda n: time.sleep(WORK) or np.full(n, 1.5))
     return lambda x: table(len(x)) @ x
+
+
+def with_cached_keys():
+    seen = {}
+
+    def rung(table):
+        key = table["keys"].tobytes()
+        if key not in seen:
+            seen[key] = total(table["keys"])
+        return seen[key] * table["values"]
+
+    return rung
 
 
 class Holder:
@@ -102,6 +117,12 @@ CASES = {
     ),
     "one text": (lambda n: "ab" * n, lambda: cached(str, lambda s: total(len(s))), None),
     "recursion on n": (lambda n: n, lambda: fibonacci(200) and fibonacci, None),
+    "whole numbers beside floats, one input": (
+        lambda n: {"keys": np.arange(n) % 7, "values": fixed(n)},
+        with_cached_keys,
+        None,
+    ),
+    "no floats in the result, one input": (fixed, lambda: len, "one input"),
     "n, honestly": (lambda n: n, lambda: total, "one input"),
     "in an argument": (
         lambda n, rng: Holder(drawn(n, rng)),
@@ -178,3 +199,89 @@ def test_a_slow_reference_that_remembers_is_found_by_its_samples(tmp_path):
     slow = cached(content, lambda x: time.sleep(0.025 * (len(x) == 100)) or total(x))
     result = timed(ladder_of({"loop": slow, "rung": total}, drawn), tmp_path)
     assert min(result.rungs[0].points[0].samples[0]) >= 0.025
+
+
+def test_shuffling_leaves_what_a_rung_may_rely_on():
+    rng = np.random.default_rng(0)
+    x, y = rng.random((50, 3)), rng.random(50)
+    kept = np.sort(y), rng.permutation(50), x.T @ x
+    new_x, new_y, *others = shuffled((x, y, *kept), 0)
+    assert all(new is old for new, old in zip(others, kept, strict=True))
+    assert (new_y != y).any() and (new_x[new_y.argsort()] == x[y.argsort()]).all()
+
+
+def learning():
+    """Like a processor's branch predictor: quick once it has met the same values a few times."""
+    last = collections.deque([b""] * 3, maxlen=3)
+
+    def rung(x):
+        time.sleep(WORK * (last.count(content(x)) < 3))
+        last.append(content(x))
+        return np.sum(x) * 1.5
+
+    return rung
+
+
+@pytest.fixture
+def any_call_may_be_learned(monkeypatch):
+    monkeypatch.setattr(caches, "_LONGEST_LEARNED_CALL", 1)
+
+
+@pytest.mark.usefixtures("any_call_may_be_learned")
+@pytest.mark.parametrize(
+    ("setup", "note"),
+    [(drawn, "a new input at n=100"), (lambda n: np.sin(np.arange(n)), "rung: timed between")],
+)
+def test_no_sample_is_of_an_input_that_the_processor_has_learned(setup, note, tmp_path):
+    result = timed(ladder_of({"loop": total, "rung": learning()}, setup), tmp_path)
+    assert min(result.rungs[1].points[0].samples[0]) >= WORK
+    assert any(note in each for each in result.notes)
+
+
+def one_bad_seed(monkeypatch):
+    """Gives the timing one seed for all its new inputs, and a test that holds for that alone."""
+    monkeypatch.setattr(supply, "new_seed", lambda: 777)
+    return lambda x: x[0] == np.random.default_rng(777).random()
+
+
+def test_a_rung_that_fails_on_a_new_input_is_given_that_seed(tmp_path, monkeypatch):
+    fails, remembering = one_bad_seed(monkeypatch), cached(content)
+    rungs = {"loop": total, "rung": lambda x: 1 / 0 if fails(x) else remembering(x)}
+    rung = timed(ladder_of(rungs, drawn), tmp_path).rungs[1]
+    assert (rung.verdict, rung.failure.seed) == ("error", 777)
+
+
+def test_a_new_input_that_the_reference_refuses_too_is_no_ones_fault(tmp_path, monkeypatch):
+    fails = one_bad_seed(monkeypatch)
+
+    def strict(function):
+        return lambda x: 1 / 0 if fails(x) else function(x)
+
+    rungs = {"loop": strict(total), "rung": strict(cached(content))}
+    loop, rung = timed(ladder_of(rungs, drawn), tmp_path).rungs
+    assert (loop.verdict, rung.verdict, len(loop.points)) == ("agree", "agree", 1)
+    assert not rung.points and "on another input from setup, loop raised" in rung.stopped
+
+
+@functools.cache
+def weights(n):
+    time.sleep(0.3 * (n == 100))
+    return np.full(n, 1.5)
+
+
+SQUARES = {}
+
+
+def square(value):
+    if value not in SQUARES:
+        SQUARES[value] = value * value
+    return SQUARES[value]
+
+
+def test_work_that_is_done_once_is_named_beside_the_time(tmp_path):
+    rungs = {"loop": total, "table": lambda x: weights(len(x)) @ x}
+    rungs["memo"] = lambda x: square(1) * total(x)
+    notes = "\n".join(timed(ladder_of(rungs, drawn), tmp_path).notes)
+    assert "table: timed with what earlier calls have stored in weights" in notes
+    assert "memo: timed with what earlier calls have stored in SQUARES" in notes
+    assert "table: its first call at n=100 took" in notes and "loop: timed with" not in notes

@@ -1,5 +1,4 @@
 import gc
-import json
 import time
 import weakref
 
@@ -13,6 +12,8 @@ from vecladder.measure.environment import new_results
 from vecladder.measure.supply import RungToTime
 from vecladder.plan import timing
 from vecladder.plan.check_and_time import check_and_time
+from vecladder.report import ranking
+from vecladder.results.store import read_results
 from vecladder.settings import Settings
 from vecladder.worker import timing_steps as steps
 from vecladder.worker.bench import Bench
@@ -101,11 +102,27 @@ def test_a_rung_that_goes_wrong_in_any_process_loses_its_times(tmp_path):
     assert (rung.verdict, rung.points) == ("disagree", [])
 
 
-@pytest.mark.parametrize(
-    ("file", "rung", "sizes"),
-    [("one_pause", "fast", [1000, 100_000]), ("goes_wrong_later", "tires", [])],
-)
-def test_the_shared_faults(shared, tmp_path, file, rung, sizes):
-    vecladder("run", shared / f"faults/timing/{file}.py", "--quick", "--out", tmp_path)
-    rungs = json.loads((tmp_path / "results.json").read_bytes())["ladders"][0]["rungs"]
-    assert {each["name"]: [point["n"] for point in each["points"]] for each in rungs}[rung] == sizes
+class Deferred:
+    def __init__(self, x):
+        self.x = x
+
+    def __array__(self, dtype=None, copy=None):
+        time.sleep(0.002)
+        return 2 * self.x
+
+
+def test_work_that_waits_until_the_result_is_read_is_in_the_time(tmp_path):
+    rung = timed(ladder(Rung("deferred", Deferred)), tmp_path).rungs[1]
+    assert min(rung.points[0].samples[0]) >= 0.002
+
+
+def test_the_shared_faults(shared, tmp_path):
+    vecladder("run", shared / "faults/timing", "--quick", "--memory", 1, "--out", tmp_path)
+    faults = {each.name: each for each in read_results(tmp_path / "results.json").ladders}
+    sizes = {name: [point.n for point in each.rungs[-1].points] for name, each in faults.items()}
+    assert sizes["one_pause"] == [1000, 100_000]
+    assert sizes["goes_wrong_later"] == []
+    assert sizes["column_view"] == [10, 100, 10_000]
+    for name, rung in [("cached_groups", "prebuilt"), ("remembers", "remembered")]:
+        assert any("got a new input" in note and rung in note for note in faults[name].notes)
+    assert ranking.advised(faults["slower_but_uncapped"]).name == "loop"
