@@ -42,7 +42,10 @@ class Job:
                 f"SIZES = {self.sizes}",
                 f"PARAMS = {grid}" if grid else "",
                 f"def setup(n, rng, k=0): return ({self.data},)",
-                *(f"def {name}(x): return {body}" for name, body in zip(names, bodies, strict=True)),
+                *(
+                    f"def {name}(x): return {body}"
+                    for name, body in zip(names, bodies, strict=True)
+                ),
                 "if __name__ == '__main__':",
                 "    import vecladder",
                 f"    for _ in range({self.ladders}):",

@@ -134,8 +134,9 @@ class _Noise:
                 return
         # Where only the rewrite follows its input, the reference has rounded that away: exp(x) - 1.
         for i, gap in enumerate(self._gaps):
-            follows = self._difference_noise[i] > rule.NUDGE_ULPS / 2 * gap.eps * gap.size
-            gap.allow(gap.eps / 4 * (reference_is_still[i] & follows), gap.rewrite_limit)
+            follows = self._difference_noise[i] > 0
+            rounding_at_one = np.minimum(gap.eps / 4, gap.three_digits)
+            gap.allow(rounding_at_one * (reference_is_still[i] & follows), gap.three_digits)
 
     def _is_far_beyond_noise(self) -> bool:
         """So far beyond the reference's first moves that further reruns would be wasted."""
@@ -176,22 +177,29 @@ class _Noise:
                 gap.unexplained[self._rounded_away(i, np.flatnonzero(lost))] = True
 
     def _rounded_away(self, i: int, lost: np.ndarray) -> np.ndarray:
-        """Of these positions, the ones at which only the reference still follows the input.
+        """Of these positions, the ones at which only the reference still has digits.
 
         An FFT's noise is drawn anew for each value and rerun. After 1 - p or 1 - cumsum(p), the
         small values are gone: from one rerun to the next they stay, or all move alike.
         """
         gap, steps = self._gaps[i], range(1, rule.NUDGES if self._can_nudge else DIRECTIONS)
         # Equal values move alike by symmetry, so one stands for each run of them.
-        lost = lost[~np.isclose(gap.expected[lost], np.append(0, gap.expected[lost][:-1]), atol=0)]
+        lost = lost[~_like_the_one_before(gap.expected[lost])]
         stuck = np.ones(lost.size, bool)
         for step in steps:
-            stuck &= np.diff(self._moves(self._rewrite, step)[i][lost], prepend=0) == 0
+            stuck &= _like_the_one_before(self._moves(self._rewrite, step)[i][lost])
             if stuck.mean() <= 1 / 2:
                 return lost[:0]
         moves = np.max([np.abs(self._moves(self._reference, step)[i]) for step in steps], axis=0)
-        follows = (moves > 0) & ~gap.accounted_for_by(moves)
-        return lost[stuck & follows[lost]]
+        has_digits = ~gap.accounted_for_by(moves)
+        if self._can_nudge:  # a value that no input moves is stuck in any function
+            has_digits &= moves > 0
+        return lost[stuck & has_digits[lost]]
+
+
+def _like_the_one_before(values: np.ndarray) -> np.ndarray:
+    """The first is compared with 0."""
+    return np.isclose(values, np.append(0, values[:-1]), rtol=rule.DIGITS_LEFT, atol=0)
 
 
 def _has_only_the_digits_of_float32(values: np.ndarray) -> bool:

@@ -149,6 +149,12 @@ ROUNDING = {
         normal(12), each(lambda v: math.log(1 + math.exp(v))), lambda x: np.logaddexp(0, x)
     ),
     "loop coarser than expm1": Pair(normal(1e-8), each(lambda v: math.exp(v) - 1), np.expm1),
+    "loop coarser than expm1, and alike in every rounding": Pair(
+        lambda n, rng: ([3.024509591794839e-10],),
+        lambda x: math.exp(x[0]) - 1,
+        lambda x: math.expm1(x[0]),
+        (3,),
+    ),
     "product by logarithms": Pair(
         uniform(), np.cumprod, lambda p: np.exp(np.log(p).cumsum()), (5, 2000)
     ),
