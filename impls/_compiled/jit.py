@@ -38,6 +38,9 @@ Compiled = Callable[..., Any]
 _OWN_IMPORT = re.compile(r"^from (impls[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _ROOT = Path(__file__).parents[2]
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+# Numba falls back to this threading layer where it finds neither TBB nor OpenMP. Its threads sleep
+# between calls, so a call costs tens of microseconds in place of one or two.
+_WORKQUEUE_FACTOR = 20
 
 _kept_alive: list[Any] = []  # machine code is freed with the object that compiled it
 _pool_lock = threading.Lock()
@@ -84,7 +87,10 @@ def parts_for(work: int, least_per_part: int) -> int:
     """Choose the number of parts: one for each thread, unless the parts would be too small."""
     if work < 2 * least_per_part:
         return 1
-    return min(numba.get_num_threads(), work // least_per_part)
+    threads = numba.get_num_threads()
+    if numba.threading_layer() == "workqueue":
+        least_per_part *= _WORKQUEUE_FACTOR
+    return min(threads, work // least_per_part) or 1
 
 
 @inline

@@ -2,7 +2,7 @@
 
 The threads are Numba's own, started through `numba_parallel_for`, the C function behind `prange`.
 Numba does not document it, so the tests run it under each threading layer that is installed.
-`parallel=True` would compile the whole function twice more, and is slower to start.
+`parallel=True` would do the same job, but compiles the whole function twice more.
 """
 
 from collections.abc import Callable

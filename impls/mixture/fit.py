@@ -98,7 +98,7 @@ def numba_loops(X: Array, means: Array, weights: Array, iterations: int) -> Fit:
     """The loops again, compiled, on the log-odds of `full_numpy` and with reordered sums.
 
     Also, each row joins the M-step's sums as soon as it is scored, so X is read once an iteration.
-    All rows add to the same sums, which keeps it to one thread.
+    There is no `prange`: two threads could add to one sum at once.
     """
     X = read_only(floats(X))
 

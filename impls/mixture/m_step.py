@@ -84,7 +84,7 @@ def _weighted_sums(X: Floats, responsibilities: Floats) -> Floats:
     K = responsibilities.shape[1]
     sums = np.empty((K, D))
     for k in numba.prange(K):
-        weighted = np.zeros(D)  # threads that wrote to neighbouring rows of `sums` would be slow
+        weighted = np.zeros(D)  # short rows of `sums` would share cache lines between threads
         for n in range(N):
             share = responsibilities[n, k]
             for d in range(D):

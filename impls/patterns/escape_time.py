@@ -6,7 +6,7 @@ costs as much as the slowest. Drop them from the arrays instead.
 
 points (complex, any shape), limit → counts of the same shape; `limit` for a point that stays, 1
 for NaN. The map is chaotic, so every rung does the same real operations in the same order: a
-complex product or a fused multiply-add would change some counts. The input is a grid over the
+complex product or a fused multiply-add can change a count. The input is a grid over the
 Mandelbrot set, with a limit of 200.
 """
 

@@ -73,7 +73,8 @@ def full_numpy(x: Array, window: int) -> Floats:
 def numba_loops(x: Array, window: int) -> Floats:
     """The plain loops again, compiled, with threads sharing the windows.
 
-    There is no `fastmath`: free to reorder the subtractions, it could bring the offset back.
+    There is no `fastmath`: it would allow the compiler to reorder the subtractions, and their order
+    is what removes the offset.
     """
     x, window, _ = _prepared(x, window)
     return fix_extreme_deviations(_deviations(read_only(x), window), x, window)

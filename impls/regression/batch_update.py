@@ -63,7 +63,7 @@ def full_numpy(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
 def numba_loops(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
     """The loop of `partial_numpy`, written out and compiled, with the dot product reordered.
 
-    X is read once. All rows add to the same direction, which keeps it to one thread.
+    X is read once. There is no `prange`: two threads could add to one sum at once.
     """
     theta, X, y = prepared(theta, X, y)
     direction = _direction(read_only(theta), read_only(X), read_only(y))

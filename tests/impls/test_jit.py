@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from impls._compiled.jit import parts_for
 from vecladder.load.targets import BUILT_IN
 
 CALLER = """
@@ -66,6 +67,13 @@ print(numba.threading_layer())
     if used == "not installed":
         pytest.skip(f"Numba cannot load {layer} here")
     assert used == layer
+
+
+@pytest.mark.parametrize(("layer", "parts"), [("omp", [1, 2, 8, 8]), ("workqueue", [1, 1, 2, 8])])
+def test_work_is_split_only_where_it_repays_starting_the_threads(monkeypatch, layer, parts):
+    monkeypatch.setattr("numba.get_num_threads", lambda: 8)
+    monkeypatch.setattr("numba.threading_layer", lambda: layer)
+    assert [parts_for(work, 10) for work in (19, 20, 400, 10_000)] == parts
 
 
 @pytest.mark.parametrize("switch", ["NUMBA_BOUNDSCHECK", "NUMBA_DISABLE_JIT"])
