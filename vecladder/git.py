@@ -71,7 +71,9 @@ def resolve(folder: Path, revision: str) -> str:
         return git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     except UsageError:
         message = f"git knows no commit {revision!r} here"
-        if shallow:
+        if not git(folder, "rev-list", "-1", "--all"):
+            message += ", since this repository has no commit yet"
+        elif shallow:
             message += (
                 ". This clone is shallow, so it lacks older commits and other branches: run "
                 "`git fetch --unshallow`, or `git fetch origin BRANCH` and name FETCH_HEAD. "

@@ -45,6 +45,7 @@ def figures(project, commit):
 
 def test_a_bare_run_works_after_init_on_a_new_machine(repository):
     assert repository.run("vecladder", "init")[0] == 0
+    assert "no commit yet" in repository.run("vecladder", "gate", "HEAD")[1]
     head = repository.commit()
     repository.git("checkout", "-q", "--detach")
     for command in ("run", "publish"):
