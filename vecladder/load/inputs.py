@@ -14,8 +14,12 @@ from vecladder.containers import arrays_in, deep_copy
 from vecladder.load.ladder import Arguments, Function, as_arguments, can_take
 from vecladder.load.seeds import generators_restored, seed_generators
 
+_IMMUTABLE = {bool, int, float, complex, str, np.float64, np.int64}
+
 
 class Inputs:
+    """`original` is never given to a rung, and so stays as `setup` made it."""
+
     def __init__(self, setup: Function, n: int, seed: int) -> None:
         self.n, self.seed, self._setup = n, seed, setup
         self.original = self._build()
@@ -26,13 +30,13 @@ class Inputs:
 
     def fresh(self) -> Arguments:
         """A copy with the original's strides, overlaps and read-only flags."""
-        memo = _copies_of_views(self.original)
+        memo = _memo_for(self.original)
         copies, rebuilt = [], None
         for position, argument in enumerate(self.original):
             try:
                 copies.append(copy.deepcopy(argument, memo))
             except Exception:  # a generator or a pool of threads, say, which `setup` makes anew
-                memo = _copies_of_views(self.original)  # the other holds half-made copies
+                memo = _memo_for(self.original)  # the other holds half-made copies
                 rebuilt = rebuilt or self._build()
                 is_new = rebuilt[position] is not argument
                 copies.append(rebuilt[position] if is_new else deep_copy(argument, {}))
@@ -83,8 +87,16 @@ def _span(array: np.ndarray) -> int:
     return high - low
 
 
+def _memo_for(arguments: Arguments) -> dict[int, Any]:
+    """Ready-made copies for `deepcopy`, of what it would copy slowly or unfaithfully."""
+    lists = [argument for argument in arguments if type(argument) is list]
+    lists += [row for each in lists if each and type(each[0]) is list for row in each]
+    flat = (each for each in lists if type(each) is list and set(map(type, each)) <= _IMMUTABLE)
+    return {id(each): each.copy() for each in flat} | _copies_of_views(arguments)
+
+
 def _copies_of_views(arguments: Arguments) -> dict[int, Any]:
-    """A memo for `deepcopy`, which would turn each view into a dense array of its own.
+    """`deepcopy` would turn each view into a dense array of its own.
 
     Views that overlap are copied together, and only as much of their base as they span.
     """

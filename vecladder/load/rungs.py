@@ -30,28 +30,37 @@ def undeclared_rungs(
     count, constants = _argument_count(ladder.setup, sizes), vars(module)
     defined = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
     called = {name for function in defined for name in _names_read([function]) - {function.name}}
-    read, assigned = _names_read(tree.body), _names_assigned(tree)
-    prepare = constants.get("PREPARE") if isinstance(constants.get("PREPARE"), Mapping) else None
-    hooks = [constants.get("CHECK_CANONICAL"), *(prepare or {}).values()]
+    read, assigned, imported = _names_read(tree.body), _names_assigned(tree), _names_imported(tree)
+    prepare = constants["PREPARE"] if isinstance(constants.get("PREPARE"), Mapping) else {}
+    hooks = [constants.get("CHECK_CANONICAL"), *prepare.values()]
     names: list[str] = []
-    unclear, misfits = [], []
+    misfits, unused = [], []
     for name, value in constants.items():
         if not callable(value) or inspect.isclass(value) or any(value is hook for hook in hooks):
             continue
         if name in ("setup", "main") or name.startswith(("_", "test_")):
             continue
-        plain, fits = plain_function(value), name in (prepare or {}) or can_take(value, count)
-        if getattr(plain, "__module__", "") == module.__name__ or name in assigned[0]:
-            if fits:
-                names.append(name)
-            elif name not in read and _starts_alike(value, [constants[rung] for rung in names]):
-                misfits.append(name)
-            else:
-                ladder.notes.append(
-                    f"{name} is not a rung: it cannot take setup's {count} argument(s)"
-                )
-        elif fits and name not in read and (name in assigned[1] or is_own(plain)):
-            unclear.append(name)  # why else would it be here?
+        fits = name in prepare or can_take(value, count)
+        is_the_files = getattr(plain_function(value), "__module__", "") == module.__name__
+        if not is_the_files and all(node.name != name for node in defined):
+            unused += [name] if fits and name not in read else []
+        elif fits:
+            names.append(name)
+        elif name not in read and _starts_alike(value, [constants[rung] for rung in names]):
+            misfits.append(name)
+        else:
+            ladder.notes.append(f"{name} is not a rung: it cannot take setup's {count} argument(s)")
+
+    # An unused function from a library may be a forgotten import, or the user's installed code.
+    unclear, rungs = [], [constants[name] for name in names]
+    for name in unused:
+        is_alike = name in imported and _starts_alike(constants[name], rungs)
+        if is_alike or name in assigned or is_own(plain_function(constants[name])):
+            unclear.append(name)
+        elif name in imported:
+            ladder.notes.append(
+                f"{name} is imported and never used. If it is a rung, name it in __all__"
+            )
     if misfits:
         raise UsageError(
             f"{misfits[0]} looks like a rung, but cannot take setup's {count} argument(s). Mend "
@@ -98,13 +107,15 @@ def _names_read(statements: Iterable[ast.stmt]) -> set[str]:
     return read
 
 
-def _names_assigned(tree: ast.Module) -> tuple[set[str], set[str]]:
-    """(by def, by =)."""
+def _names_assigned(tree: ast.Module) -> set[str]:
     targets = [t for node in tree.body if isinstance(node, ast.Assign) for t in node.targets]
-    return (
-        {node.name for node in tree.body if isinstance(node, ast.FunctionDef)},
-        {target.id for target in targets if isinstance(target, ast.Name)},
-    )
+    return {target.id for target in targets if isinstance(target, ast.Name)}
+
+
+def _names_imported(tree: ast.Module) -> set[str]:
+    """One by one, and not by `*`."""
+    aliases = [a for node in tree.body if isinstance(node, ast.ImportFrom) for a in node.names]
+    return {alias.asname or alias.name for alias in aliases}
 
 
 def _argument_count(setup: Function, sizes: tuple[int, ...]) -> int:

@@ -23,6 +23,7 @@ def test_only_the_files_own_functions_that_take_the_arguments_are_rungs(tmp_path
     write_ladder(tmp_path, "def twice(x): return 2 * x", name="sibling.py")
     others = """
         import functools, numba
+        from math import sqrt
         from sibling import twice
         exp = np.exp
         FOUR = twice(exp(0))
@@ -40,6 +41,7 @@ def test_only_the_files_own_functions_that_take_the_arguments_are_rungs(tmp_path
     assert list(ladder.rungs) == ["loop", "fast", "show", "compiled", "bound"]
     assert ladder.notes == [
         "scale is not a rung: it cannot take setup's 1 argument(s)",
+        "sqrt is imported and never used. If it is a rung, name it in __all__",
     ]
 
 
@@ -78,6 +80,7 @@ def test_a_file_named_like_a_module_does_not_replace_it(tmp_path):
         ([HEADER, LOOP, FAST, FAST], "fast is defined on line"),
         ([HEADER, LOOP, FAST, "def faster(x, out): return x"], "faster looks like a rung"),
         ([HEADER, LOOP, FAST, "faster = np.square"], "whether faster is a rung"),
+        ([HEADER, LOOP, FAST, "from scipy.special import softmax"], "whether softmax is a rung"),
         ([HEADER, LOOP, FAST, "PARAMS = {'d': [1, 2]}"], "key 'd', which setup does not take"),
         ([HEADER, LOOP, FAST, "CHECK_ALSO = 'tie'"], "CHECK_ALSO has 'tie'; it takes ties, "),
         ([HEADER, LOOP, FAST, "PREPARE = {'fast': 1}"], "PREPARE must hold functions"),
@@ -114,6 +117,13 @@ def test_fresh_arguments_keep_strides_overlaps_and_flags():
     assert np.array_equal(column, inputs.original[1]) and column.strides == (-32,)
     assert np.shares_memory(base, column) and not np.shares_memory(base, inputs.original[0])
     assert not locked.flags.writeable
+
+
+def test_fresh_lists_are_new_and_keep_their_shared_rows():
+    row = [0.0, 1.0]
+    table, flat = Inputs(lambda n: ([row] * n, row), 2, seed=0).fresh()
+    flat[0] = 5.0
+    assert table == [[5.0, 1.0]] * 2 and row == [0.0, 1.0]
 
 
 def test_a_setup_on_the_global_generator_repeats_and_leaves_it_alone():
