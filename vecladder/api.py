@@ -247,11 +247,13 @@ def _run(
         outline = bound.outline()
         outline.result.params = dict(each.params)
         with ExitStack() as stack:
-            apart = stack.enter_context(worker_for(bound, each)) if bound.check.varies else None
+            isolated = stack.enter_context(worker_for(bound, each)) if bound.check.varies else None
             limit = stack.enter_context(limited_threads(each.threads))
             repeat = partial(_repeat_call, bound)
             bench = Bench(bound, each, limit.renew)
-            result = check_and_time([bench], outline, each, environment, repeat, keep, apart=apart)
+            result = check_and_time(
+                [bench], outline, each, environment, repeat, keep, isolated=isolated
+            )
             result.notes += limit.notes() if each.timing else []
 
 

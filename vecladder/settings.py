@@ -29,7 +29,7 @@ class Settings:
     timing: bool = True
     """False for a check alone, which then keeps to `sizes` if they are given."""
     only_these_sizes: bool = False
-    """Keep to `sizes` even so."""
+    """Keep to `sizes` in a timed run too."""
     quick: bool = False
     budget: float = 5.0
     """Seconds of sampling for one ladder."""

@@ -47,8 +47,10 @@ class Case:
         names = next(iter(ladder.rungs.values())).argument_names(len(inputs.original))
         self.paths = [f"argument {name}" for name in names]
         self.before = dict(zip(self.paths, map(argument_tree, inputs.original), strict=True))
+        """Each argument as `setup` made it."""
 
     def on(self, arguments: Arguments) -> "Case":
+        """A case on the same terms, with other arguments."""
         inputs = Inputs.given(arguments, self.inputs.n, self.inputs.seed)
         return Case(self.ladder, inputs, self.announce, self.tolerance)
 
@@ -58,6 +60,7 @@ class Case:
 
     @cached_property
     def numbers(self) -> list[np.ndarray]:
+        """Every array of numbers in the arguments."""
         arrays = (leaf.values for argument in self.before.values() for leaf in leaves(argument))
         return [array for array in arrays if array.dtype.kind in "biufc"]
 
@@ -67,10 +70,21 @@ class Case:
 
 
 class Attempt:
-    """A call on fresh arguments, with the global generators seeded.
+    """One call, with the global generators seeded. Raises `RungRaised` if the rung does.
 
-    `during` is entered for the call alone. `draws` reseeds every source of random numbers.
+    Args:
+        arguments: By default a fresh copy of the case's.
+        during: Entered for the call alone.
+        draws: Another seed for every source of random numbers, those among the arguments too.
     """
+
+    outputs: Outputs
+    changed: list[str]
+    """The paths of the arguments that it changed."""
+    uses_up: bool
+    """Whether its arguments cannot serve for a second call, even if none shows as changed."""
+    cost: float
+    """The seconds that another such attempt would take, with its copies and comparisons."""
 
     def __init__(
         self,
@@ -83,25 +97,15 @@ class Attempt:
         self.rung, self.case = rung, case
         self.reruns: dict[Any, Outputs | None] = {}
         start = time.perf_counter()
-        given = case.fresh() if arguments is None else arguments
+        arguments = case.fresh() if arguments is None else arguments
         if draws is not None:
-            _reseed(given, draws)
+            _reseed(arguments, draws)
+        seed = _APART_FROM_SETUP + (case.inputs.seed if draws is None else draws)
         case.announce(rung.name)
         try:
-            own = rung.prepared(given)
-            before = [copy.deepcopy(argument_tree(each)) for each in own] if rung.prepare else []
-            seed_generators(_APART_FROM_SETUP + (case.inputs.seed if draws is None else draws))
-            with during or nullcontext():
-                self.call = observed_call(rung.call, own)
-            after = list(map(_unless_gone, own, before))
-            in_place = not all(map(identical, before, after))
-            self.uses_up = in_place or any(map(operator.is_, before, after))
-            self.uses_up |= any(isinstance(argument, Iterator) for argument in own)
-            if in_place and len(own) == len(given):
-                given = own  # it works on what was prepared for it
-            self.outputs = self._outputs(given)
+            arguments = self._call(arguments, seed, during or nullcontext())
+            self.outputs = {"result": self._take_result(), **self._arguments_after(arguments)}
             self.cost = time.perf_counter() - start - self.call.compile_seconds
-            """What another such attempt takes, with its copies and comparisons."""
         except KeyboardInterrupt:
             raise
         except BaseException as error:
@@ -109,7 +113,23 @@ class Attempt:
         finally:
             case.announce("")
 
-    def _outputs(self, arguments: Arguments) -> Outputs:
+    def _call(
+        self, arguments: Arguments, seed: int, during: AbstractContextManager[Any]
+    ) -> Arguments:
+        """Returns the arguments to compare: the prepared ones, if the rung changed those."""
+        prepared = self.rung.prepared(arguments)
+        watched = prepared if self.rung.prepare else ()
+        before = [copy.deepcopy(argument_tree(each)) for each in watched]
+        seed_generators(seed)
+        with during:
+            self.call = observed_call(self.rung.call, prepared)
+        after = list(map(_unless_deleted, watched, before))
+        in_place = not all(map(identical, before, after))
+        self.uses_up = in_place or any(map(operator.is_, before, after))
+        self.uses_up |= any(isinstance(each, Iterator) for each in (*arguments, *prepared))
+        return prepared if in_place and len(prepared) == len(arguments) else arguments
+
+    def _take_result(self) -> Node:
         result, self.call.result = self.call.result, None
         if canonical := self.case.ladder.check.canonical:
             result = computed(canonical(result, *self.case.inputs.fresh()))
@@ -118,20 +138,22 @@ class Attempt:
         is_ours = sys.getrefcount(result) == sys.getrefcount(unshared)
         is_ours = is_ours and type(result) is np.ndarray and result.flags.owndata
         is_ours = is_ours and not result.dtype.hasobject
-        outputs = {"result": argument_tree(result) if is_ours else result_tree(result)}
-        self.changed: list[str] = []
-        self.uses_up |= self.case.inputs.used_up_by_a_call
+        return argument_tree(result) if is_ours else result_tree(result)
+
+    def _arguments_after(self, arguments: Arguments) -> Outputs:
+        """An unchanged one is given as the case's own tree, so that its copy can be freed."""
+        self.changed, trees = [], dict(self.case.before)
         for path, argument in zip(self.case.paths, arguments, strict=True):
-            before = self.case.before[path]
-            after = _unless_gone(argument, before)
-            self.uses_up |= after is before
-            self.changed += [] if identical(before, after) else [path]
-            outputs[path] = after if path in self.changed else before  # the copy can go
-        return outputs
+            after = _unless_deleted(argument, trees[path])
+            self.uses_up |= after is trees[path]
+            if not identical(trees[path], after):
+                self.changed.append(path)
+                trees[path] = after
+        return trees
 
     @classmethod
     def recorded(cls, rung: Rung, case: Case, outputs: Outputs) -> "Attempt":
-        """One that was made elsewhere."""
+        """An attempt that was made in another process, from its result and changed arguments."""
         attempt = cls.__new__(cls)
         attempt.rung, attempt.case, attempt.call, attempt.reruns = rung, case, Call(), {}
         attempt.cost = 0.0
@@ -153,7 +175,7 @@ class Attempt:
         return isinstance(result, Leaf) and not result.values.ndim and result.values[()] is None
 
     @property
-    def given(self) -> Outputs:
+    def produced(self) -> Outputs:
         """The result, and the arguments that were changed."""
         return {path: self.outputs[path] for path in ("result", *self.changed)}
 
@@ -163,7 +185,7 @@ class Attempt:
                 yield from pairs(ours, outputs[path], path)
 
     def same_bits_as(self, other: "Attempt") -> bool:
-        return self.changed == other.changed and identical(self.given, other.given)
+        return self.changed == other.changed and identical(self.produced, other.produced)
 
     def again(self, call: Function | None = None, **options: Any) -> "Attempt | None":
         """Another call, perhaps of a stand-in for its function. None if that one fails."""
@@ -186,8 +208,8 @@ def was_stopped(raised: RungRaised) -> bool:
     return isinstance(raised.__cause__, TookTooLong)
 
 
-def _unless_gone(argument: Any, before: Node) -> Node:
-    """JAX deletes an argument that is donated to a call."""
+def _unless_deleted(argument: Any, before: Node) -> Node:
+    """Its tree now; or `before` itself if it is gone, as an argument donated to JAX is."""
     try:
         return argument_tree(argument)
     except RuntimeError:

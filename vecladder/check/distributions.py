@@ -10,7 +10,9 @@ import math
 import time
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +20,12 @@ from vecladder.check.attempt import Attempt, Case, RungRaised
 from vecladder.check.gap import DIGITS_KEPT, as_floats
 from vecladder.check.outputs import Leaf, Node
 from vecladder.check.pairing import Mismatch, pairs
-from vecladder.check.trial import Trials, failure_from
+from vecladder.check.trial import Outcome, failure_from
 from vecladder.load.inputs import Inputs
 from vecladder.results.model import Failure
+
+if TYPE_CHECKING:
+    from vecladder.worker.bench import Bench
 
 Arrays = dict[str, np.ndarray]
 
@@ -32,20 +37,19 @@ _SEEN_19_TIMES_IN_20 = 1.65
 
 @dataclass
 class DistributionTest:
-    failure: Failure | None = None
-    error: bool = False
-    pairs: int = 0
+    outcome: Outcome = field(default_factory=Outcome)
     smallest_shift: float = math.inf
-    """In standard deviations of one run's result."""
+    """The least that would have been seen, in standard deviations of one run's result."""
 
 
 def compare_distributions(
-    trials: Trials, n: int, seed: int, names: list[str], seconds: float, false_alarms: float
+    bench: "Bench", n: int, seed: int, names: list[str], seconds: float, false_alarms: float
 ) -> DistributionTest:
+    """`names` are the reference and one rewrite."""
     samples: list[dict[str, tuple[float, float]]] = []
     end, eps = time.perf_counter() + seconds, float(np.finfo(float).eps)
-    with trials.case(n, seed) as case:
-        ours, theirs = (trials.ladder.rungs[name] for name in names)
+    with suppress(RungRaised), bench.trials.case(n, seed) as case:
+        ours, theirs = (bench.ladder.rungs[name] for name in names)
         # If a seed is among the arguments, only other arguments give other draws.
         tries = [Attempt(ours, case, draws=draws) for draws in range(8)]
         same_data = not all(attempt.same_bits_as(tries[0]) for attempt in tries)
@@ -58,7 +62,7 @@ def compare_distributions(
             try:
                 rewrite = Attempt(theirs, data, draws=draws + 1)
             except RungRaised as error:
-                return DistributionTest(failure_from(error), error=True)
+                return DistributionTest(Outcome("error", failure_from(error)))
             sides = _aligned(reference, rewrite)
             floats = [a for side in sides for a in side.values() if a.dtype.kind == "f"]
             eps = max([eps, *(float(np.finfo(array.dtype).eps) for array in floats)])
@@ -66,7 +70,8 @@ def compare_distributions(
             samples.append(
                 {k: (first.get(k, math.inf), second.get(k, math.inf)) for k in first | second}
             )
-    return _tested(samples, names[0], eps, false_alarms)
+        return _tested(samples, names[0], eps, false_alarms)
+    return DistributionTest()  # setup or the reference has raised
 
 
 def _with_seed(case: Case, seed: int) -> Case:
@@ -74,11 +79,12 @@ def _with_seed(case: Case, seed: int) -> Case:
 
 
 def _aligned(reference: Attempt, rewrite: Attempt) -> tuple[Arrays, Arrays]:
-    theirs = {path: rewrite.outputs[path] for path in reference.given}
+    """The arrays of either output, by path."""
+    theirs = {path: rewrite.outputs[path] for path in reference.produced}
     try:
         found = [p for path in theirs for p in pairs(reference.outputs[path], theirs[path], path)]
     except Mismatch:  # lengths and keys may be random too, so they are statistics like any other
-        return dict(_by_path(reference.given, "")), dict(_by_path(theirs, ""))
+        return dict(_by_path(reference.produced, "")), dict(_by_path(theirs, ""))
     return {p.path: p.expected.values for p in found}, {p.path: p.got for p in found}
 
 
@@ -138,10 +144,11 @@ def _statistics(path: str, values: np.ndarray) -> Iterator[tuple[str, float]]:
 def _tested(
     samples: list[dict[str, tuple[float, float]]], against: str, eps: float, false_alarms: float
 ) -> DistributionTest:
+    """Each sample gives, for each statistic, its value in a run of either function."""
     names = list(dict.fromkeys(name for sample in samples for name in sample))[:_MOST_STATISTICS]
     threshold = math.sqrt(2 * math.log(4 * max(len(names), 1) / false_alarms))
     shift = (threshold + _SEEN_19_TIMES_IN_20) * math.sqrt(2 / len(samples))
-    comparison, strongest = DistributionTest(pairs=len(samples), smallest_shift=shift), threshold
+    comparison, strongest = DistributionTest(smallest_shift=shift), threshold
     for name in names:
         values = np.array([sample.get(name, (math.inf, math.inf)) for sample in samples], float)
         values[np.isnan(values)] = math.inf
@@ -155,13 +162,14 @@ def _tested(
             strength = abs(differences.sum()) / (math.sqrt(differences @ differences) or 1)
             if strength > strongest:
                 strongest = strength
-                comparison.failure = Failure(
+                failure = Failure(
                     f"over {len(samples):,} runs, {name} has another {what}",
                     against=against,
                     where=name,
                     expected=_summary(values[:, 0]),
                     got=_summary(values[:, 1]),
                 )
+                comparison.outcome.blame(failure)
     return comparison
 
 

@@ -107,6 +107,8 @@ def sparse_leaf(matrix: Any) -> Sparse:
 
 
 class _Reader:
+    """Builds the tree of one value."""
+
     def __init__(self, is_result: bool) -> None:
         self._is_result = is_result
         self._open: set[int] = set()

@@ -13,10 +13,10 @@ _DIVERGED = 1e12
 
 
 def output_arrays(attempt: Attempt) -> list[np.ndarray]:
-    return [leaf.values for node in attempt.given.values() for leaf in leaves(node)]
+    return [leaf.values for node in attempt.produced.values() for leaf in leaves(node)]
 
 
-def emptiness(reference: Attempt) -> str:
+def why_it_proves_nothing(reference: Attempt) -> str:
     """Why agreeing with this output would prove nothing; "" if it would prove something."""
     arrays = [array for array in output_arrays(reference) if array.size]
     floats = [array for array in arrays if array.dtype.kind in "fc"]
@@ -31,7 +31,8 @@ def _has_a_value(item: object) -> bool:
     return item is not None and not isinstance(item, Opaque)
 
 
-def oddity(reference: Attempt, agreeing: Iterable[Call]) -> str:
+def warning_about(reference: Attempt, agreeing: Iterable[Call]) -> str:
+    """Signs of overflow or divergence, or a part that was not compared; "" if there are none."""
     at = "" if reference.case.ladder.single_input else f"at n={reference.case.inputs.n:,} "
     floats = [array for array in output_arrays(reference) if array.dtype.kind in "fc"]
     largest = max(map(_largest_finite, floats), default=0.0)

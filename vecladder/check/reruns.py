@@ -42,7 +42,7 @@ def repeats(attempt: Attempt) -> bool:
     """Whether the same call gives the same bits again."""
     again = rerun(attempt, SAME)
     return again is not None and all(
-        identical(node, again[path]) for path, node in attempt.given.items()
+        identical(node, again[path]) for path, node in attempt.produced.items()
     )
 
 

@@ -28,7 +28,7 @@ _PLAIN = (str, bytes, numbers.Number, np.generic, datetime.date, Opaque, type(No
 
 @dataclass
 class Snapshot:
-    """Plain data: the other process may have other classes of the same names."""
+    """A rung's output as plain data, since the other process may define its classes otherwise."""
 
     n: int
     seed: int
@@ -46,7 +46,7 @@ def take_snapshot(bench: "Bench", n: int, seed: int, name: str, noise: bool = Fa
         failure = failure_from(error)
         raise RungFailed(name, failure.summary, failure.traceback) from None
     plain = {which: outputs and _plain(outputs) for which, outputs in reruns.items()}
-    return Snapshot(n, seed, name, _plain(attempt.given), plain)
+    return Snapshot(n, seed, name, _plain(attempt.produced), plain)
 
 
 def compare_with_snapshot(bench: "Bench", snapshot: Snapshot) -> Failure | None:
@@ -57,7 +57,7 @@ def compare_with_snapshot(bench: "Bench", snapshot: Snapshot) -> Failure | None:
             before = Attempt.recorded(replace(rung, name="the base"), case, snapshot.outputs)
             before.reruns = {**snapshot.reruns, ("narrow", 0): snapshot.reruns[("nudged", 0)]}
             now = Attempt(rung, case)
-            now.outputs |= _plain(now.given)
+            now.outputs |= _plain(now.produced)
             failure = _difference(before, now)
     except RungRaised as error:
         failure = failure_from(error)

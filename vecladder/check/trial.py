@@ -1,4 +1,7 @@
-"""One trial: the rungs at one size and seed, each held against the first of them."""
+"""One trial: the rungs at one size and seed, each compared with the first of them.
+
+That one is called the reference here, though at large sizes another rung may stand in for it.
+"""
 
 import time
 from collections.abc import Iterator
@@ -13,10 +16,10 @@ from vecladder.check.causes import other_sign
 from vecladder.check.experiments import DECLARE_RANDOM, draws_random_numbers
 from vecladder.check.failures import describe_failure
 from vecladder.check.global_data import GlobalData
-from vecladder.check.memory_faults import UNWRITTEN, Guard, OutOfBounds
+from vecladder.check.memory_faults import OUT_OF_BOUNDS, UNWRITTEN, Guard, OutOfBounds
 from vecladder.check.outputs import digest
 from vecladder.check.pairing import Mismatch, identical
-from vecladder.check.remarks import emptiness, oddity
+from vecladder.check.remarks import warning_about, why_it_proves_nothing
 from vecladder.check.reruns import rerun
 from vecladder.errors import one_line, user_traceback
 from vecladder.load.inputs import Inputs
@@ -35,6 +38,8 @@ _ILL_CONDITIONED = (
 
 @dataclass
 class Outcome:
+    """What one trial showed of one rung."""
+
     verdict: Verdict = "agree"
     failure: Failure | None = None
     first: Call | None = None
@@ -43,7 +48,9 @@ class Outcome:
     """A call without compilation."""
     changes_arguments: bool = False
     error: float = 0.0
+    """Its largest difference from the reference, relative to the largest value."""
     digest: int = 0
+    """A checksum of its output."""
     unreached: frozenset[int] | None = None
     """The lines that no call has run so far; None if this one was not watched."""
     only_in_distribution: bool = False
@@ -57,27 +64,30 @@ class Outcome:
 @dataclass
 class Trial:
     outcomes: dict[str, Outcome] = field(default_factory=dict)
-    """The standard's comes first."""
+    """The reference's comes first."""
     rejected: Failure | None = None
     """Why `setup` refused the size."""
     unrepeatable: str = ""
-    """How the standard differs from itself."""
+    """How the reference differs from itself, if it does."""
     proves_nothing: str = ""
-    oddity: str = ""
+    """Why agreeing with the reference's output would mean nothing, if that is so."""
+    warning: str = ""
     input_bytes: int = 0
     seconds: float = 0.0
     overhead_seconds: float = 0.0
-    """Those not spent in the rungs: making, copying and comparing."""
+    """The seconds not spent in the rungs: making, copying and comparing."""
     surprising: bool = False
     """Set by the planner, if something took far longer than it expected."""
 
 
 class Trials:
+    """Makes the trials of one ladder, in the process that holds its code."""
+
     def __init__(self, ladder: Ladder, settings: Settings, announce: Announce) -> None:
         self.ladder, self._announce = ladder, announce
         self._tolerance = settings.tolerance or ladder.tolerance
         self._guards: dict[str, Guard] = {}
-        self._guarded_in_earnest: set[str] = set()
+        self._guarded_at_a_real_size: set[str] = set()
 
     @contextmanager
     def case(self, n: int, seed: int) -> Iterator[Case]:
@@ -112,20 +122,21 @@ class Trials:
         return trial
 
     def _compare(self, reference: Attempt, names: list[str], trial: Trial) -> None:
-        if self._unwritten(reference, trial, insist=False):
+        if self._guarded_calls(reference, trial, insist=False):
             trial.unrepeatable = "returns memory that it never wrote"
         if trial.outcomes[reference.rung.name].failure:
             return
         data = GlobalData(reference.rung.call)
         for name in names:
-            data.changed()
+            data.changed()  # so that only this rung's changes count
             if rewrite := self._attempt(name, reference.case, trial):
                 changed = data.changed()
-                self._hold_against(reference, rewrite, trial)
-                reference = self._after(changed, reference, trial.outcomes[name])
+                self._decide(reference, rewrite, trial)
+                reference = self._after_changed_globals(changed, reference, trial.outcomes[name])
             del rewrite  # its result may be large
         agreeing = [o.first for o in trial.outcomes.values() if o.first and o.verdict == "agree"]
-        trial.oddity, trial.proves_nothing = oddity(reference, agreeing), emptiness(reference)
+        trial.warning = warning_about(reference, agreeing)
+        trial.proves_nothing = why_it_proves_nothing(reference)
         if trial.proves_nothing and _works_in_place(reference):
             trial.proves_nothing = ""
         trial.unrepeatable = trial.unrepeatable or self._differs_from_itself(reference, trial)
@@ -146,17 +157,17 @@ class Trials:
             first=first,
             seconds=attempt.call.seconds,
             changes_arguments=bool(attempt.changed) or attempt.uses_up,
-            digest=digest(attempt.given),
+            digest=digest(attempt.produced),
         )
         return attempt
 
-    def _hold_against(self, reference: Attempt, rewrite: Attempt, trial: Trial) -> None:
+    def _decide(self, reference: Attempt, rewrite: Attempt, trial: Trial) -> None:
         outcome = trial.outcomes[rewrite.rung.name]
         if self.ladder.check.random:
-            finding = _in_form_alone(reference, rewrite, outcome)
+            finding = _judge_form_alone(reference, rewrite, outcome)
         else:
             finding = judge(reference, rewrite)
-        for guarded in self._unwritten(rewrite, trial, insist=not finding.agrees):
+        for guarded in self._guarded_calls(rewrite, trial, insist=not finding.agrees):
             if not (exposed := judge(reference, guarded)).agrees:
                 return outcome.blame(describe_failure(exposed, reference, guarded, UNWRITTEN))
         outcome.error = finding.error
@@ -173,26 +184,31 @@ class Trials:
             outcome.note = "its smallest values have few right digits, or none: they are lost in "
             outcome.note += "the rounding of the largest"
 
-    def _unwritten(self, attempt: Attempt, trial: Trial, insist: bool) -> list[Attempt]:
-        """Guarded calls: whenever they are cheap, and once in any case for a rewrite."""
+    def _guarded_calls(self, attempt: Attempt, trial: Trial, insist: bool) -> list[Attempt]:
+        """Guarded calls that expose unwritten memory. `insist` is for a result that is wrong.
+
+        They are made whenever they are cheap, and for a rewrite once at a real size in any case.
+        """
         name, outcome = attempt.rung.name, trial.outcomes[attempt.rung.name]
         is_reference = name == next(iter(trial.outcomes))
-        due = name not in self._guarded_in_earnest and not is_reference
+        due = name not in self._guarded_at_a_real_size and not is_reference
         if not (attempt.cost <= VERY_CHEAP_SECONDS or due or (insist and attempt.cheap)):
             return []
         if attempt.case.inputs.n > TRIVIAL_SIZE:
-            self._guarded_in_earnest.add(name)
+            self._guarded_at_a_real_size.add(name)
         guard = self.guard(name)
         try:
-            return guard.unwritten(attempt, insist)
+            return guard.calls_that_expose_memory(attempt, insist)
         except OutOfBounds:
-            outcome.blame(guard.out_of_bounds(), "error")
+            outcome.blame(OUT_OF_BOUNDS, "error")
             return []
         finally:
             outcome.unreached = frozenset(guard.coverage.unreached)
 
-    def _after(self, changed: list[str], reference: Attempt, outcome: Outcome) -> Attempt:
-        """The standard to go on with, after a rung has changed globals that it reads."""
+    def _after_changed_globals(
+        self, changed: list[str], reference: Attempt, outcome: Outcome
+    ) -> Attempt:
+        """The reference's attempt to go on with, after a rewrite may have changed its globals."""
         now = reference.again() if changed and not self.ladder.check.random else None
         if not now or _only_rounding_apart(reference, now):
             return reference
@@ -219,8 +235,8 @@ class Trials:
         return ""
 
 
-def _in_form_alone(reference: Attempt, rewrite: Attempt, outcome: Outcome) -> Finding:
-    """Other draws give other values, and may give other lengths."""
+def _judge_form_alone(reference: Attempt, rewrite: Attempt, outcome: Outcome) -> Finding:
+    """Under `CHECK_RANDOM`, where values and even lengths are left to `distributions.py`."""
     if changed := [path for path in rewrite.changed if path not in reference.changed]:
         return Finding(changed=changed[0])
     try:
@@ -241,7 +257,7 @@ def _only_rounding_apart(first: Attempt, again: Attempt) -> bool:
 
 
 def _works_in_place(reference: Attempt) -> bool:
-    """At a fixed point it writes back the very same bits, unless it is rounded another way."""
+    """Whether it does change an argument, though on this input it wrote back the same bits."""
     before = reference.case.before
     directed = filter(None, (rerun(reference, ("directed", direction)) for direction in (0, 1)))
     return any(not identical(before[path], run[path]) for run in directed for path in before)

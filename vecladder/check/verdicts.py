@@ -7,39 +7,46 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from vecladder.check.trial import Outcome, Trial
-from vecladder.errors import UsageError
+from vecladder.errors import RungFailed, UsageError
 from vecladder.results.model import Failure, LadderResult, RungResult
-from vecladder.settings import TRIVIAL_SIZE
+from vecladder.settings import INPUT_KINDS, TRIVIAL_SIZE
 
 
 class Evidence:
+    """Collects the trials of one ladder, and writes verdicts and notes into its result."""
+
     def __init__(self, result: LadderResult) -> None:
-        self._result, self._reference = result, result.rungs[0].name
+        self._result, self.reference = result, result.rungs[0].name
         self.rungs = {rung.name: rung for rung in result.rungs}
         self.agreed_at: dict[str, set[int]] = defaultdict(set)
         """For each rung, the sizes at which it gave the reference's own result."""
+        self.agreed_with: dict[str, dict[int, str]] = defaultdict(dict)
+        """For each rung and size at which it agreed: with the reference, or with which stand-in."""
         self.rejections: dict[int, tuple[str, Failure]] = {}
         """For each size, who refused it: "setup" or the reference."""
-        self._doubts: dict[str, dict[int, Failure]] = defaultdict(dict)
-        self._oddities: dict[int, str] = {}
-        self._ran: set[int] = set()
-        self._compared: set[int] = set()
-        self._unrepeatable = ""
-        self.agreed_with: dict[str, dict[int, str]] = defaultdict(dict)
-        """For each rung and size at which it agreed, the rung that it agreed with."""
         self.only_in_distribution: set[str] = set()
-        self._remarks: dict[tuple[str, str], None] = {}
+        self._doubts: dict[str, dict[int, Failure]] = defaultdict(dict)
+        """For each rung and size, why a trial there proved nothing."""
+        self._warnings: dict[int, str] = {}
+        self._sizes_run: set[int] = set()
+        self._sizes_compared: set[int] = set()
+        self._unrepeatable = ""
+        self._notes_if_it_agrees: list[tuple[str, str]] = []
         self._unreached: dict[str, frozenset[int]] = {}
         self._watched: dict[str, dict[int, bool]] = defaultdict(dict)
+        """For each rung and size, whether the lines that it ran were recorded in every trial."""
+
+    def agrees(self, name: str) -> bool:
+        return self.rungs[name].verdict == "agree"
 
     def record(self, trial: Trial, n: int, seed: int) -> None:
-        against = next(iter(trial.outcomes))
-        self._ran.add(n)
+        against = next(iter(trial.outcomes))  # the reference, or its stand-in
+        self._sizes_run.add(n)
         if len(trial.outcomes) > 1:
-            self._compared.add(n)
-        if trial.oddity and sum(o.verdict == "agree" for o in trial.outcomes.values()) > 1:
-            self._oddities.setdefault(n, trial.oddity)
-        if trial.unrepeatable and against != self._reference:
+            self._sizes_compared.add(n)
+        if trial.warning and sum(o.verdict == "agree" for o in trial.outcomes.values()) > 1:
+            self._warnings.setdefault(n, trial.warning)
+        if trial.unrepeatable and against != self.reference:
             failure = Failure(trial.unrepeatable)
             self.blame(against, Outcome("disagree", failure), n, seed)
             return
@@ -61,7 +68,7 @@ class Evidence:
                 self._doubts[name][n] = outcome.failure or Failure(reason)
             else:
                 self.agreed_with[name][n] = against
-                self.agreed_at[name] |= {n} if against == self._reference else set()
+                self.agreed_at[name] |= {n} if against == self.reference else set()
         if self.agreed_with[against].get(n) == against:
             del self.agreed_with[against][n]
 
@@ -69,7 +76,7 @@ class Evidence:
         if outcome.failure and outcome.verdict in ("disagree", "error"):
             self.blame(name, outcome, n, seed)
         elif outcome.note:
-            self._remarks[name, outcome.note] = None
+            self._notes_if_it_agrees.append((name, outcome.note))
 
     def note(self, text: str) -> None:
         if text not in self._result.notes:
@@ -83,18 +90,22 @@ class Evidence:
                 f"other random numbers, from the same distribution{at}; a shift of "
                 f"{max(seen.values()):.2g} standard deviations of one run would have been seen"
             )
-            self._remarks[name, remark] = None
+            self._notes_if_it_agrees.append((name, remark))
         else:
             self.rungs[name].failure = Failure(
                 "too few runs could be made to compare distributions"
             )
 
-    def count_differences(self, rung: RungResult, kinds: Collection[str]) -> None:
-        if counted := [each.kind for each in rung.differs_on if each.kind in kinds]:
-            rung.verdict, rung.stopped = "disagree", ""
-            rung.failure = Failure(
-                f"differs on {', '.join(counted)}, which counts as a disagreement"
-            )
+    def conclude_varied(self, tried: Collection[str], counting: Collection[str]) -> None:
+        """Both are kinds of varied input. A difference on a `counting` one is a disagreement."""
+        self._result.varied = [kind for kind in INPUT_KINDS if kind in tried]
+        if not tried:
+            self.note("no varied input could be tried")
+        for rung in self._result.rungs:
+            rung.differs_on.sort(key=lambda difference: INPUT_KINDS.index(difference.kind))
+            if kinds := ", ".join(each.kind for each in rung.differs_on if each.kind in counting):
+                rung.verdict, rung.stopped = "disagree", ""
+                rung.failure = Failure(f"differs on {kinds}, which counts as a disagreement")
 
     def reached_all_but(self, name: str, lines: frozenset[int]) -> None:
         self._unreached[name] = self._unreached.get(name, lines) & lines
@@ -107,7 +118,7 @@ class Evidence:
             watched = list(
                 itertools.takewhile(self._watched[name].get, sorted(self._watched[name]))
             )
-            if lines and watched and self.rungs[name].verdict == "agree":
+            if lines and watched and self.agrees(name):
                 up_to = f" up to n={watched[-1]:,}" * (len(watched) < len(self._watched[name]))
                 where = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, sorted(lines)))}"
                 self.note(f"{name}: no trial{up_to} reached {where}")
@@ -128,30 +139,37 @@ class Evidence:
         rung.verdict = outcome.verdict
         rung.failure = replace(outcome.failure, n=n, seed=seed, cause=cause)
 
+    def blame_crash(self, failed: RungFailed, n: int, seed: int) -> None:
+        failure = Failure(failed.summary, traceback=failed.traceback)
+        self.blame(failed.name, Outcome("error", failure), n, seed)
+
     def conclude(self, timed: Collection[int], first_seed: int, asked: Collection[int]) -> None:
-        """`timed` are the sizes whose own trial was made; `asked`, those that were named."""
+        """Give every rung its verdict.
+
+        `timed` are the sizes to time that have had their trial, and `asked` those the user named.
+        """
         result = self._result
-        result.checked_sizes = sorted(self._compared)
+        result.checked_sizes = sorted(self._sizes_compared)
         for n, (who, failure) in sorted(self.rejections.items()):
-            if n not in self._ran or (n in result.sizes and n not in timed):
+            if n not in self._sizes_run or (n in result.sizes and n not in timed):
                 result.skipped_sizes[n] = f"{who} {failure.summary}"
-        if self.rejections and not self._ran:
+        if self.rejections and not self._sizes_run:
             self._nothing_ran(first_seed)
         for rung in result.rungs:
             self._settle(rung, max(asked, default=math.inf))
-        for name, remark in self._remarks:
-            if self.rungs[name].verdict == "agree":
+        for name, remark in self._notes_if_it_agrees:
+            if self.agrees(name):
                 self.note(f"{name}: {remark}")
         if any(rung.verdict == "agree" for rung in result.rungs[1:]):
-            if self._oddities:
-                result.notes.append(self._oddities[max(self._oddities)])
-            if alone := {n for n in timed if n > max(self._compared)}:
+            if self._warnings:
+                result.notes.append(self._warnings[max(self._warnings)])
+            if alone := {n for n in timed if n > max(self._sizes_compared)}:
                 result.notes.append(f"unchecked at n={_listed(alone)}: only one rung ran there")
 
     def _settle(self, rung: RungResult, largest_asked: float) -> None:
         if self._unrepeatable and rung.verdict != "error":
             rung.verdict = "inconclusive"
-            rung.failure = Failure(f"{self._reference} {self._unrepeatable}")
+            rung.failure = Failure(f"{self.reference} {self._unrepeatable}")
         elif not rung.failure:
             rung.failure = self._lack_of_proof(rung.name, largest_asked)
             rung.verdict = "inconclusive" if rung.failure else "agree"
@@ -167,19 +185,19 @@ class Evidence:
             _, failure = self.rejections[max(self.rejections)]
             raise UsageError(f"at every size, setup {failure.summary}\n{failure.traceback}".strip())
         n = min(by_the_reference)
-        self.blame(self._reference, Outcome("error", self.rejections[n][1]), n, seed)
+        self.blame(self.reference, Outcome("error", self.rejections[n][1]), n, seed)
         self._result.skipped_sizes.clear()
 
     def _lack_of_proof(self, name: str, largest_asked: float) -> Failure | None:
         """Agreement at n=1 or 2 is no proof, unless no more was asked for."""
         largest = max(self.agreed_at[name], default=0)
-        settled = name == self._reference and all(r.failure for r in self._result.rungs[1:])
+        settled = name == self.reference and all(r.failure for r in self._result.rungs[1:])
         if largest > TRIVIAL_SIZE or largest >= largest_asked or (largest and settled):
             return None
         if max(self._doubts[name], default=0) > largest:
             return replace(self._doubts[name][max(self._doubts[name])])
         if not largest:
-            return Failure(f"there was no result of {self._reference} to compare with")
+            return Failure(f"there was no result of {self.reference} to compare with")
         return Failure(f"nothing could be compared past n={largest}")
 
 

@@ -16,15 +16,15 @@ from vecladder.load.ladder import plain_function
 
 _LIBRARY_FOLDERS = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    "<fro",
+    "<frozen ",
 )
-
-
 _LONGEST_TABLE = 100
 
 
 @dataclass
 class CallGraph:
+    """A function, and all of the user's code and data that it mentions, at any depth."""
+
     functions: list[FunctionType] = field(default_factory=list)
     """As they were written, the one asked about first."""
     compiled: list[Any] = field(default_factory=list)
@@ -82,7 +82,7 @@ def call_graph(function: Any) -> CallGraph:
 
 
 def functions_in(value: Any) -> list[Any]:
-    """It, or those in a short table of functions."""
+    """The value if it is a function, or the functions in a short list, tuple or dict."""
     if type(value) in (dict, list, tuple) and len(value) <= _LONGEST_TABLE:
         return list(filter(callable, value.values() if isinstance(value, dict) else value))
     return [value] if callable(value) else []
@@ -120,7 +120,7 @@ def uses_threads(function: Any) -> bool:
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
-    """It and its inner functions, lambdas and comprehensions."""
+    """This code, and that of its inner functions, lambdas and comprehensions."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

@@ -26,6 +26,7 @@ class Rung:
         return as_arguments(self.prepare(*arguments)) if self.prepare else arguments
 
     def argument_names(self, count: int) -> list[str]:
+        """For messages. An argument whose name cannot be found gets its number."""
         code = getattr(plain_function(self.call), "__code__", None)
         names = (
             code.co_varnames[: code.co_argcount] if inspect.isroutine(self.call) and code else ()
@@ -43,6 +44,8 @@ class Rung:
 
 @dataclass(frozen=True)
 class CheckOptions:
+    """The `CHECK_` constants of a ladder file, but for the tolerance."""
+
     also: tuple[str, ...] = ()
     """The kinds of varied input on which a difference is a disagreement."""
     never: tuple[str, ...] = ()
@@ -67,11 +70,13 @@ class Outline:
     grid: dict[str, list[Parameter]]
     max_slowdown: float | None
     check: CheckOptions
-    """Less its function."""
+    """Without `canonical`, which is code."""
 
 
 @dataclass(eq=False)
 class Ladder:
+    """Most fields hold the constant of the same name, as docs/ladders.md describes it."""
+
     name: str
     setup: Function
     rungs: dict[str, Rung]

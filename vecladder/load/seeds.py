@@ -23,7 +23,7 @@ def _generators() -> list[_Generator]:
     ]
     if torch := getattr(sys.modules.get("torch"), "default_generator", None):
         found.append(_Generator(torch.manual_seed, torch.get_state, torch.set_state))
-    # Compiled code has generators of its own. They follow, so that it draws the same numbers.
+    # Numba has generators of its own. They copy the state of the two above, to draw alike.
     if numba := sys.modules.get("numba._helperlib"):
         for pointer, state_of_python in (
             (numba.rnd_get_np_state_ptr(), _numpys_state),

@@ -21,17 +21,17 @@ def check_and_time(
     repeat: Callable[[Failure], str],
     on_checked: Callable[[LadderResult], None] = lambda result: None,
     on_step: Callable[[str], None] = lambda step: None,
-    apart: Worker | None = None,
+    isolated: Worker | None = None,
 ) -> LadderResult:
     """`on_checked` gets the result once it has its verdicts; it then fills with timings.
 
-    `apart` is a process for the varied inputs, if the runner is the caller's own.
+    `isolated` is a process for the varied inputs, if the runner is the caller's own.
     """
     result = outline.result
     checking = Checking(runners[0], outline, settings, on_step)
     checking.run()
     _refuse_to_guess(result, outline.maybe_helpers)
-    checking.vary(apart)
+    checking.vary(isolated)
     result.tolerance = settings.tolerance or result.tolerance
     _add_repeat_commands(result, repeat)
     on_checked(result)
@@ -46,10 +46,10 @@ def check_and_time(
 def _refuse_to_guess(result: LadderResult, maybe_helpers: list[str]) -> None:
     """A function that others call is a rung if it agrees. If not, it is a helper or a bug."""
     reference, *rewrites = result.rungs
-    apart = [rung.name for rung in rewrites if rung.verdict in ("disagree", "error")]
+    differing = [rung.name for rung in rewrites if rung.verdict in ("disagree", "error")]
     if all(rung.verdict != "agree" for rung in rewrites):
-        apart.insert(0, reference.name)
-    if unclear := [name for name in apart if name in maybe_helpers]:
+        differing.insert(0, reference.name)
+    if unclear := [name for name in differing if name in maybe_helpers]:
         names = [rung.name for rung in result.rungs]
         if len(names) > 2:  # of two, neither can be a helper
             raise ask_for_all(unclear, "another function calls it, and its result differs", names)

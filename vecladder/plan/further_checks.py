@@ -1,16 +1,19 @@
-"""What follows the ordinary trials, for the rungs that have passed them."""
+"""At which sizes to look for shared state and races, and to compare random results.
+
+These follow the ordinary trials, for the rungs that have passed them.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from vecladder.check.attempt import CHEAP_SECONDS
-from vecladder.check.distributions import FEWEST_PAIRS
-from vecladder.check.trial import Outcome
+from vecladder.check.distributions import FEWEST_PAIRS, compare_distributions
+from vecladder.check.races import look_for_races
+from vecladder.check.shared_state import after_other_calls
 from vecladder.check.verdicts import Evidence
 from vecladder.errors import RungFailed
 from vecladder.plan.time_budget import TimeBudget
-from vecladder.results.model import Failure, LadderResult
-from vecladder.settings import ONCE_ONLY_SECONDS, TRIVIAL_SIZE, Settings
+from vecladder.settings import ONCE_ONLY_SECONDS, TRIVIAL_SIZE
 from vecladder.vary.search import BaseInput
 from vecladder.worker import check_steps as steps
 from vecladder.worker.bench import Runner
@@ -25,17 +28,9 @@ _LONGEST_DRAWS = 60
 
 
 class FurtherChecks:
-    def __init__(
-        self,
-        runner: Runner,
-        result: LadderResult,
-        evidence: Evidence,
-        budget: TimeBudget,
-        settings: Settings,
-    ) -> None:
-        self._runner, self._result, self._evidence = runner, result, evidence
-        self._budget, self._seed = budget, settings.seed
-        self._reference = result.rungs[0].name
+    def __init__(self, runner: Runner, evidence: Evidence, budget: TimeBudget, seed: int) -> None:
+        self._runner, self._evidence, self._budget, self._seed = runner, evidence, budget, seed
+        self._reference = evidence.reference
 
     def after_other_calls(self) -> None:
         """A slow rung is spared if nothing that it reads could hold an earlier result."""
@@ -46,11 +41,11 @@ class FurtherChecks:
                 if cheap or name in stateful:
                     with self._attributing_errors(name, n):
                         names = [self._reference, name]
-                        outcomes = self._runner.run(steps.after_other_calls, n, self._seed, names)
+                        outcomes = self._runner.run(after_other_calls, n, self._seed, names)
                         for each, outcome in outcomes.items():
                             self._evidence.record_outcome(each, outcome, n, self._seed)
 
-    def with_threads(self) -> None:
+    def races(self) -> None:
         """At the largest size that is cheap, where threads overlap longest, and at one below."""
         for name in set(self._passed()) & self._runner.run(steps.traits).threaded:
             sizes = self._evidence.agreed_with[name]
@@ -62,7 +57,7 @@ class FurtherChecks:
                     with self._attributing_errors(name, n):
                         names = [sizes[n], name]
                         outcome = self._runner.run(
-                            steps.with_threads, n, self._seed, names, _SECONDS_OF_OVERLAP
+                            look_for_races, n, self._seed, names, _SECONDS_OF_OVERLAP
                         )
                         self._evidence.record_outcome(name, outcome, n, self._seed)
 
@@ -79,9 +74,9 @@ class FurtherChecks:
             if name in self._passed():
                 self._evidence.compared_in_distribution(name, shifts)
 
-    def bases(self, exact: bool) -> list[BaseInput]:
+    def base_inputs(self, exact: bool) -> list[BaseInput]:
         """Small inputs to vary. `exact` keeps to the sizes that were named."""
-        names = self._passed()
+        names = list(filter(self._evidence.agrees, self._passed()))
         agreed = [self._evidence.agreed_at[name] for name in names]
         sizes = _first_from(set.intersection(*agreed) if agreed else (), _SMALL_SIZES)
         if not exact:  # there, a long input is cut first
@@ -94,15 +89,14 @@ class FurtherChecks:
             names, chance = [self._reference, name], FALSE_ALARMS / comparisons
             if name in self._passed():
                 found = self._runner.run(
-                    steps.compare_distributions, n, self._seed, names, _SECONDS_OF_DRAWS, chance
+                    compare_distributions, n, self._seed, names, _SECONDS_OF_DRAWS, chance
                 )
-                outcome = Outcome("error" if found.error else "disagree", found.failure)
-                self._evidence.record_outcome(name, outcome, n, self._seed)
+                self._evidence.record_outcome(name, found.outcome, n, self._seed)
                 return found.smallest_shift
         return float("inf")
 
     def _passed(self) -> list[str]:
-        rewrites = self._result.rungs[1:]
+        rewrites = list(self._evidence.rungs.values())[1:]
         return [r.name for r in rewrites if not r.failure and self._evidence.agreed_at[r.name]]
 
     def _seconds(self, n: int, *names: str) -> float:
@@ -114,12 +108,11 @@ class FurtherChecks:
             yield
         except RungFailed as failed:
             if failed.name == name:
-                failure = Failure(failed.summary, traceback=failed.traceback)
-                self._evidence.blame(name, Outcome("error", failure), n, self._seed)
+                self._evidence.blame_crash(failed, n, self._seed)
 
 
 def _first_from(sizes: Iterable[int], bounds: Iterable[int]) -> list[int]:
-    """For each bound, the first size from there on, or else the last. Trivial only if all are."""
+    """For each bound, the first size from there on, or else the last. 1 and 2 are a last resort."""
     known = sorted(sizes)
     known = [n for n in known if n > TRIVIAL_SIZE] or known
     return sorted({next((n for n in known if n >= b), known[-1]) for b in bounds if known})

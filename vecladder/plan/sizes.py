@@ -18,7 +18,9 @@ class SizePlan:
     asked: tuple[int, ...]
     """Named by the user or the file, and so worth a long wait. The others must be cheap."""
     all: tuple[int, ...]
+    """With the small and odd sizes that are only checked."""
     exact: bool = False
+    """Whether `setup` may be asked for no other size."""
 
     @classmethod
     def of(cls, outline: Outline, settings: Settings) -> "SizePlan":

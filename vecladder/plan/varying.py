@@ -1,18 +1,22 @@
 """Which varied inputs to try, and for how long."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 
+from vecladder.check.attempt import CHEAP_SECONDS
 from vecladder.check.verdicts import Evidence
-from vecladder.errors import RungFailed
+from vecladder.errors import RungFailed, UsageError
 from vecladder.load.ladder import CheckOptions
-from vecladder.results.model import Difference, LadderResult
+from vecladder.plan.time_budget import TimeBudget
+from vecladder.results.model import Difference
 from vecladder.settings import INPUT_KINDS, Settings
 from vecladder.vary.search import BaseInput
 from vecladder.vary.variation import Variation
 from vecladder.worker import check_steps as steps
-from vecladder.worker.bench import Runner
+from vecladder.worker.bench import Bench, Runner
+from vecladder.worker.manager import Worker
 
 _SECONDS, _QUICK_SECONDS, _SECONDS_IF_IT_COUNTS = 1.0, 0.4, 10.0
 _LONGEST_CALL, _LONGEST_COMPILING_CALL = 3.0, 20.0
@@ -23,24 +27,59 @@ class Varying:
     """A crash or a hang here costs one trial, and never the verdict."""
 
     def __init__(
-        self,
-        runner: Runner,
-        result: LadderResult,
-        evidence: Evidence,
-        options: CheckOptions,
-        settings: Settings,
+        self, evidence: Evidence, budget: TimeBudget, options: CheckOptions, settings: Settings
     ) -> None:
-        self._runner, self._result, self._evidence = runner, result, evidence
+        self._evidence, self._budget = evidence, budget
         self._kinds = [kind for kind in INPUT_KINDS if kind not in options.never]
         self._counting = self._kinds if settings.strict else options.also
+        """The kinds on which a difference is a disagreement."""
         self._seconds = _QUICK_SECONDS if settings.quick else _SECONDS * settings.budget_share
-        compiles = any(rung.compile_seconds for rung in result.rungs)
+        compiles = any(rung.compile_seconds for rung in evidence.rungs.values())
         self._longest_call = _LONGEST_COMPILING_CALL if compiles else _LONGEST_CALL
         self._spent = 0.0
         self._hangs: Counter[str] = Counter()
         self._tried: set[str] = set()
 
-    def run(self, bases: Sequence[BaseInput]) -> None:
+    def run(self, bases: list[BaseInput], runner: Runner, isolated: Worker | None) -> None:
+        """`isolated` is used in place of `runner` if it can be, and is then closed."""
+        self._runner = runner
+        if bases and isolated and self._gives_the_same_result(isolated, bases[0]):
+            self._runner = isolated
+        if bases and not isinstance(self._runner, Worker):
+            bases = self._without_compiled_code(bases)
+        if bases:
+            self._search(bases)
+        if isolated:
+            isolated.close()
+        elif isinstance(runner, Worker) and any(map(self._kinds_found, self._evidence.rungs)):
+            runner.close()  # a rung that went wrong may have left the process in any state
+
+    def _gives_the_same_result(self, isolated: Worker, base: BaseInput) -> bool:
+        """A module that it has imported anew may lack what the caller has set in it."""
+        reference = self._evidence.reference
+        with suppress(UsageError, RungFailed):
+            if self._budget.seconds(reference, base.n) > CHEAP_SECONDS:
+                return bool(isolated.run(Bench.outline))
+            here, there = (
+                runner.run(steps.digests, base.n, base.seed, [reference])
+                for runner in (self._runner, isolated)
+            )
+            return here == there
+        return False
+
+    def _without_compiled_code(self, bases: list[BaseInput]) -> list[BaseInput]:
+        """In the caller's own process, nothing could contain its crash or stop it."""
+        compiled, rewrites = self._runner.run(steps.traits).compiled, bases[0].names
+        left_out = [name for name in rewrites if {name, self._evidence.reference} & compiled]
+        if left_out:
+            self._evidence.note(
+                f"no varied input was tried on {', '.join(left_out)}: compiled code gets those in "
+                "another process, and these functions or their data could not be sent to one"
+            )
+        names = tuple(name for name in rewrites if name not in left_out)
+        return [replace(base, names=names) for base in bases if names]
+
+    def _search(self, bases: list[BaseInput]) -> None:
         ignores_its_seed = []
         for base in bases:
             if not any(map(self._has_time_for, self._kinds)):
@@ -51,31 +90,26 @@ class Varying:
                 for variation in variations:
                     if variation.kind in self._kinds and self._has_time_for(variation.kind):
                         self._try(base, variation)
-                watched = [self._result.rungs[0].name, *base.names]
+                watched = [self._evidence.reference, *base.names]
                 for name, lines in self._runner.run(steps.unreached_lines, watched).items():
                     self._evidence.reached_all_but(name, lines)
-        self._result.varied = [kind for kind in INPUT_KINDS if kind in self._tried]
-        for rung in self._result.rungs:
-            rung.differs_on.sort(key=lambda difference: INPUT_KINDS.index(difference.kind))
-            self._evidence.count_differences(rung, self._counting)
+        self._evidence.conclude_varied(self._tried, self._counting)
         if ignores_its_seed and all(ignores_its_seed):
             self._evidence.note("setup ignores rng: every seed gives the same arguments")
-        if not self._tried:
-            self._evidence.note("no varied input could be tried")
 
     def _has_time_for(self, kind: str) -> bool:
         seconds = _SECONDS_IF_IT_COUNTS if kind in self._counting else self._seconds
         return self._spent < seconds and self._hangs[kind] < _MOST_HANGS
 
     def _try(self, base: BaseInput, variation: Variation) -> None:
-        names = [name for name in base.names if variation.kind not in self._found(name)]
+        names = [name for name in base.names if variation.kind not in self._kinds_found(name)]
         while names:
             try:
                 tried = self._runner.run_within(
                     self._longest_call, steps.try_variation, base, variation, names
                 )
             except RungFailed as failed:
-                self._runner.run(steps.variations, base)  # a new process, which may compile
+                self._runner.run(steps.variations, base)  # the new process compiles, untimed
                 self._hangs[variation.kind] += 1
                 if failed.name not in names:  # the reference: outside its domain
                     return
@@ -109,5 +143,5 @@ class Varying:
         if difference:
             self._evidence.rungs[name].differs_on.append(difference)
 
-    def _found(self, name: str) -> Collection[str]:
+    def _kinds_found(self, name: str) -> Collection[str]:
         return [difference.kind for difference in self._evidence.rungs[name].differs_on]

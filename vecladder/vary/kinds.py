@@ -22,7 +22,10 @@ Variant = Callable[[Array, Hints], Array]
 
 
 def _of_values(types: str) -> Callable[[Variant], Variant]:
-    """For measurements, not masks. What was sorted stays sorted, and what was symmetric too."""
+    """For a variant that changes the values of arrays of these dtype kinds.
+
+    It then leaves masks alone, and keeps sorted data sorted and symmetric data symmetric.
+    """
 
     def decorate(change: Variant) -> Variant:
         def variant(array: Array, hints: Hints) -> Array:
@@ -56,7 +59,7 @@ def _spread(array: Array) -> float:
 
 
 def _on_a_grid(array: Array, step: float) -> Array:
-    """Never 0, which is a kind of its own."""
+    """Rounded to multiples of `step`, but never to 0, which is a kind of its own."""
     steps = np.rint(array / step)
     return np.where((steps == 0) & (array != 0), np.sign(array), steps) * step
 
@@ -197,7 +200,7 @@ VARIANTS: dict[str, tuple[Variant, ...]] = {
 
 
 def without_the_kind(kind: str, array: Array) -> Array:
-    """Whole numbers and zeros bring ties with them. These are the same ties, and nothing else."""
+    """Integers and zeros bring ties with them. This keeps the ties alone, as a control."""
     if kind == "integers" and array.dtype.kind == "i":
         return array.astype(float)
     if kind == "zeros" and array.dtype.kind == "f" and array.ndim:

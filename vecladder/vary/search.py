@@ -38,7 +38,7 @@ _LONG_SOURCE = 300
 
 @dataclass(frozen=True)
 class BaseInput:
-    """An input of `setup`'s to vary, and the rewrites to try."""
+    """The size and seed of an input to vary, and the rewrites to try on its variations."""
 
     n: int
     seed: int
@@ -50,15 +50,18 @@ class BaseInput:
 @dataclass
 class VariationResult:
     in_domain: bool = False
+    """The reference accepted the input, and a rewrite was tried on it."""
     stopped: bool = False
     """The reference did not end."""
     differing: list[str] = field(default_factory=list)
     seconds: float = 0.0
-    """Of the processor, without compilation."""
+    """Processor time, without compilation."""
 
 
 @dataclass
-class _Result:
+class _Comparison:
+    """The reference and one rewrite on one input."""
+
     reference: Attempt
     rewrite: Attempt | RungRaised
     finding: Finding | None = None
@@ -84,7 +87,7 @@ class _Result:
 
 
 class Search:
-    """Around one size and seed. It lives as long as its process, and counts the signatures."""
+    """Works on one base input at a time. It lasts, to count what each rung was compiled for."""
 
     def __init__(self, trials: Trials) -> None:
         self._trials, self._ladder = trials, trials.ladder
@@ -105,6 +108,7 @@ class Search:
                 self.variations = self._plan(base)
 
     def _plan(self, base: BaseInput) -> list[Variation]:
+        """Cut the input down if it is large, and find which of its lengths grow with n."""
         arguments = self._made = self._case.inputs.original
         other_seed = self._remade(base.n, base.seed + 1) or arguments
         larger = None if base.exact else self._remade(base.n + 1, base.seed)
@@ -119,7 +123,9 @@ class Search:
         for name in (self._reference.name, *base.names):  # a new process has yet to compile them
             usual = Attempt(self._ladder.rungs[name], self._case.on(arguments))
             self._usual_seconds[name] = usual.seconds
-        if any(not (result := self._run(arguments, n)) or result.differs for n in base.names):
+            if name == self._reference.name:
+                self._usually_has_nan = _has_nan(output_arrays(usual))
+        if any(not (result := self._compare(arguments, n)) or result.differs for n in base.names):
             return []
         return self._inputs.variations(growing or {max(lengths(arguments), default=0)})
 
@@ -131,7 +137,7 @@ class Search:
         except RungRaised as refusal:
             reference, tried.stopped = None, was_stopped(refusal)
         for name in names if reference else ():
-            result = self._run(arguments, name, variation.kind, reference)
+            result = self._compare(arguments, name, variation.kind, reference)
             tried.in_domain |= result is not None
             differs = result and result.differs and not result.only_in_type
             if differs and not self._differs_anyway(arguments, name, variation):
@@ -140,12 +146,12 @@ class Search:
         return tried
 
     def counterexample(self, variation: Variation, name: str, shrink: bool) -> Difference | None:
-        """The claim is made on what its source evaluates to, so it holds when it is pasted."""
+        """A small input, as source. That source is what is tried, so the claim holds if pasted."""
         varied = self._inputs.apply(variation)
         for arguments in [self._shrunk(varied, name, variation)] * shrink + [varied]:
             with suppress(CannotPaste):
                 source, pasted = self._pasted(arguments)
-                result = self._run(pasted, name, variation.kind)
+                result = self._compare(pasted, name, variation.kind)
                 if result and result.differs:
                     return self._difference(variation.kind, source, result)
         return None
@@ -178,31 +184,28 @@ class Search:
 
     def _call_reference(self, arguments: Arguments, kind: str) -> Attempt | None:
         """None outside the domain: a reference that makes NaN out of numbers has refused them."""
-        if not self._may_compile(self._reference, arguments, kind):
+        if not self._may_call(self._reference, arguments, kind):
             return None
         reference = self._call(self._reference, self._case.on(arguments))
-        if _has_nan(output_arrays(reference)) and not _has_nan(reference.case.floats):
-            usual = self._call(self._reference, self._case.on(self._inputs.arguments))
-            if not _has_nan(output_arrays(usual)):
-                return None
-        return reference
+        makes_nan = _has_nan(output_arrays(reference)) and not _has_nan(reference.case.floats)
+        return None if makes_nan and not self._usually_has_nan else reference
 
-    def _run(
+    def _compare(
         self, arguments: Arguments, name: str, kind: str = "", reference: Attempt | None = None
-    ) -> _Result | None:
+    ) -> _Comparison | None:
         rung = self._ladder.rungs[name]
         with suppress(RungRaised):
             reference = reference or self._call_reference(arguments, kind)
-        if not reference or not self._may_compile(rung, arguments, kind):
+        if not reference or not self._may_call(rung, arguments, kind):
             return None
         try:
             rewrite = self._call(rung, reference.case)
         except RungRaised as error:
-            return _Result(reference, error)
-        return _Result(reference, rewrite, judge(reference, rewrite))
+            return _Comparison(reference, error)
+        return _Comparison(reference, rewrite, judge(reference, rewrite))
 
-    def _may_compile(self, rung: Rung, arguments: Arguments, kind: str) -> bool:
-        """One more signature for whole numbers and one for a layout, since each costs seconds."""
+    def _may_call(self, rung: Rung, arguments: Arguments, kind: str) -> bool:
+        """Compiled code gets one more signature for integers and one for a layout: each is slow."""
         signature = _signature(arguments)
         if signature == _signature(self._inputs.arguments) or not call_graph(rung.call).compiled:
             return True
@@ -217,7 +220,7 @@ class Search:
         """
         if variation.kind == "empty":
             positions = range(len(arrays_in(self._inputs.arguments)))
-            results = (self._run(self._inputs.with_ordinary_values(i), name) for i in positions)
+            results = (self._compare(self._inputs.with_ordinary_values(i), name) for i in positions)
             return any(result and result.differs for result in results)
         usual = iter(arrays_in(self._inputs.arguments))
 
@@ -228,7 +231,7 @@ class Search:
 
         controls = [map_arrays(arguments, undone)]
         controls += map(self._inputs.with_ordinary_values, self._inputs.changed_by(arguments))
-        results = (self._run(control, name) for control in controls if control is not arguments)
+        results = (self._compare(control, name) for control in controls if control is not arguments)
         return any(result and result.differs for result in results)
 
     def _shrunk(self, varied: Arguments, name: str, variation: Variation) -> Arguments:
@@ -236,15 +239,16 @@ class Search:
         usual, calls = self._inputs.arguments, 0
 
         def keep(change: Any) -> bool:
+            """Make this change, if the difference survives it."""
             nonlocal usual, varied, calls
             calls += 1
             smaller, control = change(varied), change(usual)
-            result = self._run(smaller, name, variation.kind) if smaller is not varied else None
+            result = self._compare(smaller, name, variation.kind) if smaller is not varied else None
             if not result or not result.differs:
                 return False
             if isinstance(result.rewrite, RungRaised) and was_stopped(result.rewrite):
                 calls += _SHRINKS // 2  # each of these costs a wait
-            if not (result := self._run(control, name)) or result.differs:
+            if not (result := self._compare(control, name)) or result.differs:
                 return False
             usual, varied = control, smaller
             return True
@@ -260,7 +264,10 @@ class Search:
         return varied
 
     def _pasted(self, arguments: Arguments) -> tuple[str, Arguments]:
-        """An argument that is long or has no source, and is as `setup` made it, is named."""
+        """(source for the arguments, what it evaluates to).
+
+        One that is long or has no source, and is as `setup` made it, is given as a call of `setup`.
+        """
         inputs, ladder, parts = self._case.inputs, self._ladder, []
         options = [
             str(inputs.n),
@@ -286,7 +293,7 @@ class Search:
             raise CannotPaste from None
         return source, pasted
 
-    def _difference(self, kind: str, source: str, result: _Result) -> Difference:
+    def _difference(self, kind: str, source: str, result: _Comparison) -> Difference:
         reference, rewrite = result.reference, result.rewrite
         if isinstance(rewrite, RungRaised):
             how = "does not return" if was_stopped(rewrite) else failure_from(rewrite).summary
@@ -315,7 +322,7 @@ def _subsets(length: int) -> Iterator[np.ndarray]:
 
 
 def _with_digits(arguments: Arguments, digits: int) -> Arguments:
-    """That many beyond those that all its values share."""
+    """Each array rounded to that many digits, beyond the ones that all its values share."""
 
     def shortened(array: np.ndarray) -> np.ndarray:
         if array.dtype.kind != "f" or not array.ndim or not np.isfinite(array).any():

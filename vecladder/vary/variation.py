@@ -1,4 +1,4 @@
-"""Which varied inputs there are for one of `setup`'s, and making each."""
+"""Listing the variations of one input, and making each of them."""
 
 import itertools
 import sys
@@ -25,11 +25,14 @@ _A_COUNT = -1
 class Variation:
     kind: str
     variant: int
+    """Which of the kind's `VARIANTS`."""
     target: int | None
     """Which of the arguments' arrays, or for `empty` which length; None for all together."""
 
 
 class InputVariations:
+    """`other_seed` is the same input from another seed, which shows what `setup` keeps fixed."""
+
     def __init__(
         self, ladder: Ladder, arguments: Arguments, other_seed: Arguments, n: int, seed: int
     ) -> None:
@@ -50,7 +53,7 @@ class InputVariations:
         self._constants = _constants(ladder, arguments)
 
     def variations(self, growing: set[int]) -> list[Variation]:
-        """In turns, so that any first few cover every kind. `growing` lengths follow n."""
+        """One of each kind in turn, in case time runs out. `growing` lengths grow with n."""
         positions = [i for i, array in enumerate(self._arrays) if array.ndim][:_MOST_TARGETS]
         positions += [i for i, array in enumerate(self._arrays) if not array.ndim][:_MOST_TARGETS]
         targets = [None, *positions] if len(positions) > 1 else [None]
@@ -121,6 +124,7 @@ class InputVariations:
         )
 
     def _edges(self, position: int) -> np.ndarray:
+        """Numbers with which this array's values may be compared, the likelier ones repeated."""
         others = self._arrays[:position][:_FEW] + self._arrays[position + 1 :][:_FEW]
         values = [np.ravel(array)[:_FEW] for array in others if array.dtype.kind == "f"]
         # The fewer values an argument has, the likelier it is that they are thresholds.

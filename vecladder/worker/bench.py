@@ -35,6 +35,8 @@ class Runner(Protocol):
 
 
 class Bench:
+    """One loaded ladder, and what its steps keep between them. `announce` tells a watcher."""
+
     def __init__(
         self, ladder: Ladder, settings: Settings, announce: Announce = lambda name: None
     ) -> None:
@@ -75,6 +77,7 @@ class Bench:
 
     @contextmanager
     def attributing_errors(self) -> Iterator[None]:
+        """Turns any error into a `RungFailed` of whoever was announced last."""
         try:
             yield
         except (Exception, SystemExit) as error:

@@ -1,4 +1,4 @@
-"""The steps of the check, besides `Bench.trial`."""
+"""Steps that look at a ladder's rungs, or try them on varied inputs."""
 
 import weakref
 from collections.abc import Iterator
@@ -7,10 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vecladder.check import distributions, stress
 from vecladder.check.attempt import Attempt, RungRaised
 from vecladder.check.outputs import digest
-from vecladder.check.trial import Outcome
 from vecladder.load.call_graph import call_graph, uses_threads
 from vecladder.load.seeds import generators_restored
 from vecladder.results.model import Difference
@@ -22,17 +20,19 @@ _searches: weakref.WeakKeyDictionary[Bench, Search] = weakref.WeakKeyDictionary(
 
 
 def digests(bench: Bench, n: int, seed: int, names: list[str]) -> dict[str, int]:
-    """A rung that raises has none."""
+    """A checksum of each rung's output. A rung that raises has none."""
     found = {}
     with suppress(RungRaised), bench.trials.case(n, seed) as case:
         for name in names:
             with suppress(RungRaised):
-                found[name] = digest(Attempt(bench.ladder.rungs[name], case).given)
+                found[name] = digest(Attempt(bench.ladder.rungs[name], case).produced)
     return found
 
 
 @dataclass(frozen=True)
 class Traits:
+    """The names of the rungs that have each trait, as far as their code shows."""
+
     threaded: set[str]
     stateful: set[str]
     compiled: set[str]
@@ -45,24 +45,6 @@ def traits(bench: Bench) -> Traits:
         {name for name, call in calls.items() if call_graph(call).has_state},
         {name for name, call in calls.items() if call_graph(call).compiled},
     )
-
-
-def after_other_calls(bench: Bench, n: int, seed: int, names: list[str]) -> dict[str, Outcome]:
-    return stress.after_other_calls(bench.trials, n, seed, names)
-
-
-def with_threads(bench: Bench, n: int, seed: int, names: list[str], seconds: float) -> Outcome:
-    return stress.with_threads(bench.trials, n, seed, names, seconds)
-
-
-def compare_distributions(
-    bench: Bench, n: int, seed: int, names: list[str], seconds: float, false_alarms: float
-) -> distributions.DistributionTest:
-    with suppress(RungRaised):
-        return distributions.compare_distributions(
-            bench.trials, n, seed, names, seconds, false_alarms
-        )
-    return distributions.DistributionTest()
 
 
 def variations(bench: Bench, base: BaseInput) -> tuple[list[Variation], bool]:
