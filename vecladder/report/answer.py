@@ -119,8 +119,9 @@ def _tuning(ladder: LadderResult, tuned: RungResult, best: RungResult) -> Iterat
     if ranking.beats(tuned, best):
         yield _lead(ladder, rung_label(tuned), tuned, best)
         yield from _set_up_costs(ladder, tuned)
-    else:
-        yield f"{rung_label(tuned)} is not clearly faster than {best.name}."
+    elif shared := shared_points(tuned, best):
+        where = facts.at_size(ladder, shared[-1][0].n)
+        yield f"{rung_label(tuned)} is not clearly faster than {best.name}{where}."
 
 
 def _set_up_costs(ladder: LadderResult, rung: RungResult) -> Iterator[str]:

@@ -218,7 +218,8 @@ class ReportCharts:
         for rung in ranking.timed(ladder):
             if rung.published:
                 (n, seconds), style = rung.published, self.styles[rung.name] | _STAR
-                yield Curve(f"published: {seconds:g} s", style, {n: Estimate(seconds)}, {n: ""})
+                label = f"{rung.name}, published"
+                yield Curve(label, style, {n: Estimate(seconds)}, {n: f"{seconds:g} s"})
 
 
 @contextmanager

@@ -43,11 +43,11 @@ def tolerance(ladder: LadderResult) -> str:
     return "within rounding" if ladder.tolerance == "derived" else "(tolerance not recorded)"
 
 
-def differing_kinds(rungs: Iterable[RungResult]) -> str:
+def differing_kinds(rungs: Iterable[RungResult], conjunction: str = "and") -> str:
     """Such as "ties and nan"; empty if there are none."""
     agreeing = (rung for rung in rungs if rung.verdict == "agree")
     kinds = dict.fromkeys(difference.kind for rung in agreeing for difference in rung.differs_on)
-    return listed(kinds) if kinds else ""
+    return listed(kinds, conjunction) if kinds else ""
 
 
 def rung_verdict(ladder: LadderResult, rung: RungResult) -> Badge:
@@ -70,8 +70,9 @@ def tally(ladders: list[LadderResult]) -> Badge:
     if unrun := sum(bool(ladder.problem) for ladder in ladders):
         found.append(f"{counted(unrun, 'ladder')} not run")
     if differing := {key for key, rung in rungs if differing_kinds([rung])}:
-        verb = "differs" if len(differing) == 1 else "differ"
-        found.append(f"{len(differing)} {verb} on {differing_kinds(r for _, r in rungs)}")
+        verb, conjunction = ("differs", "and") if len(differing) == 1 else ("differ", "or")
+        kinds = differing_kinds((rung for _, rung in rungs), conjunction)
+        found.append(f"{len(differing)} {verb} on {kinds}")
     if found:
         is_bad = unrun or verdicts["disagree"] or verdicts["error"]
         return Badge(", ".join(found), "bad" if is_bad else "warn")

@@ -64,6 +64,12 @@ def test_an_ordinary_rung_comes_first_and_then_what_tuning_adds():
     assert said[-1].startswith("Compiling takes 2 s")
 
 
+def test_a_hand_tuned_rung_that_leads_only_at_small_sizes_is_not_denied_that_lead():
+    made = ladder(costs={"loop": (0, 1e-5), "array": (1e-4, 1e-8), "tuned": (0, 1e-7)})
+    made.rungs[2].hand_tuned = True
+    assert sentences(made)[-1].endswith("is not clearly faster than array at n=10,000.")
+
+
 def test_compiling_is_said_even_if_it_is_never_repaid():
     made = pair()
     for rung in made.rungs:

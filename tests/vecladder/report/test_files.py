@@ -206,7 +206,8 @@ def test_charts_are_saved_under_safe_names_with_a_title_and_whole_labels():
 
 def test_published_figures_are_marked_as_such():
     labels = labels_in(chart_files([results(made_up.e_step())], "svg")["e_step-time.svg"])
-    assert "published: 0.012 s" in labels
+    assert "full_numpy, published" in labels
+    assert "full_numpy, published 0.012 s" in text_of(written(results(made_up.e_step()))[0])
 
 
 def test_the_users_matplotlib_settings_are_neither_used_nor_changed():

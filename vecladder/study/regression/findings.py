@@ -53,9 +53,9 @@ def _moving_lines(points: Points, outcome: RegressionStudy) -> Section:
     thinned = f" The charts draw {figures.MOST_DOTS:,} rows picked at random; the fits use all."
     return Section(
         "1. The line as it moves",
-        "Both columns are standardized to mean 0 and variance 1. From θ=0, each descent makes "
-        f"{outcome.iterations:,} iterations at the learning rate α={rate:g}: batch updates, or "
-        "stochastic passes over the rows in order."
+        "Both columns are standardized to mean 0 and variance 1, and the line is θ₀ + θ₁x. From "
+        f"θ=0, each descent makes {outcome.iterations:,} iterations at the learning rate "
+        f"α={rate:g}: batch updates, or stochastic passes over the rows in order."
         + (thinned if len(points.xy) > figures.MOST_DOTS else ""),
         [figures.moving_line(points, outcome, *named) for named in outcome.descents.items()],
     )
