@@ -3,6 +3,7 @@
 import enum
 import inspect
 import numbers
+import sys
 import zlib
 from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import numpy as np
 
 from vecladder.container_types import VALUES, container, fields_of
 from vecladder.containers import computed
+from vecladder.load.call_graph import is_own
 
 _FEW = 16  # more items than this are data, to be packed into one array; fewer are a record
 _EXACT_IN_A_FLOAT = 2**53
@@ -119,7 +121,7 @@ class _Reader:
         if value is None or isinstance(value, str | bytes | numbers.Number | enum.Enum):
             return _boxed(value)
         if id(value) in self._open:
-            return _boxed(Opaque("cycle"))
+            return _boxed("a cycle")
         self._open.add(id(value))
         try:
             return self._container(value)
@@ -181,6 +183,10 @@ class _Reader:
             return {name: self.read(part) for name, part in parts.items()}
         if kind.compute and not isinstance(value, Iterator):
             return self.read(computed(value))
+        if isinstance(value, np.random.Generator | np.random.RandomState):
+            return _boxed("a random generator")  # a tool that is handed on, and no answer
+        if name := _importable_name(value):
+            return _boxed(name)
         comparable = type(value).__eq__ is not object.__eq__ and not callable(value)
         return _boxed(value if comparable else Opaque(type(value).__name__))
 
@@ -213,6 +219,13 @@ def _packed(items: list[Any], few: int = _FEW) -> Leaf | None:
         if any(isinstance(item, numbers.Integral) for item in huge):
             return None
     return Leaf(array) if array.dtype.kind in "biufc" else None
+
+
+def _importable_name(value: Any) -> str:
+    """Of a class or a library's function. Two of the user's may differ in name, and be alike."""
+    module, name = getattr(value, "__module__", "numpy"), getattr(value, "__name__", "")
+    found = getattr(sys.modules.get(module), name, None) is value
+    return f"{module}.{name}" if found and not is_own(value) else ""
 
 
 def _boxed(value: Any) -> Leaf:

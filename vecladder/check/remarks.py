@@ -18,6 +18,12 @@ def output_arrays(attempt: Attempt) -> list[np.ndarray]:
 
 def why_it_proves_nothing(reference: Attempt) -> str:
     """Why agreeing with this output would prove nothing; "" if it would prove something."""
+    for leaf in leaves(reference.outputs["result"]):
+        if leaf.values.shape == () and isinstance(part := leaf.values.item(), Opaque):
+            return (
+                f"the result holds a {part.type_name}, which cannot be compared: declare "
+                "CHECK_CANONICAL(result, *arguments) to turn it into data, or to leave it out"
+            )
     arrays = [array for array in output_arrays(reference) if array.size]
     floats = [array for array in arrays if array.dtype.kind in "fc"]
     if floats and not any(np.isfinite(array).any() for array in floats):
@@ -32,7 +38,7 @@ def _has_a_value(item: object) -> bool:
 
 
 def warning_about(reference: Attempt, agreeing: Iterable[Call]) -> str:
-    """Signs of overflow or divergence, or a part that was not compared; "" if there are none."""
+    """Signs of overflow or divergence; "" if there are none."""
     at = "" if reference.case.ladder.single_input else f"at n={reference.case.inputs.n:,} "
     floats = [array for array in output_arrays(reference) if array.dtype.kind in "fc"]
     largest = max(map(_largest_finite, floats), default=0.0)
@@ -43,9 +49,6 @@ def warning_about(reference: Attempt, agreeing: Iterable[Call]) -> str:
                 f"warning: {at}the values reach {largest:.0e} from inputs of about "
                 f"{scale:.0e}. The rungs agree, but this looks like overflow or divergence"
             )
-    for leaf in leaves(reference.outputs["result"]):
-        if leaf.values.shape == () and isinstance(part := leaf.values.item(), Opaque):
-            return f"warning: the result holds a {part.type_name}, which was not compared"
     not_finite = sum(array.size - np.count_nonzero(np.isfinite(array)) for array in floats)
     if not_finite and any("overflow" in call.float_errors for call in agreeing):
         return f"warning: {at}the rungs agree on values that overflow or diverge"

@@ -222,9 +222,15 @@ def test_a_stray_read_in_a_gufunc_is_caught():
     assert "out of bounds" in failure_of(rises, gufunc).cause
 
 
-def test_a_part_that_cannot_be_compared_is_pointed_out():
-    result = checked([lambda x: (x.sum(), lambda: x)] * 2, normal(), (5,))
-    assert result.notes == ["warning: the result holds a function, which was not compared"]
+@pytest.mark.parametrize(
+    ("part", "verdict"),
+    [(lambda x: lambda: x, "inconclusive"), (lambda x: (np.mean, np.exp, float), "agree")],
+    ids=["closure", "named"],
+)
+def test_a_part_that_cannot_be_compared_is_no_pass(part, verdict):
+    rung = checked([lambda x: (x.sum(), part(x))] * 2, normal(), (5,)).rungs[1]
+    assert rung.verdict == verdict
+    assert not rung.failure or "holds a function, which cannot be" in rung.failure.summary
 
 
 def test_numbas_generator_is_left_as_it_was():
