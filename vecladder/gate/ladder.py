@@ -56,7 +56,7 @@ class _Combination:
 def compare_ladder(file: Path, name: str, gate: GateSettings, result: GateResult) -> None:
     now = Side(file, gate.working)
     try:
-        _Comparison(now, name, gate, result).run()
+        _LadderComparison(now, name, gate, result).run()
     except UsageError as error:
         result.rows.append(Row(name, finding="fails", detail=now.readable(str(error))))
     except RungFailed as failed:
@@ -64,7 +64,7 @@ def compare_ladder(file: Path, name: str, gate: GateSettings, result: GateResult
         result.rows.append(Row(name, finding="fails", detail=now.readable(detail)))
 
 
-class _Comparison:
+class _LadderComparison:
     """The base may have two ways to run a ladder: the working tree's file, and its own copy."""
 
     def __init__(self, now: Side, name: str, gate: GateSettings, result: GateResult) -> None:

@@ -15,7 +15,7 @@ from vecladder.measure.calls import SETUP, prepared_arguments
 from vecladder.measure.memory import peak_bytes, with_untraced_memory
 from vecladder.measure.supply import RungToTime, Supply
 from vecladder.project.imports import Version
-from vecladder.project.ladders import pickled_arguments, setup_from
+from vecladder.project.ladders import pickled_arguments, save_arguments, setup_from
 from vecladder.results.model import Failure
 from vecladder.worker import timing_steps
 from vecladder.worker.bench import Bench
@@ -49,8 +49,8 @@ def describe_input(bench: Bench, n: int, version: Version) -> tuple[str | None, 
     return (hashlib.sha256(content).hexdigest() if content else None), inputs.bytes
 
 
-def save_input(bench: Bench, n: int, version: Version, file: Path) -> None:
-    file.write_bytes(pickled_arguments(_inputs(bench, n).original, version) or b"")
+def save_input(bench: Bench, n: int, version: Version) -> GateInput:
+    return GateInput(n, save_arguments(_inputs(bench, n).original, version))
 
 
 def snapshot(bench: Bench, given: GateInput, name: str, noise: bool = False) -> bytes:

@@ -1,9 +1,7 @@
 """The gate's first pass over a ladder: results and memory, and which sizes are worth timing."""
 
 import math
-import tempfile
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from vecladder.errors import RungFailed
 from vecladder.gate import steps
@@ -110,9 +108,7 @@ class Survey:
             same = False
         if same or not digest:
             return GateInput(n), size
-        file = Path(tempfile.mkdtemp(dir=working.scratch), "arguments.pickle")
-        self._now.run(steps.save_input, n, working, file)
-        return GateInput(n, file), size
+        return self._now.run(steps.save_input, n, working), size
 
     def _compare_at(
         self, rung: _SurveyedRung, given: GateInput, is_timed: bool, is_listed: bool

@@ -113,7 +113,10 @@ class _Tree:
     def __init__(self, top: Path, commit: str, sources: _Sources) -> None:
         self._top, self._sources = top, sources
         listed = git(top, "ls-tree", "-rz", commit).split("\0")[:-1] if commit else []
-        blobs = {path: about.split()[-1] for about, path in (e.split("\t", 1) for e in listed)}
+        blobs = {  # a submodule stands for all the files in its folder
+            path + ("/" if " commit " in about else ""): about.split()[-1]
+            for about, path in (entry.split("\t", 1) for entry in listed)
+        }
 
         @cache
         def package_of(folder: str) -> tuple[str, ...]:

@@ -26,7 +26,14 @@ from vecladder.load.targets import required_files
 from vecladder.plan.grid import combinations
 from vecladder.project.config import Project, required_project
 from vecladder.project.imports import Version
-from vecladder.project.ladders import is_code_under_test, label, ladder_name, pickled_arguments
+from vecladder.project.ladders import (
+    is_code_under_test,
+    label,
+    ladder_name,
+    pickled_arguments,
+    save_arguments,
+    setup_from,
+)
 from vecladder.project.versions import working_version
 from vecladder.settings import Settings
 
@@ -76,9 +83,8 @@ def workloads_of(ladder: Ladder, file: Path, is_code: bool, working: Version) ->
     @cache
     def saved(n: int) -> tuple[str, Path | None]:
         arguments = Inputs(ladder.setup, n, 0).original
-        if content := pickled_arguments(arguments, working):
-            (path := working.scratch / f"{identifier}-{n}.pickle").write_bytes(content)
-            return fingerprint((n, pickle.loads(content))), path
+        if path := save_arguments(arguments, working):
+            return fingerprint((n, setup_from(path)(n))), path
         # The insides of the project's objects change with its code, and must not end a series.
         return fingerprint((n, *(a for a in arguments if pickled_arguments((a,), working)))), None
 

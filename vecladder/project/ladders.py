@@ -10,6 +10,7 @@ import io
 import os
 import pickle
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -112,6 +113,15 @@ def pickled_arguments(arguments: tuple[Any, ...], working: Version) -> bytes | N
         Pickler(content := io.BytesIO()).dump(arguments)
         return content.getvalue()
     return None
+
+
+def save_arguments(arguments: tuple[Any, ...], working: Version) -> Path | None:
+    """A new file for `setup_from`. None if another version cannot be given these arguments."""
+    if not (content := pickled_arguments(arguments, working)):
+        return None
+    with tempfile.NamedTemporaryFile(dir=working.scratch, delete=False) as file:
+        file.write(content)
+    return Path(file.name)
 
 
 def setup_from(file: Path) -> Callable[[int], tuple[Any, ...]]:

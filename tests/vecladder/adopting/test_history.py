@@ -29,6 +29,22 @@ def test_a_commit_runs_only_the_ladders_whose_code_it_changed(repository):
     ]
 
 
+def test_a_new_version_of_a_submodule_counts_and_a_moved_package_does_not(project):
+    project.edit("toy/core.py", "import time", "import time, vendored")
+    imports = project.commit()
+    bumps = []
+    for digit in "12":
+        for name in ("vendored", "named.py"):
+            project.git("update-index", "--add", "--cacheinfo", f"160000,{digit * 40},toy/{name}")
+        project.git("commit", "-qm", "Bump")
+        bumps.append(project.git("rev-parse", "HEAD"))
+    project.git("read-tree", "--prefix=src/toy", "HEAD:toy")
+    project.git("rm", "-qr", "--cached", "toy")
+    project.git("commit", "-qm", "Move")
+    found = changes(project.root, {project.root / "ladders/double.py": False})
+    assert [commit for commit, _ in found][:3] == [*bumps[::-1], imports]
+
+
 def test_history_is_recorded_once_and_names_steps_and_failures(project, tmp_path):
     out = tmp_path / "out"
     command = ["vecladder", "history", "--machine", "box", "--out", out, "--commits"]

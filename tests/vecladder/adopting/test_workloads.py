@@ -4,6 +4,7 @@ import pytest
 from vecladder.history.workloads import fingerprint, workloads_of
 from vecladder.load.ladder import Ladder, Rung
 from vecladder.project.imports import Version
+from vecladder.project.ladders import setup_from
 
 X = np.random.default_rng(0).normal(size=(2000, 50))
 
@@ -51,8 +52,8 @@ def planned(folder, setup=lambda n, rng: (rng.random(n),)):
     ],
 )
 def test_sizes_keep_to_max_size_and_to_the_largest_input(tmp_path, measure, rung, n):
-    assert planned(tmp_path)[measure, rung].n == n
-    assert (tmp_path / f"toy-{n}.pickle").exists()
+    workload = planned(tmp_path)[measure, rung]
+    assert workload.n == n == len(setup_from(workload.arguments)(n)[0])
 
 
 def test_the_version_follows_the_input_and_not_the_source(tmp_path):
