@@ -1,7 +1,6 @@
 """The command line. Heavy imports wait inside the commands, so that `--help` is quick."""
 
 import io
-import math
 import signal
 import sys
 from collections.abc import Callable
@@ -13,26 +12,19 @@ import click
 from vecladder.errors import UsageError
 from vecladder.gate.command import gate
 from vecladder.history.command import history, init
-from vecladder.plan.grid import Axes
+from vecladder.options import THREADS, Positive, Whole, seed_option, timeout_option
+from vecladder.plan.grid import Axes, budget_share
 from vecladder.profiling.command import explain
 from vecladder.settings import Settings, checked_sizes, checked_tolerance
 from vecladder.study.command import study
 
-_LADDERS_IN_FULL = 12
+_TARGETS = """A TARGET is a ladder file, a folder of them, or a built-in ladder or family, such as
+e_step or regression. Without one, all that `vecladder list` shows are taken.
+
+The exit status is 0 if all rungs agree, 1 if one disagrees or fails, 2 if the command could not
+run, and 3 if the check could not decide."""
 _QUICK_BUDGET = 0.3
 _LIKE_CTRL_C = ("SIGTERM", "SIGHUP", "SIGBREAK")  # each system has two of them
-
-
-class _Positive(click.ParamType):
-    name = "number"
-
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> float:
-        number = click.FLOAT.convert(value, param, ctx)
-        if not 0 < number < math.inf:
-            self.fail(f"{value} is not a finite number above 0", param, ctx)
-        return number
 
 
 def _sizes(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
@@ -48,7 +40,7 @@ def _sizes(_context: click.Context, _option: click.Parameter, text: str | None) 
 
 def _thread_counts(context: click.Context, option: click.Parameter, text: str | None) -> Any:
     counts: list[Any] = [] if text is None else text.replace(",", " ").split() or [text]
-    return sorted({click.IntRange(1, 1024).convert(count, option, context) for count in counts})
+    return sorted({THREADS.convert(count, option, context) for count in counts})
 
 
 def _params(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> Any:
@@ -64,29 +56,43 @@ def _params(_context: click.Context, _option: click.Parameter, texts: tuple[str,
 def _checking_options(command: Callable[..., Any]) -> Callable[..., Any]:
     options = [
         click.argument("targets", nargs=-1, metavar="[TARGET]..."),
-        click.option("--sizes", callback=_sizes, metavar="10,100", help="Use these sizes."),
         click.option(
-            "--seed", type=click.IntRange(0, 2**62), default=0, help="The first seed [0]."
+            "--sizes",
+            callback=_sizes,
+            metavar="N,N,...",
+            help="The values of n to give setup, such as 10,1000,1e6."
+            "  [default: the file's SIZES, or 10 to 100,000]",
+        ),
+        seed_option,
+        click.option(
+            "--rtol",
+            type=float,
+            metavar="NUMBER",
+            help="Let floats differ by this share of their value. Without --rtol and --atol, they "
+            "may differ by as much as rounding explains.",
         ),
         click.option(
-            "--rtol", type=float, help="A relative tolerance, in place of the derived one."
-        ),
-        click.option("--atol", type=float, help="An absolute tolerance, likewise."),
-        click.option(
-            "--strict", is_flag=True, help="Count a difference on a varied input as disagreeing."
+            "--atol", type=float, metavar="NUMBER", help="Let floats differ by this amount."
         ),
         click.option(
-            "--timeout",
-            type=_Positive(),
-            default=Settings.timeout,
-            help=f"Seconds after which a call counts as hanging [{Settings.timeout:g}].",
+            "--strict",
+            is_flag=True,
+            help="Also fail a rung that differs only on inputs that setup does not make, such as "
+            "ties, NaN or empty arrays.",
         ),
-        click.option("--memory", type=_Positive(), help="GB that a rung may take [half the RAM]."),
+        timeout_option,
+        click.option(
+            "--memory",
+            type=Positive(),
+            metavar="GB",
+            help="Stop a rung that takes more memory.  [default: half the RAM]",
+        ),
         click.option(
             "--threads",
             callback=_thread_counts,
-            metavar="N[,N]",
-            help="For every library; each of several counts in turn [the free cores].",
+            metavar="N,N,...",
+            help="The threads that BLAS, Numba and the like get. Several counts are run in turn."
+            "  [default: one for each free core]",
         ),
         click.option(
             "--param",
@@ -94,7 +100,8 @@ def _checking_options(command: Callable[..., Any]) -> Callable[..., Any]:
             multiple=True,
             callback=_params,
             metavar="NAME=VALUE",
-            help="Use only this value for a key of PARAMS. Repeatable.",
+            help="Use this value in place of those that the file's PARAMS lists for NAME. It can "
+            "be given several times.",
         ),
     ]
     for option in reversed(options):
@@ -119,52 +126,68 @@ def _settings(
     return settings, Axes(threads, params)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _InOrderOfUse(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_InOrderOfUse, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="vecladder")
 def cli() -> None:
-    """Compare loop and vectorized code: still right, how much faster, from what size?
+    """Compare a loop with its vectorized rewrites: are they right, and how much faster?
 
-    A TARGET is a built-in ladder or family (e_step, regression), a ladder file or a folder of
-    them. With none, the ladders that pyproject.toml lists are taken, or else the built-in ones.
+    A ladder is a Python file with setup(n, rng), which returns the arguments at size n, and
+    functions that should all give the same result on them. Each function is a rung. The first
+    rung is the reference, against which the others are checked.
 
-    Exit status: 0 all agree, 1 a rung disagrees or fails, 2 the command could not run,
-    3 inconclusive.
+    \b
+    Examples:
+      vecladder check mine.py   Are my rewrites right?
+      vecladder run mine.py     Which is the fastest, and from what size?
+      vecladder run e_step      The same for a built-in ladder.
     """
 
 
-cli.add_command(explain)
-cli.add_command(study)
-cli.add_command(gate)
-cli.add_command(history)
-cli.add_command(init)
-
-
-@cli.command("list")
-def list_command() -> None:
-    """Show this project's ladders, or outside a project the built-in ones."""
-    from vecladder.commands import list_ladders
-
-    list_ladders()
-
-
-@cli.command()
+@cli.command(short_help="Check that each rewrite gives the reference's result.", epilog=_TARGETS)
 @_checking_options
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
 def check(targets: tuple[str, ...], as_json: bool, **options: Any) -> int:
-    """Say whether each rung gives the reference's result, and if not, why."""
+    """Say whether each function of a file gives the first one's result, and if not, why.
+
+    \b
+    Example:
+      vecladder check mine.py
+    """
     from vecladder.commands import check_files
     from vecladder.load.targets import ladder_files
 
     return check_files(ladder_files(targets), *_settings(timing=False, **options), as_json)
 
 
-@cli.command()
+@cli.command(short_help="Check, time, and write a report.", epilog=_TARGETS)
 @_checking_options
-@click.option("--quick", is_flag=True, help="Three sizes, one process and few samples.")
-@click.option("--budget", type=_Positive(), help="Seconds of sampling a ladder [5; 60 for all].")
-@click.option("--processes", type=click.IntRange(1, 32), help="Fresh processes to time in [3].")
 @click.option(
-    "--out", type=Path, default="reports", metavar="DIR", help="Where to write [reports]."
+    "--quick", is_flag=True, help="Get rough figures soon: three sizes, one process, few samples."
+)
+@click.option(
+    "--budget",
+    type=Positive(),
+    metavar="SECONDS",
+    help="The time to spend on timing each ladder. More gives more exact figures."
+    "  [default: 5, and at most 60 for all ladders]",
+)
+@click.option(
+    "--processes",
+    type=Whole(1, 32),
+    help="How many fresh processes to spread the timing over. One runs at a time.  [default: 3]",
+)
+@click.option(
+    "--out",
+    type=Path,
+    default="reports",
+    show_default=True,
+    metavar="DIR",
+    help="The folder for the report.",
 )
 def run(
     targets: tuple[str, ...],
@@ -174,7 +197,14 @@ def run(
     out: Path,
     **options: Any,
 ) -> int:
-    """Check, then time, then write index.html, results.json and results.csv."""
+    """Check the functions of a file, time those that agree, and say which one to use.
+
+    It writes index.html, results.json and results.csv.
+
+    \b
+    Example:
+      vecladder run mine.py --sizes 100,10000
+    """
     from vecladder.commands import run_files
     from vecladder.load.targets import ladder_files
 
@@ -182,27 +212,45 @@ def run(
     settings, axes = _settings(
         quick=quick,
         budget=budget or (_QUICK_BUDGET if quick else Settings.budget),
-        budget_share=1.0 if budget or quick else min(1.0, _LADDERS_IN_FULL / len(files)),
+        budget_share=1.0 if budget or quick else budget_share(len(files)),
         processes=processes or (1 if quick else 3),
         **options,
     )
     return run_files(files, settings, axes, out)
 
 
-@cli.command()
+@cli.command(short_help="Build a report from saved results.")
 @click.argument("files", nargs=-1, required=True, type=Path, metavar="RESULTS.json...")
 @click.option(
     "--out",
     type=Path,
     metavar="DIR",
-    help="Where to write [beside one file; for several, reports/comparison].",
+    help="The folder for the report."
+    "  [default: that of the one file; for several, reports/comparison]",
 )
-@click.option("--charts", type=click.Choice(["svg", "png"]), help="Save each chart as a file too.")
+@click.option("--charts", type=click.Choice(["svg", "png"]), help="Also save each chart as a file.")
 def report(files: tuple[Path, ...], out: Path | None, charts: Any) -> None:
-    """Build the report from saved results; several runs are set side by side."""
+    """Build the report from the results.json of an earlier run, without timing anything.
+
+    \b
+    Several runs are set side by side:
+      vecladder report before/results.json after/results.json
+    """
     from vecladder.commands import report_files
 
     report_files(list(files), out, charts)
+
+
+@cli.command("list", short_help="Show the ladders that can be run by name.")
+def list_command() -> None:
+    """Show the ladders that pyproject.toml lists, or if it lists none, the built-in ones."""
+    from vecladder.commands import list_ladders
+
+    list_ladders()
+
+
+for _command in (explain, study, init, gate, history):
+    cli.add_command(_command)
 
 
 def main() -> None:

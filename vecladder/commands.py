@@ -24,19 +24,21 @@ from vecladder.results.store import read_results
 from vecladder.settings import Settings
 from vecladder.terminal import TerminalProgress, safe_text, standard_output
 
-_OF_A_RUNG = ("name", "verdict", "failure", "differs_on", "hand_tuned")
+_RUNG_FIELDS_IN_JSON = ("name", "verdict", "failure", "differs_on", "hand_tuned")
 
 
 def list_ladders() -> None:
     table = Table("ladder", "family", "rungs", "what it computes", box=None, pad_edge=False)
     for file in ladder_files([]):
-        table.add_row(*map(safe_text, (file.stem, file.resolve().parent.name, *_at_a_glance(file))))
+        table.add_row(
+            *map(safe_text, (file.stem, file.resolve().parent.name, *_rung_count_and_summary(file)))
+        )
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     standard_output().print(table, markup=False)
 
 
-def _at_a_glance(file: Path) -> tuple[str, str]:
-    """Its number of rungs, if it lists them, and its first paragraph. It is not imported."""
+def _rung_count_and_summary(file: Path) -> tuple[str, str]:
+    """The length of its `__all__`, and its docstring's first paragraph. It is not imported."""
     try:
         tree = ast.parse(file.read_bytes())
     except (SyntaxError, ValueError) as error:
@@ -154,7 +156,9 @@ def _verdicts(ladder: LadderResult) -> dict[str, object]:
         "params": ladder.params,
         "tolerance": ladder.tolerance,
         "varied": ladder.varied,
-        "rungs": [{key: getattr(rung, key) for key in _OF_A_RUNG} for rung in ladder.rungs],
+        "rungs": [
+            {key: getattr(rung, key) for key in _RUNG_FIELDS_IN_JSON} for rung in ladder.rungs
+        ],
         "checked_sizes": ladder.checked_sizes,
         "skipped_sizes": ladder.skipped_sizes,
         "notes": [*ladder.notes, *(f"{r.name}: {r.stopped}" for r in ladder.rungs if r.stopped)],

@@ -8,7 +8,7 @@ from vecladder.measure.calls import observed_call, prepared_arguments
 
 
 class BoundCall:
-    """Making one calls the rung once, so that compiling is behind it."""
+    """A call that takes no arguments. Making one runs the rung once, so that it is compiled."""
 
     def __init__(self, rung: Rung, inputs: Inputs) -> None:
         self._rung, self._inputs = rung, inputs
@@ -26,7 +26,7 @@ class BoundCall:
         self.changes_arguments = inputs.used_up_by_a_call or before != after
 
     def reset(self) -> None:
-        """To be called before every call, outside the timing."""
+        """Give a rung that changes its arguments new ones. Call it before every timed call."""
         if self.changes_arguments:
             self._arguments = prepared_arguments(self._rung, self._inputs.fresh())
 

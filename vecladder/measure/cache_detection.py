@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 from vecladder.check.deadline import deadline
 from vecladder.containers import computed
 from vecladder.load.ladder import Arguments, Function
+from vecladder.measure.calls import MakeArguments
 
-MakeArguments = Callable[[], Arguments]
-"""Gives the arguments for each call on one input."""
 NewInput = Callable[[], MakeArguments]
-"""Makes an input of the usual size that no function has been called on."""
+"""Makes an input of the usual size that no function has seen. What it returns gives the
+arguments for each call on that input."""
 
 _INPUTS = 4
 """All must show a cache, since a disturbance can slow one call, and a table is built only once."""

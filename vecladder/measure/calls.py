@@ -1,4 +1,4 @@
-"""One call of a rung, with its lazy work included and its compilation told apart."""
+"""One call of a rung: its arguments, its time with any lazy work, and any compiling in it."""
 
 import sys
 import time
@@ -15,9 +15,11 @@ from vecladder.load.ladder import Arguments, Function, Rung
 from vecladder.results.model import FirstCall
 
 Announce = Callable[[str], None]
-"""Told whose code is about to run, or "" for ours, so that a fault finds its owner."""
+"""Is told whose code runs next, or "" for ours, so that a hang or a crash can be attributed."""
+MakeArguments = Callable[[], Arguments]
 
 SETUP = "setup()"
+"""What is announced in place of a rung's name while arguments are made."""
 _jax_compile_seconds: list[float] = []
 
 
@@ -37,6 +39,14 @@ def prepared_arguments(rung: Rung, arguments: Arguments) -> Arguments:
     if jax := sys.modules.get("jax"):
         jax.block_until_ready([each for each in arguments if not isinstance(each, list)])
     return arguments
+
+
+def arguments_for(rung: Rung, make: MakeArguments, announce: Announce) -> Arguments:
+    """Make and prepare the arguments of one call. Afterwards the rung is the one announced."""
+    announce(SETUP)
+    arguments = make()
+    announce(rung.name)
+    return prepared_arguments(rung, arguments)
 
 
 def observed_call(function: Function, arguments: Arguments) -> Call:
@@ -59,7 +69,7 @@ def _compilation_noted_in(call: Call) -> Iterator[None]:
         if "numba" in sys.modules:
             from numba.core.event import install_timer
 
-            # The lock is taken to load from the cache too; a pass follows only on a miss.
+            # Numba also takes the lock to load from its cache, but runs passes only to compile.
             timers.enter_context(install_timer("numba:compiler_lock", locked.append))
             timers.enter_context(install_timer("numba:run_pass", compiled.append))
         if "jax" in sys.modules:

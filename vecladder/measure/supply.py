@@ -12,7 +12,7 @@ import psutil
 
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Ladder
-from vecladder.measure.calls import SETUP, Announce, prepared_arguments
+from vecladder.measure.calls import SETUP, Announce, arguments_for, prepared_arguments
 from vecladder.measure.new_inputs import new_seed, shuffled
 from vecladder.measure.sampling import MOST_CALLS_ON_COPIES, Batch, CallTimer, Sampler
 
@@ -79,25 +79,20 @@ class ArgumentSupplier:
     def arguments(self, name: str) -> Arguments:
         if name in self._shared:
             return self._shared[name]
-        self.announce(SETUP)
-        rung = self.ladder.rungs[name]
-        if self.supply == "new inputs":
-            self.latest_seeds.append(new_seed())
-            inputs = Inputs(self.ladder.setup, self.n, self.latest_seeds[-1])
-            # Even a new input may be a view of a table that `setup` keeps.
-            needs_a_copy = name in self._changing or rung.prepare
-            arguments = inputs.fresh() if needs_a_copy else inputs.original
-        else:
-            arguments = self._inputs.fresh()
-        self.announce(name)
-        return prepared_arguments(rung, arguments)
+        make = partial(self._new_input, name) if self.supply == "new inputs" else self._inputs.fresh
+        return arguments_for(self.ladder.rungs[name], make, self.announce)
+
+    def _new_input(self, name: str) -> Arguments:
+        self.latest_seeds.append(new_seed())
+        inputs = Inputs(self.ladder.setup, self.n, self.latest_seeds[-1])
+        # Even a new input may be a view of a table that `setup` keeps.
+        needs_a_copy = name in self._changing or self.ladder.rungs[name].prepare
+        return inputs.fresh() if needs_a_copy else inputs.original
 
     def decoy(self, name: str) -> Arguments:
         """The input with its rows shuffled. It is never timed."""
-        self.announce(SETUP)
-        arguments = shuffled(self._inputs.fresh(), new_seed())
-        self.announce(name)
-        return prepared_arguments(self.ladder.rungs[name], arguments)
+        rung, seed = self.ladder.rungs[name], new_seed()
+        return arguments_for(rung, lambda: shuffled(self._inputs.fresh(), seed), self.announce)
 
     def prepare_seconds(self, name: str) -> float:
         self.announce(SETUP)

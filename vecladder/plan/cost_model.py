@@ -12,10 +12,12 @@ _SURPRISE = 3
 LONGEST_PAUSE = 0.05
 """Seconds that a busy machine can add to any one call."""
 _EXPLOSIVE_BELOW = 50
-"""At smaller n, 2ⁿ and n! rise from nothing in one step. From here on they would never end."""
+"""Below this n, a very steep rise may be real growth, such as 2ⁿ or n!. Above it, it cannot."""
 
 
 class CostModel:
+    """Extrapolates a cost, such as seconds or bytes, as a power of n."""
+
     def __init__(self) -> None:
         self._costs: dict[int, float] = {}
 
@@ -32,7 +34,7 @@ class CostModel:
     def expect(self, n: int) -> float:
         known = sorted((size, cost) for size, cost in self._costs.items() if size <= n)
         if len(known) > 1 and known[-1][0] < n:
-            # Until a later size bears it out, a rise that one pause explains is taken for one.
+            # A rise that one pause could explain is ignored until a later size confirms it.
             size, cost = known[-1]
             expected = _power_law(known[:-1], size)
             explodes = size < _EXPLOSIVE_BELOW and cost > _JUMP * expected
@@ -42,7 +44,8 @@ class CostModel:
 
 
 def _power_law(known: Costs, n: int) -> float:
-    """Through the largest size and one well below it, but not across a jump."""
+    """The cost at n, on the line through the largest size and one well below it, on log axes."""
+    # Sizes before the last jump ran other code, and say nothing of the slope.
     since = max((i for i, pair in enumerate(pairwise(known), 1) if _jumps(*pair)), default=0)
     near = size, cost = known[-1]
     far = max((point for point in known[since:] if point[0] <= size / 3), default=known[since])
@@ -59,5 +62,5 @@ def _slope(a: tuple[int, float], b: tuple[int, float]) -> float:
 
 
 def _jumps(a: tuple[int, float], b: tuple[int, float]) -> bool:
-    """Another branch of the code, not growth."""
+    """Whether the rise is too steep to be growth, so that another branch of the code has run."""
     return b[1] > _JUMP * a[1] and _slope(a, b) > (6 if a[0] >= _EXPLOSIVE_BELOW else 20)

@@ -12,7 +12,7 @@ from vecladder.results.model import LadderResult, Parameter
 from vecladder.settings import Settings
 
 MOST_COMBINATIONS = 100
-_BUDGETS_FOR_A_GRID = 12
+_FULL_BUDGETS = 12
 
 Grid = Mapping[str, Sequence[Parameter]]
 
@@ -42,7 +42,7 @@ def combinations(
             f"{lengths} make {count:,} combinations, and the limit is {MOST_COMBINATIONS}: "
             "list fewer, or fix one with --param NAME=VALUE"
         )
-    share = settings.budget_share * min(1.0, _BUDGETS_FOR_A_GRID / max(count, 1))
+    share = settings.budget_share * budget_share(count)
     return [
         replace(
             settings,
@@ -53,6 +53,11 @@ def combinations(
         for values in itertools.product(*axes.values())
         for chosen in [dict(zip(axes, values, strict=True))]
     ]
+
+
+def budget_share(count: int) -> float:
+    """The part of the budget that each of so many ladders or combinations gets."""
+    return min(1.0, _FULL_BUDGETS / max(count, 1))
 
 
 def narrowed(grid: Grid, typed: Mapping[str, Sequence[str]]) -> Grid:
@@ -73,7 +78,7 @@ def as_typed(value: Parameter) -> str:
 
 
 def carry_compilation(earlier: Sequence[LadderResult], later: LadderResult) -> None:
-    """A rung that an earlier combination compiled would have to be compiled for this one alone."""
+    """Give `later` the compile times that it was spared only because `earlier` had paid them."""
     compiled = {rung.name: rung for one in earlier for rung in one.rungs if rung.compile_seconds}
     for rung in later.rungs:
         if (before := compiled.get(rung.name)) and not rung.compile_seconds:
@@ -82,6 +87,7 @@ def carry_compilation(earlier: Sequence[LadderResult], later: LadderResult) -> N
 
 
 def _value(text: str, listed: Sequence[Parameter]) -> Parameter:
+    """The listed value that prints as `text`, or else a Python literal, or else the text."""
     if matching := [value for value in listed if str(value) == text]:
         return min(matching, key=lambda value: isinstance(value, str))
     try:

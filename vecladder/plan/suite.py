@@ -14,7 +14,7 @@ from vecladder.measure.threads import crowding_notes
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.plan.grid import Axes, carry_compilation, combinations, narrowed
 from vecladder.plan.repeat import repeat_command
-from vecladder.results.model import Environment, LadderResult, Results
+from vecladder.results.model import Environment, LadderResult, Results, params_label
 from vecladder.results.store import make_encodable
 from vecladder.settings import Settings
 from vecladder.worker.bench import Bench
@@ -47,7 +47,7 @@ class _Suite:
     results: Results
     listener: ProgressListener
     save: Callable[[], None]
-    gauged: dict[int | None, Environment] = field(default_factory=dict)
+    by_threads: dict[int | None, Environment] = field(default_factory=dict)
 
     def run_file(self, file: Path, name: str) -> None:
         self.listener.step(name, "loading")
@@ -69,7 +69,7 @@ class _Suite:
     ) -> None:
         ladders = self.results.ladders
         position = len(ladders)
-        label = ", ".join([name, *(f"{key}={value}" for key, value in settings.params.items())])
+        label = f"{name}, {params_label(settings.params)}" if settings.params else name
 
         def keep(ladder: LadderResult) -> None:
             carry_compilation(ladders[first:position], ladder)
@@ -94,19 +94,23 @@ class _Suite:
         self._finish()
 
     def _with_limits(self, threads: int | None, step: Callable[[str], None]) -> Environment:
-        """The machine's limits depend on the threads. Those of the recorded count are saved."""
-        if threads not in self.gauged:
+        """The environment with the machine's bandwidth and arithmetic rate for so many threads.
+
+        Only those for the thread count that the results record are saved with them.
+        """
+        if threads not in self.by_threads:
             step("measuring the machine")
-            gauged = self.results.environment
-            if threads and threads != gauged.threads:
-                gauged = replace(gauged, threads=threads)
-            with closing(Worker(None, Settings(threads=threads))) as gauge:
-                gauged.bytes_per_second, gauged.flops_per_second = gauge.machine_limits()
-            self.gauged[threads] = gauged
-        return self.gauged[threads]
+            measured = self.results.environment
+            if threads and threads != measured.threads:
+                measured = replace(measured, threads=threads)
+            with closing(Worker(None, Settings(threads=threads))) as worker:
+                measured.bytes_per_second, measured.flops_per_second = worker.machine_limits()
+            self.by_threads[threads] = measured
+        return self.by_threads[threads]
 
     @contextmanager
     def _recording_a_problem(self, blank: LadderResult) -> Iterator[None]:
+        """If the ladder cannot be run, record why in place of its result, and go on."""
         position = len(self.results.ladders)
         try:
             yield

@@ -15,6 +15,11 @@ _LARGEST_UNASKED_INPUT = 256_000_000
 
 
 class TimeBudget:
+    """Learns from each trial what the rungs cost, and says which sizes the check can afford.
+
+    A size is "asked" if the user or the ladder file named it. It is then worth a long wait.
+    """
+
     def __init__(self, plan: SizePlan, max_size: Mapping[str, int], settings: Settings) -> None:
         self._plan, self._max_size = plan, max_size
         self._longest_call = settings.longest_call
@@ -28,7 +33,7 @@ class TimeBudget:
         self._measured: dict[tuple[str, int], float] = {}
 
     def record(self, n: int, trial: Trial) -> None:
-        # A first call may import or set up something, so it says nothing of the pace.
+        # A first call may import or set up something, so it says nothing of later calls.
         if self._called:
             self._overhead.record(n, trial.overhead_seconds)
         self._input_bytes.record(n, trial.input_bytes)
@@ -45,7 +50,7 @@ class TimeBudget:
         return name in self._called
 
     def input_is_too_large(self, n: int) -> bool:
-        """A table that is as large at every size is no reason to stay at the smallest."""
+        """An input that is large at every size, such as a fixed table, does not count."""
         return n not in self._plan.asked and (
             self._input_bytes.expect(n) > max(_LARGEST_UNASKED_INPUT, 2 * self._least_bytes)
             or self._overhead.expect(n) > 3 * self.unasked_seconds
@@ -56,24 +61,27 @@ class TimeBudget:
         return self._measured.get((name, n)) or self.cost[name].expect(n)
 
     def is_surprising(self, n: int, trial: Trial) -> bool:
+        """Whether something took far longer than expected, which may have been a pause."""
         return self._overhead.is_surprising(n, trial.overhead_seconds) or any(
             self.cost[name].is_surprising(n, o.seconds) for name, o in trial.outcomes.items()
         )
 
-    def permits(self, name: str, n: int) -> bool:
+    def _permits(self, name: str, n: int) -> bool:
         return n <= self._max_size.get(name, n)
 
     def is_cheap(self, name: str, n: int) -> bool:
+        """Whether a trial is short enough to be made only for more evidence."""
         seconds = max(self.cost[name].expect(n), self._overhead.expect(n) / 2)
         seconds = max(seconds, self._input_bytes.expect(n) / _LARGEST_UNASKED_INPUT * CHEAP_SECONDS)
-        return self.permits(name, n) and seconds <= CHEAP_SECONDS
+        return self._permits(name, n) and seconds <= CHEAP_SECONDS
 
     def is_in_reach(self, name: str, n: int) -> bool:
-        return self.permits(name, n) and self.cost[name].expect(n) <= self._longest_call
+        """Whether a call is short enough to be made if a verdict depends on it."""
+        return self._permits(name, n) and self.cost[name].expect(n) <= self._longest_call
 
     def why_not(self, name: str, n: int) -> str:
         """The reason to leave this rung out of the first trial at n; "" if there is none."""
-        if not self.permits(name, n):
+        if not self._permits(name, n):
             return f"its MAX_SIZE is {self._max_size[name]:,}"
         limit = self._longest_call if n in self._plan.asked else self.unasked_seconds
         spent = 0.0 if n in self._plan.timed else self._spent_on_probes[name]

@@ -11,6 +11,7 @@ from vecladder.errors import UsageError
 from vecladder.load.functions import ladder_of
 from vecladder.load.ladder import Function
 from vecladder.measure.environment import new_results
+from vecladder.measure.threads import limited_threads, with_free_cores
 from vecladder.profiling.explanation import Explanation
 from vecladder.profiling.njit import with_njit
 from vecladder.profiling.plan import explain_ladder
@@ -46,9 +47,14 @@ def explain(
     if ladder.single_input and size is not None:
         raise UsageError("args and kwargs are one input, which has no size: give setup for that")
     sizes = None if size is None else checked_sizes([size], "size")
-    settings = Settings(sizes, seed, timeout=math.inf)
+    settings, why_fewer = with_free_cores(Settings(sizes, seed, timeout=math.inf))
     environment = new_results(settings, Path.cwd()).environment
-    with Path(os.devnull).open("w", encoding="utf-8") as sink, redirect_stdout(sink):
-        bench = Bench(with_njit(ladder), settings)
+    with (
+        Path(os.devnull).open("w", encoding="utf-8", errors="replace") as sink,
+        redirect_stdout(sink),
+        limited_threads(settings.threads) as limit,
+    ):
+        bench = Bench(with_njit(ladder), settings, limit.renew)
         timing, explained = explain_ladder(bench, settings, environment, lambda step: None)
+    timing.notes += [why_fewer] if why_fewer else []
     return Explanation({rung.name: rung for rung in explained}, timing)

@@ -5,16 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from vecladder.profiling.calls import Calls, Place
+from vecladder.profiling.expressions import LONGEST_WATCH, ArrayInfo, WatchedExpressions
 from vecladder.profiling.loops import Loop
-from vecladder.profiling.values import Value, Values
+from vecladder.profiling.python_calls import WatchedCalls
+from vecladder.profiling.sources import Place
 from vecladder.results.model import LineShare
 from vecladder.units import duration, listed, memory, times
 
 _FLOATS = ("float32", "float64")
 _MANY = 100
+_FEWEST_PASSES = 20
 _LARGE_SHARE = 0.2
-_CHEAP_PASS, _LEAST_FOR_AN_OBJECT = 2e-5, 1e-8  # seconds
+_CHEAP_PASS_SECONDS = 2e-5
+_LEAST_SECONDS_FOR_AN_OBJECT = 1e-8
+_LONGEST_PYTHON_STEP = 5e-5
+"""A line or a call that takes longer than this, on average, waits for compiled code."""
 _ROWS_OF_A_BLOCK = 20
 _LARGE_TEMPORARY, _TIMES_THE_DATA = 4_000_000, 4
 _MOST_ARRAYS_LISTED = 6
@@ -30,18 +35,18 @@ class Slowdown:
 
 @dataclass
 class Observations:
-    """Of one rung on one input."""
+    """All that was measured of one rung on one input."""
 
     n: int | None
     seconds: float
-    arguments: list[Value]
+    arguments: list[ArrayInfo]
     argument_bytes: int
     shares: list[LineShare]
     loops: list[Loop]
-    values: Values
-    calls: Calls
-    smaller: tuple[int, Calls] | None
-    """The calls at a smaller n."""
+    values: WatchedExpressions
+    calls: WatchedCalls
+    smaller: tuple[int, WatchedCalls] | None
+    """A smaller n, and the calls there."""
 
     def line(self, at: Place) -> LineShare:
         return next((s for s in self.shares if (s.file, s.line) == at), LineShare(*at, 0, 1))
@@ -50,13 +55,23 @@ class Observations:
     def rows(self) -> int:
         return self.n or max((max(value.shape) for value in self.arguments), default=0)
 
-    def are_small(self, pieces: int, share: float) -> bool:
-        """A few passes over large arrays are NumPy's time, and not the interpreter's."""
-        return pieces * _ROWS_OF_A_BLOCK >= self.rows or self.seconds * share < pieces * _CHEAP_PASS
+    def is_interpreted(self, share: float) -> bool:
+        """Whether enough Python ran to account for that share of the time.
+
+        A loop over costly calls, such as matrix decompositions, gains little from being removed.
+        """
+        watched = 1.0 if self.calls.complete else min(1.0, LONGEST_WATCH / self.seconds)
+        steps = sum(line.runs for line in self.shares) + self.calls.counts.total() / watched
+        return self.seconds * share < steps * _LONGEST_PYTHON_STEP
+
+    def is_piecemeal(self, pieces: int, share: float) -> bool:
+        """Whether the data are taken in many small pieces, and not in a few large blocks."""
+        is_cheap = self.seconds * share < pieces * _CHEAP_PASS_SECONDS
+        return is_cheap or pieces * _ROWS_OF_A_BLOCK >= self.rows
 
 
 def findings(seen: Observations) -> list[Slowdown]:
-    """One reason a line: where Python runs for each element, its objects and memory follow."""
+    """A line gets only its first finding, since a loop also explains its objects and memory."""
     loop = loop_to_remove(seen)
     first = [_loop(seen, loop)] if loop else []
     by_line = {(finding.file, finding.line): finding for finding in first}
@@ -71,13 +86,14 @@ def findings(seen: Observations) -> list[Slowdown]:
 
 
 def loop_to_remove(seen: Observations) -> Loop | None:
-    """The innermost of the costly ones."""
+    """The innermost of the loops that take much of the time."""
     interpreted = [
         loop
         for loop in seen.loops
         if loop.share >= _LARGE_SHARE
-        and loop.passes >= _MANY / 5
-        and seen.are_small(loop.passes, loop.share)
+        and loop.passes >= _FEWEST_PASSES
+        and seen.is_interpreted(loop.share)
+        and seen.is_piecemeal(loop.passes, loop.share)
     ]
     highest = max((loop.share for loop in interpreted), default=0)
     costly = (loop for loop in interpreted if 2 * loop.share >= highest)
@@ -97,7 +113,7 @@ def _loop(seen: Observations, loop: Loop) -> Slowdown:
 
 
 def _calls(seen: Observations) -> Iterator[Slowdown]:
-    """The function named is the user's if there is one, or else a public one."""
+    """Lines that hide a loop. They name the user's callee if there is one, or else a public one."""
     own = seen.calls.own
     for (at, callee), count in sorted(
         seen.calls.counts.items(),
@@ -106,25 +122,27 @@ def _calls(seen: Observations) -> Iterator[Slowdown]:
         line = seen.line(at)
         if count < _MANY * line.runs or line.share < _LARGE_SHARE:
             continue
+        if not seen.is_interpreted(line.share):
+            continue
         text = f"Python still runs piece by piece: this line calls {callee.co_name} {count:,} times"
         if seen.n and seen.smaller and seen.calls.complete:
             n, fewer = seen.smaller[0], seen.smaller[1].counts[at, callee]
             if count >= fewer * math.sqrt(seen.n / n):
                 yield Slowdown("calls", *at, f"{text} at n={seen.n:,}, and {fewer:,} at n={n:,}.")
-        elif (count >= 10 * _MANY or callee in own) and seen.are_small(count, line.share):
+        elif (count >= 10 * _MANY or callee in own) and seen.is_piecemeal(count, line.share):
             yield Slowdown("calls", *at, text + ("." if seen.calls.complete else " or more."))
 
 
 def _objects(seen: Observations, lists: bool) -> Iterator[Slowdown]:
-    """Lists are the right thing for a Python loop to work on."""
-    held = [
+    """Object arrays, and lists if `lists` is set: beside a Python loop, a list is no mistake."""
+    candidates = [
         (each.at, f"{each.text} is", each.value)
         for each in seen.values.expressions
         if each.value
         and (each.value.dtype != "list" or (lists and each.allocated >= 8 * each.value.size))
     ]
-    held += [(at, "this line goes through", value) for at, value in seen.calls.boxed.items()]
-    for at, what, value in held:
+    candidates += [(at, "this line goes through", value) for at, value in seen.calls.boxed.items()]
+    for at, what, value in candidates:
         line = seen.line(at)
         many = max(_MANY * line.runs, seen.rows / _ROWS_OF_A_BLOCK)
         if value.boxed and value.size >= many and line.share >= _LARGE_SHARE:
@@ -133,12 +151,14 @@ def _objects(seen: Observations, lists: bool) -> Iterator[Slowdown]:
 
 
 def _builtins(seen: Observations) -> Iterator[Slowdown]:
+    """Such as `sum(array)`, which makes a Python object of each element."""
     for (at, name), seconds in seen.calls.in_builtins.items():
         arrays = [e for e in seen.values.expressions if e.at == at and e.value]
         size, line = max((e.value.size for e in arrays if e.value), default=0), seen.line(at)
         if (
             size >= _MANY * line.runs
-            and seconds >= max(size * line.runs * _LEAST_FOR_AN_OBJECT, _LARGE_SHARE * seen.seconds)
+            and seconds
+            >= max(size * line.runs * _LEAST_SECONDS_FOR_AN_OBJECT, _LARGE_SHARE * seen.seconds)
             and line.share >= _LARGE_SHARE
         ):
             text = f"Python's own {name} goes through {size:,} values one at a time"
@@ -146,6 +166,7 @@ def _builtins(seen: Observations) -> Iterator[Slowdown]:
 
 
 def _temporary(seen: Observations) -> Iterator[Slowdown]:
+    """An intermediate array that is far larger than the arguments and the result."""
     largest = max(seen.values.expressions, key=lambda each: each.allocated, default=None)
     if not largest or seen.values.result_bytes is None or not seen.arguments:
         return
@@ -161,6 +182,7 @@ def _temporary(seen: Observations) -> Iterator[Slowdown]:
 
 
 def _float64(seen: Observations) -> Iterator[Slowdown]:
+    """The first place at which float32 data become float64."""
     large = max(_MANY, max((value.size for value in seen.arguments), default=0) / 10)
     wide = [e for e in seen.values.expressions if _size(e.value, "float64")]
     for each in wide:
@@ -182,10 +204,10 @@ def _float64(seen: Observations) -> Iterator[Slowdown]:
             yield Slowdown("float64", *each.at, text)
 
 
-def _size(value: Value | None, dtype: str) -> int:
+def _size(value: ArrayInfo | None, dtype: str) -> int:
     return value.size if value and value.dtype == dtype else 0
 
 
-def _an(value: Value) -> str:
+def _an(value: ArrayInfo) -> str:
     kind = "a list" if value.dtype == "list" else "an object array"
     return f"{kind} of {value.size:,}"

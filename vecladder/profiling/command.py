@@ -7,40 +7,48 @@ from typing import TYPE_CHECKING
 import click
 
 from vecladder.errors import RungFailed, UsageError
+from vecladder.options import Whole, seed_option, timeout_option
 from vecladder.settings import LARGEST_SIZE, Settings
 
 if TYPE_CHECKING:
     from vecladder.load.ladder import Ladder
 
 
-@click.command()
+@click.command(short_help="Show where a function spends its time, and why.")
 @click.argument("target", metavar="FILE")
 @click.option(
     "--size",
-    type=click.IntRange(1, LARGEST_SIZE),
-    metavar="N",
-    help="Use this size [for each rung, the largest that takes under 0.1 s].",
+    type=Whole(1, LARGEST_SIZE),
+    help="The n to give setup."
+    "  [default: for each function, the largest at which a call takes under 0.1 s]",
 )
-@click.option("--rung", "rungs", multiple=True, metavar="NAME", help="Only this one. Repeatable.")
-@click.option("--seed", type=click.IntRange(0, 2**62), default=0, help="Seeds setup's rng [0].")
 @click.option(
-    "--timeout",
-    type=click.FloatRange(0, 1e9, min_open=True),
-    default=Settings.timeout,
-    help=f"Seconds after which a call counts as hanging [{Settings.timeout:g}].",
+    "--rung",
+    "rungs",
+    multiple=True,
+    metavar="NAME",
+    help="Explain only the function of this name. It can be given several times.",
 )
+@seed_option
+@timeout_option
 def explain(
     target: str, size: int | None, rungs: tuple[str, ...], seed: int, timeout: float
 ) -> int:
-    """Show where each function spends its time, why, and what numba.njit does for a loop.
+    """Show each line's share of the time, the loop to remove first, and what Numba makes of it.
 
-    FILE has setup(n, rng) and one function or several. A built-in ladder's name works too.
+    FILE is a Python file with setup(n, rng), which returns the arguments at size n, and one
+    function or several. The name of a built-in ladder works too.
+
+    \b
+    Example:
+      vecladder explain nearest.py --rung loops
     """
     from contextlib import closing
 
     from vecladder.commands import exit_status
     from vecladder.load.targets import ladder_files
     from vecladder.measure.environment import new_results
+    from vecladder.measure.threads import with_free_cores
     from vecladder.profiling.explanation import Explanation
     from vecladder.profiling.plan import explain_ladder
     from vecladder.terminal import TerminalProgress, standard_output
@@ -50,7 +58,9 @@ def explain(
     file, *others = ladder_files([target])
     if others:
         raise UsageError(f"{target} holds {len(others) + 1} ladders: name one, such as {file.stem}")
-    settings = Settings((size,) if size else None, seed, timeout=timeout)
+    settings, why_fewer = with_free_cores(
+        Settings((size,) if size else None, seed, timeout=timeout)
+    )
     environment = new_results(settings, file.resolve().parent).environment
     cache = {"NUMBA_CACHE_DIR": str(cache_folder(file.resolve()))}
     worker = Worker(partial(_load, file, rungs), settings, environment=cache)
@@ -61,8 +71,9 @@ def explain(
             )
         except RungFailed as failed:
             raise UsageError(f"{file} could not be run: its process {failed.summary}") from None
+    timing.notes += [why_fewer] if why_fewer else []
     Explanation({rung.name: rung for rung in explained}, timing).print(standard_output())
-    # What Numba makes of a rung is an answer, and no fault of the user's.
+    # If Numba's copy disagrees, that is no fault of the user's, and leaves the exit status alone.
     timing.rungs = [rung for rung in timing.rungs if any(rung.name == e.name for e in explained)]
     return exit_status([timing])
 

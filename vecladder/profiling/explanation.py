@@ -8,9 +8,9 @@ from rich.console import Console
 from rich.text import Text
 
 from vecladder.measure.statistics import speed_verdict, speedup
-from vecladder.profiling.causes import Slowdown
 from vecladder.profiling.njit import njit_name
 from vecladder.profiling.plan import RungExplanation
+from vecladder.profiling.sources import places_in
 from vecladder.results.model import LadderResult, Source
 from vecladder.terminal import print_ladder, safe_text
 from vecladder.units import duration, listed, memory, times
@@ -25,7 +25,7 @@ _FAULTS = {
 
 @dataclass(repr=False)
 class Explanation:
-    """It prints as `vecladder explain` does."""
+    """What `explain` found. It prints as the command `vecladder explain` does."""
 
     rungs: dict[str, RungExplanation]
     timing: LadderResult
@@ -82,7 +82,7 @@ class Explanation:
         speed = {
             "faster": f"{times(gain.value)} faster",
             "slower": f"{times(1 / gain.value)} slower",
-        }.get(speed_verdict(gain) or "", "not clearly faster")
+        }.get(speed_verdict(gain), "not clearly faster")
         size = "" if self.timing.single_input else f" at n={after.n:,}"
         return (
             f"{how}, it gives the same result and is {speed}{size} "
@@ -92,8 +92,9 @@ class Explanation:
 
 
 def _ran(rung: RungExplanation, source: Source, share: float = 0.0) -> bool:
-    lines = range(source.first_line, source.first_line + source.text.count("\n"))
-    inside = [s.share for s in rung.line_shares if s.file == source.file and s.line in lines]
+    """Whether that function ran, and took at least `share` of the time."""
+    places = set(places_in(source))
+    inside = [each.share for each in rung.line_shares if (each.file, each.line) in places]
     return bool(inside) and sum(inside) >= share
 
 
@@ -102,12 +103,12 @@ def _listing(rung: RungExplanation) -> Iterator[Text]:
     if not rung.line_shares:
         return
     shares = {(each.file, each.line): each for each in rung.line_shares}
-    marked: dict[tuple[str, int], Slowdown] = {(f.file, f.line): f for f in rung.findings}
+    marked = {(finding.file, finding.line) for finding in rung.findings}
     width = max(4, *(len(f"{each.runs:,}") for each in rung.line_shares))
     file, brief = "", []
     for source in rung.code:
-        lines = list(enumerate(source.text.rstrip("\n").split("\n"), source.first_line))
-        has_mark = any((source.file, number) in marked for number, _ in lines)
+        lines = enumerate(source.text.rstrip("\n").split("\n"), source.first_line)
+        has_mark = not marked.isdisjoint(places_in(source))
         if file and not has_mark and not _ran(rung, source, _WORTH_SHOWING):
             brief += [source.name] * _ran(rung, source)
             continue

@@ -5,16 +5,15 @@ from contextlib import suppress
 import numpy as np
 
 from vecladder.errors import RungFailed
-from vecladder.load.inputs import Inputs
-from vecladder.measure.calls import SETUP
 from vecladder.profiling.lines import line_shares
 from vecladder.profiling.sources import code_of, sources
+from vecladder.profiling.steps import argument_maker, make_inputs
 from vecladder.results.model import LadderResult, LineShare, RungResult, Source
 from vecladder.worker.bench import Bench, Runner
 
 # The profiler slows a Python loop up to tenfold.
 _SHORT_CALL, _LONGEST_CALL = 0.01, 0.1
-_UNSEEN_SEED = 1_000_003
+_SEED_OF_AN_UNCACHED_INPUT = 1_000_003
 
 
 def add_code(runner: Runner, result: LadderResult) -> None:
@@ -35,7 +34,7 @@ def add_line_shares(runner: Runner, result: LadderResult) -> None:
 
 
 def _cheap_size(rung: RungResult, result: LadderResult) -> int | None:
-    """The largest that was timed and is short. Failing that, the largest that is bearable."""
+    """The largest timed size at which a call is short, or else a checked one that is not long."""
     if short := [point.n for point in rung.points if point.seconds.value <= _SHORT_CALL]:
         return max(short)
     first = rung.points[0]
@@ -53,8 +52,6 @@ def _shares(bench: Bench, n: int, names: list[str]) -> dict[str, list[LineShare]
         for name in names:
             code, rung = code_of(bench.ladder, name), bench.ladder.rungs[name]
             if code and not code[0].compiled:
-                bench.announce(SETUP)
-                inputs = inputs or Inputs(bench.ladder.setup, n, bench.settings.seed + _UNSEEN_SEED)
-                bench.announce(name)
-                found[name] = line_shares(rung, inputs, code)
+                inputs = inputs or make_inputs(bench, n, _SEED_OF_AN_UNCACHED_INPUT)
+                found[name] = line_shares(rung.call, argument_maker(bench, name, inputs), code)
     return found

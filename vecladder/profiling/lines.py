@@ -9,21 +9,21 @@ from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from vecladder.containers import computed
-from vecladder.load.inputs import Inputs
-from vecladder.load.ladder import Arguments, Function, Rung
-from vecladder.profiling.sources import Written
+from vecladder.load.ladder import Arguments, Function
+from vecladder.measure.calls import MakeArguments
+from vecladder.profiling.sources import Place, UserFunction
 from vecladder.results.model import LineShare
 
 _MOST_CALLS = 3
 _SECONDS_FOR_MORE_CALLS = 0.03
 
 
-def line_shares(rung: Rung, inputs: Inputs, code: list[Written]) -> list[LineShare]:
+def line_shares(call: Function, make: MakeArguments, code: list[UserFunction]) -> list[LineShare]:
     """A line's share includes what it calls. Of a few short calls, the least disturbed counts."""
     profiles: list[tuple[float, list[LineShare]]] = []
     deadline = time.perf_counter() + _SECONDS_FOR_MORE_CALLS
     while not profiles or (len(profiles) < _MOST_CALLS and time.perf_counter() < deadline):
-        profiles.append(_profile(rung.call, rung.prepared(inputs.fresh()), code))
+        profiles.append(_profile(call, make(), code))
     # A rung that remembers its answer runs other lines the second time.
     runs = [[(line.line, line.runs) for line in lines] for _, lines in profiles]
     alike = (profile for profile, ran in zip(profiles, runs, strict=True) if ran == runs[0])
@@ -31,14 +31,14 @@ def line_shares(rung: Rung, inputs: Inputs, code: list[Written]) -> list[LineSha
 
 
 def _profile(
-    call: Function, arguments: Arguments, code: list[Written]
+    call: Function, arguments: Arguments, code: list[UserFunction]
 ) -> tuple[float, list[LineShare]]:
     profiler, functions = _new_profiler(), [each.function for each in code if not each.compiled]
-    with code_replaced({f: _watched(profiler, f.__code__) for f in functions}), profiler:
+    with code_replaced({f: _registered(profiler, f.__code__) for f in functions}), profiler:
         computed(call(*arguments))
     files = {each.function.__code__.co_filename: each.source.file for each in code}
-    ticks: dict[tuple[str, int], float] = defaultdict(float)
-    runs: dict[tuple[str, int], int] = defaultdict(int)
+    ticks: dict[Place, float] = defaultdict(float)
+    runs: dict[Place, int] = defaultdict(int)
     total = 0.0
     for (file, _, name), lines in profiler.get_stats().timings.items():
         total = max(total, sum(spent for *_, spent in lines))
@@ -63,10 +63,10 @@ def _new_profiler() -> Any:
     return LineProfiler()
 
 
-def _watched(profiler: Any, code: CodeType) -> CodeType:
-    """The profiler knows code by a mark that it adds, and would miss inner functions."""
+def _registered(profiler: Any, code: CodeType) -> CodeType:
+    """The code as the profiler has marked it. Left to itself, it would miss inner functions."""
     constants = tuple(
-        _watched(profiler, c) if isinstance(c, CodeType) and c.co_name != "<lambda>" else c
+        _registered(profiler, c) if isinstance(c, CodeType) and c.co_name != "<lambda>" else c
         for c in code.co_consts
     )
     cells = tuple(CellType() for _ in code.co_freevars)
@@ -77,7 +77,7 @@ def _watched(profiler: Any, code: CodeType) -> CodeType:
 
 @contextmanager
 def code_replaced(new: Mapping[FunctionType, CodeType]) -> Iterator[None]:
-    """The user's functions are as they were afterwards, whatever happens."""
+    """Have the user's functions run other code for a while."""
     old = {function: function.__code__ for function in new}
     try:
         for function, code in new.items():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from vecladder.profiling.sources import Place
 from vecladder.results.model import LineShare, Source
 
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -15,10 +16,11 @@ class Loop:
     file: str
     lines: range
     share: float
+    """Of the call's time."""
     passes: int
     """Counted at its first line, which also runs once each time that the loop ends."""
 
-    def holds(self, at: tuple[str, int]) -> bool:
+    def holds(self, at: Place) -> bool:
         return at[0] == self.file and at[1] in self.lines
 
 

@@ -11,12 +11,13 @@ from typing import Any
 
 from vecladder.load.call_graph import names_in
 from vecladder.load.functions import with_keywords
-from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Function, Ladder, Rung
-from vecladder.measure.calls import SETUP, observed_call
-from vecladder.profiling.sources import Written, code_of
+from vecladder.measure.calls import observed_call
+from vecladder.profiling.sources import UserFunction, code_of
+from vecladder.profiling.steps import argument_maker, make_inputs
 from vecladder.worker.bench import Bench
 
+# Patterns in Numba's messages, and what is said in their place.
 _REASONS = {
     "yield in a closure": "it takes a loop or a list comprehension, but no generator expression",
     r"Untyped global name '(\w+)'": "it cannot use {}",
@@ -32,18 +33,18 @@ def njit_name(name: str) -> str:
 
 
 def with_njit(ladder: Ladder) -> Ladder:
-    """Each plain function gets a twin, which imports Numba and compiles only when called."""
-    twins = {}
+    """Adds a rung `njit(NAME)` for each plain function. It compiles only when it is called."""
+    copies = {}
     for name, rung in ladder.rungs.items():
         function = rung.call.__wrapped__ if rung.keywords else rung.call  # type: ignore[attr-defined]
         if inspect.isfunction(function) and not hasattr(function, "__wrapped__"):
-            call = with_keywords(_Twin(function, ladder, name), rung.keywords)
-            twins[njit_name(name)] = Rung(njit_name(name), call, rung.prepare)
-    return replace(ladder, rungs=ladder.rungs | twins)
+            call = with_keywords(_NjitCopy(function, ladder, name), rung.keywords)
+            copies[njit_name(name)] = Rung(njit_name(name), call, rung.prepare)
+    return replace(ladder, rungs=ladder.rungs | copies)
 
 
 @dataclass(eq=False)
-class _Twin:
+class _NjitCopy:
     function: FunctionType
     ladder: Ladder = field(repr=False)
     name: str
@@ -56,49 +57,51 @@ class _Twin:
         return self._compiled(*args, **kwargs)
 
 
-def _compiled(function: FunctionType, code: list[Written]) -> Function:
+def _compiled(function: FunctionType, code: list[UserFunction]) -> Function:
     """Copies of it and of its helpers, each with the decorator that its author would add."""
     import numba
 
     helpers = {id(each.function) for each in code if not each.compiled}
     made: dict[int, Any] = {}
 
-    def twin(value: Any) -> Any:
+    def jitted(value: Any) -> Any:
         if id(value) in helpers and id(value) not in made:
             scope, cells = dict(value.__globals__), [CellType() for _ in value.__closure__ or ()]
             copy = FunctionType(value.__code__, scope, None, value.__defaults__, tuple(cells))
             copy.__kwdefaults__ = value.__kwdefaults__
             made[id(value)] = numba.njit(copy)
-            scope |= {name: twin(scope[name]) for name in names_in(value.__code__) if name in scope}
+            scope |= {
+                name: jitted(scope[name]) for name in names_in(value.__code__) if name in scope
+            }
             for cell, original in zip(cells, value.__closure__ or (), strict=True):
-                cell.cell_contents = twin(original.cell_contents)
+                cell.cell_contents = jitted(original.cell_contents)
         return made.get(id(value), value)
 
-    return twin(function)
+    return jitted(function)
 
 
-def compile_twin(bench: Bench, name: str, n: int) -> float | str:
+def compile_copy(bench: Bench, name: str, n: int) -> float | str:
     """The seconds that compiling took, or in one sentence why Numba refuses."""
     from numba.core.errors import NumbaWarning
 
-    rung, twin = bench.ladder.rungs[name], bench.ladder.rungs[njit_name(name)]
+    rung, copy = bench.ladder.rungs[name], bench.ladder.rungs[njit_name(name)]
     with (
         bench.attributing_errors(),
         warnings.catch_warnings(action="ignore", category=NumbaWarning),
     ):
-        bench.announce(SETUP)
-        arguments = rung.prepared(Inputs(bench.ladder.setup, n, bench.settings.seed).fresh())
+        arguments = argument_maker(bench, name, make_inputs(bench, n))()
         for argument, value in zip(rung.argument_names(len(arguments)), arguments, strict=True):
             if kind := _without_a_type(value):
                 return f"Numba refuses the argument {argument}, which is {kind}."
-        bench.announce(twin.name)
+        bench.announce(copy.name)
         try:
-            return observed_call(twin.call, arguments).compile_seconds
+            return observed_call(copy.call, arguments).compile_seconds
         except Exception as error:  # Numba's faults are of many classes, not all its own
             return _refusal(error, code_of(bench.ladder, name))
 
 
 def _without_a_type(value: Any) -> str:
+    """What the value is, if Numba has no type for it."""
     import numba
 
     try:
@@ -109,8 +112,8 @@ def _without_a_type(value: Any) -> str:
     return (what or f"a {type(value).__name__}") if "pyobject" in kind else ""
 
 
-def _refusal(error: Exception, code: list[Written]) -> str:
-    """The first of the user's lines that the message names is the innermost."""
+def _refusal(error: Exception, code: list[UserFunction]) -> str:
+    """Numba's long message in one sentence, with the innermost line of the user's that it names."""
     message = re.sub(r"\x1b\[\d+m", "", str(error))
     said = [line for line in message.splitlines() if line.strip() and "Failed in" not in line]
     reason = f"{next(iter(said), type(error).__name__).strip():.160}".partition(". Raised")[0]

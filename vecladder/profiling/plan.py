@@ -9,13 +9,14 @@ from vecladder.load.ladder import Outline
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.profiling import steps
 from vecladder.profiling.causes import Slowdown
-from vecladder.profiling.njit import compile_twin, njit_name
+from vecladder.profiling.njit import compile_copy, njit_name
 from vecladder.results.model import Environment, LadderResult, LineShare, RungResult, Source
 from vecladder.settings import INPUT_KINDS, ONCE_ONLY_SECONDS, Settings
 from vecladder.worker.bench import Bench, Runner
 
 _SIZES = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000)
 _LONGEST_CALL = 0.1
+_CALLS_AT_A_SIZE = 3
 _MOST_COMPILED = 3
 _BUDGET = 0.7
 
@@ -35,7 +36,9 @@ class RungExplanation:
 
 
 @dataclass(frozen=True)
-class _Cost:
+class _SizeChoice:
+    """The size at which a rung is profiled, and what a call takes there."""
+
     n: int
     seconds: float
     compile_seconds: float
@@ -44,29 +47,29 @@ class _Cost:
 def explain_ladder(
     runner: Runner, settings: Settings, environment: Environment, on_step: Callable[[str], None]
 ) -> tuple[LadderResult, list[RungExplanation]]:
-    """The ladder of `runner` is one from `with_njit`."""
+    """`runner` must hold a ladder from `with_njit`."""
     outline = runner.run(Bench.outline)
     everyone = {rung.name: rung for rung in outline.result.rungs}
-    twins = {njit_name(name) for name in everyone}
-    explained = [RungExplanation(name) for name in everyone if name not in twins]
-    sizes, costs = settings.sizes or outline.sizes or _SIZES, {}
+    copies = {njit_name(name) for name in everyone}
+    explained = [RungExplanation(name) for name in everyone if name not in copies]
+    sizes, choices = settings.sizes or outline.sizes or _SIZES, {}
     for each in explained:
         on_step(f"profiling {each.name}")
         try:
             allowed = [n for n in sizes if n <= outline.max_size.get(each.name, n)] or sizes[:1]
-            costs[each.name] = cost = _largest_short_call(runner, each.name, allowed)
-            each.n = None if outline.result.single_input else cost.n
-            profile = runner.run(steps.profile, each.name, cost.n, cost.seconds)
+            choices[each.name] = choice = _largest_short_call(runner, each.name, allowed)
+            each.n = None if outline.result.single_input else choice.n
+            profile = runner.run(steps.profile, each.name, choice.n, choice.seconds)
             each.code, each.line_shares, each.findings = profile
         except RungFailed as failed:
             each.problem = f"{'it' if failed.name == each.name else failed.name} {failed.summary}"
-    n = min((cost.n for cost in costs.values()), default=sizes[0])
-    compiling = {name: cost.compile_seconds for name, cost in costs.items()}
+    n = min((choice.n for choice in choices.values()), default=sizes[0])
+    compiling = {name: choice.compile_seconds for name, choice in choices.items()}
     loops = [e for e in explained if any(finding.kind == "loop" for finding in e.findings)]
     for each in [each for each in loops if njit_name(each.name) in everyone][:_MOST_COMPILED]:
         on_step(f"compiling {each.name}")
         try:
-            compiled = runner.run(compile_twin, each.name, n)
+            compiled = runner.run(compile_copy, each.name, n)
         except RungFailed as failed:
             compiled = f"With numba.njit it {failed.summary}."
         if isinstance(compiled, str):
@@ -74,42 +77,42 @@ def explain_ladder(
         else:
             compiling[njit_name(each.name)] = compiled
     names = [name for e in explained for name in (e.name, njit_name(e.name))]
-    rungs = [everyone[name] for name in names if name not in twins or name in compiling]
+    rungs = [everyone[name] for name in names if name not in copies or name in compiling]
     for rung in (rung for rung in rungs if compiling.get(rung.name)):
         rung.first_call, rung.compile_seconds = "compiled", compiling[rung.name]
     result = _checked_and_timed(runner, outline, rungs, n, settings, environment, on_step)
-    # The twin of a wrong rung would only repeat its fault.
+    # The compiled copy of a wrong rung would only repeat its fault.
     wrong = {njit_name(rung.name) for rung in result.rungs if rung.verdict != "agree"}
     result.rungs = [rung for rung in result.rungs if rung.name not in wrong]
     return result, explained
 
 
-def _largest_short_call(runner: Runner, name: str, sizes: Sequence[int]) -> _Cost:
+def _largest_short_call(runner: Runner, name: str, sizes: Sequence[int]) -> _SizeChoice:
     """Large enough that the work outweighs the overhead, and short enough to be watched."""
-    cost, failure, compiling = None, None, 0.0
+    choice, failures, compiling = None, [], 0.0
     for n, next_size in zip(sizes, [*sizes[1:], math.inf], strict=True):
         seconds = math.inf
         try:
-            # A first call may import, and any may be interrupted: go on if one of three allows it.
-            for seed in range(1, 4):
+            # A first call may import, and any call may be paused, so the best of a few counts.
+            for seed in range(1, _CALLS_AT_A_SIZE + 1):
                 took, compiled = runner.run(steps.seconds_at, name, n, seed)
                 seconds, compiling = min(seconds, took), max(compiling, compiled)
-                power = math.log(seconds / cost.seconds, n / cost.n) if cost else 2
-                goes_on = seconds * (next_size / n) ** min(3, max(1, power)) <= _LONGEST_CALL
-                if goes_on or seconds > (_LONGEST_CALL if cost or seed > 1 else ONCE_ONLY_SECONDS):
+                power = math.log(seconds / choice.seconds, n / choice.n) if choice else 2
+                next_is_short = seconds * (next_size / n) ** min(3, max(1, power)) <= _LONGEST_CALL
+                too_long_to_repeat = _LONGEST_CALL if choice or seed > 1 else ONCE_ONLY_SECONDS
+                if next_is_short or seconds > too_long_to_repeat:
                     break
         except RungFailed as failed:
-            failure = failure or failed
-            if cost or not failed.summary.startswith("raised"):
+            failures.append(failed)
+            if choice or not failed.summary.startswith("raised"):
                 break
             continue  # it may need a larger input
-        cost = _Cost(n, seconds, compiling)
-        if not goes_on:
+        choice = _SizeChoice(n, seconds, compiling)
+        if not next_is_short:
             break
-    if not cost:
-        assert failure
-        raise failure
-    return cost
+    if not choice:
+        raise failures[0]
+    return choice
 
 
 def _checked_and_timed(

@@ -14,47 +14,53 @@ from vecladder.load.call_graph import call_graph, is_own, names_in
 from vecladder.load.ladder import Function, Ladder, plain_function
 from vecladder.results.model import Source
 
+Place = tuple[str, int]
+"""A file and a line."""
+
 MOST_FUNCTIONS = 80
 MOST_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True)
-class Written:
+class UserFunction:
+    """A function of the user's that a rung runs."""
+
     function: FunctionType
     source: Source
     compiled: bool
     """Numba runs it, so no profiler sees its lines."""
 
 
-def code_of(ladder: Ladder, name: str) -> list[Written]:
-    """Nothing for a rung that is a library's function, or whose source is nowhere."""
-    call, found, room = ladder.rungs[name].call, list[Written](), MOST_CHARACTERS
+def code_of(ladder: Ladder, name: str) -> list[UserFunction]:
+    """The rung, then its helpers. Empty for a library's function, or one without a source."""
+    call, found, room = ladder.rungs[name].call, list[UserFunction](), MOST_CHARACTERS
     for function, compiled in _reached(call, home=_package(plain_function(ladder.setup))).items():
         source = _source(function)
         if source and len(source.text) <= room and len(found) < MOST_FUNCTIONS:
             room -= len(source.text)
-            found.append(Written(function, source, compiled))
+            found.append(UserFunction(function, source, compiled))
         elif not found:
             break
     return found
 
 
-def sources(code: list[Written]) -> list[Source]:
-    """Each text once: a function that another makes is already in the other's text."""
+def sources(code: list[UserFunction]) -> list[Source]:
+    """Without inner functions, whose text is already part of the outer one's."""
     shown: list[Source] = []
     for each in code:
-        if not any(_holds(other, each.source) for other in shown):
+        start = each.source.file, each.source.first_line
+        if not any(start in places_in(other) for other in shown):
             shown.append(each.source)
     return shown
 
 
-def _holds(outer: Source, inner: Source) -> bool:
-    lines = range(outer.first_line, outer.first_line + outer.text.count("\n"))
-    return outer.file == inner.file and inner.first_line in lines
+def places_in(source: Source) -> list[Place]:
+    return [(source.file, source.first_line + i) for i in range(source.text.count("\n"))]
 
 
 def _reached(call: Function, home: str) -> dict[FunctionType, bool]:
-    """With whether each is compiled. Of a class, the methods that the code mentions."""
+    """Each function that it may run, and whether that is compiled. A method counts if the code
+    mentions both its class, or an instance, and its name."""
     found: dict[FunctionType, bool] = {}
     classes = {type(getattr(plain_function(call), "__self__", call)): None}
     names, pending = {"__init__", "__post_init__", "__call__"}, [call]
@@ -63,7 +69,7 @@ def _reached(call: Function, home: str) -> dict[FunctionType, bool]:
         seen.add(id(start := pending.pop(0)))
         graph = call_graph(start)
         compiled = [plain_function(wrapper) for wrapper in graph.compiled]
-        # Installed ladders are no library, though they lie among the libraries.
+        # The ladder's own package counts as the user's even where it is installed.
         for function in (f for f in graph.functions if is_own(f) or _package(f) == home):
             found.setdefault(function, function in compiled)
             mentioned = names_in(function.__code__)
@@ -100,7 +106,7 @@ def _source(function: FunctionType) -> Source | None:
 
 
 def _file(function: FunctionType) -> str:
-    """From its package down, or the number of its notebook cell."""
+    """Its path within its package, or the name of its notebook cell."""
     file = function.__code__.co_filename
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if cell := shell and shell.compile.format_code_name(file):

@@ -1,22 +1,24 @@
 """The steps of `explain` that run the user's code."""
 
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from vecladder.containers import arrays_in
 from vecladder.load.inputs import Inputs
-from vecladder.load.ladder import Arguments
-from vecladder.measure.calls import SETUP, observed_call
-from vecladder.profiling.calls import watch_calls
+from vecladder.measure.calls import SETUP, MakeArguments, arguments_for, observed_call
 from vecladder.profiling.causes import Observations, Slowdown, findings
+from vecladder.profiling.expressions import array_info, watch_expressions
 from vecladder.profiling.lines import line_shares
 from vecladder.profiling.loops import loops_in
+from vecladder.profiling.python_calls import watch_calls
 from vecladder.profiling.sources import code_of, sources
-from vecladder.profiling.values import described, watch_values
 from vecladder.results.model import LineShare, Source
 from vecladder.worker.bench import Bench
+
+_TIMES_SMALLER = 4
 
 
 class Profile(NamedTuple):
@@ -26,51 +28,50 @@ class Profile(NamedTuple):
 
 
 def seconds_at(bench: Bench, name: str, n: int, seed: int) -> tuple[float, float]:
-    """(of a call less its compiling, of the compiling)."""
+    """The seconds of one call without its compiling, and those of the compiling."""
     with bench.attributing_errors():
-        arguments = _arguments(bench, name, _inputs(bench, n, seed))
+        arguments = argument_maker(bench, name, make_inputs(bench, n, seed))()
         call = observed_call(bench.ladder.rungs[name].call, arguments)
         return max(1e-9, call.seconds - call.compile_seconds), call.compile_seconds
 
 
 def profile(bench: Bench, name: str, n: int, seconds: float) -> Profile:
-    """A call for each kind of evidence, so that no watcher disturbs another."""
+    """Each kind of evidence has a call of its own, so that no watcher disturbs another."""
     ladder, rung = bench.ladder, bench.ladder.rungs[name]
     code = code_of(ladder, name)
     if code and code[0].compiled:
         return Profile(sources(code), [], [])
     with bench.attributing_errors(), np.errstate(all="ignore"):
-        inputs = _inputs(bench, n)
-        bench.announce(name)
-        shares = line_shares(rung, inputs, code) if code else []
-        values = watch_values(rung.call, _arguments(bench, name, inputs), code)
-        calls = watch_calls(rung.call, _arguments(bench, name, inputs), code)
+        inputs = make_inputs(bench, n)
+        make = argument_maker(bench, name, inputs)
+        shares = line_shares(rung.call, make, code) if code else []
+        watched = watch_expressions(rung.call, make(), code)
+        calls = watch_calls(rung.call, make(), code)
         smaller = None
-        if not ladder.single_input and n > 3:
-            with suppress(Exception):  # no one has said that this size is allowed
-                arguments = _arguments(bench, name, _inputs(bench, n // 4))
-                smaller = n // 4, watch_calls(rung.call, arguments, code)
+        if not ladder.single_input and (smaller_n := n // _TIMES_SMALLER):
+            with suppress(Exception):  # nobody has said that this size is allowed
+                arguments = argument_maker(bench, name, make_inputs(bench, smaller_n))()
+                smaller = smaller_n, watch_calls(rung.call, arguments, code)
         arrays = arrays_in(rung.prepared(inputs.original))
     seen = Observations(
-        None if ladder.single_input else n,
-        seconds,
-        list(filter(None, map(described, arrays))),
-        sum(array.nbytes for array in arrays),
-        shares,
-        list(loops_in(sources(code), shares)),
-        values,
-        calls,
-        smaller,
+        n=None if ladder.single_input else n,
+        seconds=seconds,
+        arguments=list(filter(None, map(array_info, arrays))),
+        argument_bytes=sum(array.nbytes for array in arrays),
+        shares=shares,
+        loops=list(loops_in(sources(code), shares)),
+        values=watched,
+        calls=calls,
+        smaller=smaller,
     )
     return Profile(sources(code), shares, findings(seen))
 
 
-def _inputs(bench: Bench, n: int, seed: int = 0) -> Inputs:
+def make_inputs(bench: Bench, n: int, seed_offset: int = 0) -> Inputs:
     bench.announce(SETUP)
-    return Inputs(bench.ladder.setup, n, bench.settings.seed + seed)
+    return Inputs(bench.ladder.setup, n, bench.settings.seed + seed_offset)
 
 
-def _arguments(bench: Bench, name: str, inputs: Inputs) -> Arguments:
-    arguments = inputs.fresh()
-    bench.announce(name)
-    return bench.ladder.rungs[name].prepared(arguments)
+def argument_maker(bench: Bench, name: str, inputs: Inputs) -> MakeArguments:
+    """Gives that rung a fresh copy for each call."""
+    return partial(arguments_for, bench.ladder.rungs[name], inputs.fresh, bench.announce)

@@ -17,12 +17,11 @@ from vecladder.load.call_graph import call_graph, names_in
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
 from vecladder.measure.cache_detection import (
-    MakeArguments,
     NewInput,
     has_cache,
     has_learnable_branches,
 )
-from vecladder.measure.calls import SETUP, prepared_arguments
+from vecladder.measure.calls import SETUP, MakeArguments, arguments_for
 from vecladder.measure.new_inputs import new_seed, shuffled, variant
 from vecladder.measure.supply import Supply
 from vecladder.worker.bench import Bench
@@ -138,7 +137,7 @@ class _CacheProbe:
             inputs = self._inputs()
             if not input_varies:
                 inputs = Inputs.given(shuffled(inputs.original, new_seed()), self._n, 0)
-            return partial(self._prepared, self._rung, inputs.fresh)
+            return partial(arguments_for, self._rung, inputs.fresh, self._bench.announce)
 
         call, changes = self._rung.call, self._changes_arguments
         return has_learnable_branches(call, new_input, changes, self._usual_seconds)
@@ -147,7 +146,7 @@ class _CacheProbe:
         """A repeat gets the very same objects, unless `copy` is set or the rung changes them."""
 
         def new_prepared_input() -> MakeArguments:
-            make = partial(self._prepared, self._rung, new_input())
+            make = partial(arguments_for, self._rung, new_input(), self._bench.announce)
             if copy or self._changes_arguments:
                 return make
             arguments = make()
@@ -185,14 +184,8 @@ class _CacheProbe:
         self._bench.announce(SETUP)
         return Inputs(self._bench.ladder.setup, self._n, new_seed())
 
-    def _prepared(self, rung: Rung, make: MakeArguments) -> Arguments:
-        self._bench.announce(SETUP)
-        arguments = make()
-        self._bench.announce(rung.name)
-        return prepared_arguments(rung, arguments)
-
     def _result(self, rung: Rung, make: MakeArguments) -> Any:
-        arguments = self._prepared(rung, make)
+        arguments = arguments_for(rung, make, self._bench.announce)
         with deadline(self._usual_seconds):
             return computed(rung.call(*arguments))
 

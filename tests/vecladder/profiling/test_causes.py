@@ -5,7 +5,7 @@ import pytest
 
 from tests.vecladder.profiling import rewrites
 from vecladder.load.functions import ladder_of
-from vecladder.profiling import calls, causes, steps, values
+from vecladder.profiling import causes, expressions, python_calls, steps
 from vecladder.settings import Settings
 from vecladder.worker.bench import Bench
 
@@ -16,8 +16,8 @@ N = 3000
 def without_a_clock(monkeypatch):
     """On a busy machine any line may take the time, so only what is counted decides here."""
     monkeypatch.setattr(causes, "_LARGE_SHARE", 0)
-    for module in (calls, values):
-        monkeypatch.setattr(module, "LONGEST_LOOK", 60)
+    for module in (python_calls, expressions):
+        monkeypatch.setattr(module, "LONGEST_WATCH", 60)
 
 
 def findings(function, setup, single_input=False):
@@ -68,7 +68,7 @@ def test_probes_change_no_result_and_leave_nothing_behind():
     function, x = Private(), np.arange(3.0)
     code, before = Private.__call__.__code__, set(globals())
     written = steps.code_of(ladder_of({"f": function}, args=(x,), fewest_rungs=1), "f")
-    seen = values.watch_values(function, (x,), written)
+    seen = expressions.watch_expressions(function, (x,), written)
     assert function.seen == ([0.0], True)
     assert "self.__scale * x[:size]" in [each.text for each in seen.expressions]
     assert (Private.__call__.__code__, set(globals())) == (code, before)
@@ -80,10 +80,10 @@ def test_a_long_call_is_given_up(monkeypatch):
             abs(x)
 
     written = steps.code_of(ladder_of({"f": endless}, args=(1,), fewest_rungs=1), "f")
-    for module in (calls, values):
-        monkeypatch.setattr(module, "LONGEST_LOOK", 0.01)
-    assert values.watch_values(endless, (1,), written).result_bytes is None
-    assert not calls.watch_calls(endless, (1,), written).complete
+    for module in (python_calls, expressions):
+        monkeypatch.setattr(module, "LONGEST_WATCH", 0.01)
+    assert expressions.watch_expressions(endless, (1,), written).result_bytes is None
+    assert not python_calls.watch_calls(endless, (1,), written).complete
 
 
 def few_numbers_as_a_list(x):
@@ -92,3 +92,15 @@ def few_numbers_as_a_list(x):
 
 def test_python_objects_for_a_small_part_of_the_data_are_no_cause():
     assert findings(few_numbers_as_a_list, rewrites.vector) == []
+
+
+def largest_singular_values(matrices):
+    return np.array([np.linalg.svd(matrix, compute_uv=False)[0] for matrix in matrices])
+
+
+@pytest.mark.parametrize(("seconds", "kinds"), [(0.002, ["loop"]), (1.0, [])])
+def test_a_loop_over_costly_calls_is_not_the_one_to_remove(seconds, kinds):
+    """The same passes are overhead if they take 10 µs each, and LAPACK's work if 5 ms."""
+    ladder = ladder_of([largest_singular_values], args=(np.ones((200, 2, 2)),), fewest_rungs=1)
+    found = steps.profile(Bench(ladder, Settings()), "largest_singular_values", 1, seconds)
+    assert [finding.kind for finding in found.findings] == kinds

@@ -75,7 +75,9 @@ def profile(function, n=50):
         for source in sources(found)
         for number, text in enumerate(source.text.splitlines(), source.first_line)
     }
-    return {texts[s.file, s.line]: s for s in line_shares(rung, Inputs(setup, n, 0), found)}
+    return {
+        texts[s.file, s.line]: s for s in line_shares(rung.call, Inputs(setup, n, 0).fresh, found)
+    }
 
 
 @pytest.mark.parametrize(

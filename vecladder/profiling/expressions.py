@@ -20,23 +20,24 @@ import numpy as np
 from vecladder.containers import arrays_in, computed
 from vecladder.load.call_graph import codes_in
 from vecladder.load.ladder import Arguments, Function
+from vecladder.measure.memory import tracing_memory
 from vecladder.profiling.lines import code_replaced
-from vecladder.profiling.sources import Written
+from vecladder.profiling.sources import Place, UserFunction
 
-LONGEST_LOOK = 1.0
+LONGEST_WATCH = 1.0
 """Seconds after which a watched call is given up, and what it showed so far is used."""
 
 _PROBE = "<vecladder's probe>"
 _PROBED = (ast.Name, ast.Attribute, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call)
-_LOOKS_AT_EACH = 2
+_RECORDS_OF_EACH = 2
 
 
-class SeenEnough(BaseException):
+class WatchTimedOut(BaseException):
     """Ends a watched call. The rung's own `except Exception` lets it pass."""
 
 
 @dataclass(frozen=True)
-class Value:
+class ArrayInfo:
     """An array, a table or a list. It is described and not kept, which would hold its memory."""
 
     shape: tuple[int, ...]
@@ -56,35 +57,34 @@ class Value:
 
 @dataclass
 class Expression:
-    at: tuple[str, int]
-    """Its file and line."""
+    at: Place
     text: str
     operands: list["Expression"] = field(default_factory=list)
-    value: Value | None = None
+    value: ArrayInfo | None = None
     allocated: int = 0
     """The most bytes that its own operation held, its operands not counted."""
 
 
 @dataclass
-class Values:
+class WatchedExpressions:
     expressions: list[Expression]
     """In the order in which they were first computed."""
-    result: list[Value]
+    result: list[ArrayInfo]
     result_bytes: int | None
     """None if the call was given up."""
 
 
-def described(value: Any) -> Value | None:
+def array_info(value: Any) -> ArrayInfo | None:
     if type(value) is list and value:
-        return Value((len(value),), "list", isinstance(value[0], numbers.Number))
+        return ArrayInfo((len(value),), "list", isinstance(value[0], numbers.Number))
     if isinstance(value, np.ndarray):
         last = value.flat[-1] if value.size and value.dtype == object else None
-        return Value(value.shape, str(value.dtype), _is_number(last)) if value.ndim else None
+        return ArrayInfo(value.shape, str(value.dtype), _is_number(last)) if value.ndim else None
     package, kind = type(value).__module__.partition(".")[0], type(value).__name__
     if kind in ("Series", "DataFrame", "Tensor") and package in ("pandas", "polars", "torch"):
         dtype = str(value.dtype).removeprefix("torch.").lower() if kind != "DataFrame" else kind
         boxed = (package, dtype) == ("pandas", "object") and len(value) > 0
-        return Value(tuple(value.shape), dtype, boxed and _is_number(value.iloc[-1]))
+        return ArrayInfo(tuple(value.shape), dtype, boxed and _is_number(value.iloc[-1]))
     return None
 
 
@@ -93,7 +93,9 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, float | np.number) or (isinstance(value, int) and abs(value) < 2**63)
 
 
-def watch_values(call: Function, arguments: Arguments, code: list[Written]) -> Values:
+def watch_expressions(
+    call: Function, arguments: Arguments, code: list[UserFunction]
+) -> WatchedExpressions:
     probe, probed, result = _Probe(), {}, None
     modules: dict[str, list[tuple[CodeType, CodeType]]] = {}
     for each in (each for each in code if not each.compiled):
@@ -101,46 +103,44 @@ def watch_values(call: Function, arguments: Arguments, code: list[Written]) -> V
         if own.co_filename not in modules:
             modules[own.co_filename] = _with_probes(each, probe)
         # A file that was edited after its import no longer has this code.
-        twins = [new for old, new in modules[own.co_filename] if _outline(old) == _outline(own)]
-        if len(twins) == 1:
-            probed[each.function] = _connected(twins[0], probe)
-    was_tracing = tracemalloc.is_tracing()
-    tracemalloc.start()
-    try:
-        with code_replaced(probed), suppress(SeenEnough):
-            probe.deadline = time.perf_counter() + LONGEST_LOOK
-            result = arrays_in(computed(call(*arguments)))
-    finally:
-        if not was_tracing:
-            tracemalloc.stop()
-    return Values(
+        matching = [
+            new for old, new in modules[own.co_filename] if _identity(old) == _identity(own)
+        ]
+        if len(matching) == 1:
+            probed[each.function] = _connected(matching[0], probe)
+    with tracing_memory(), code_replaced(probed), suppress(WatchTimedOut):
+        probe.deadline = time.perf_counter() + LONGEST_WATCH
+        result = arrays_in(computed(call(*arguments)))
+    return WatchedExpressions(
         [probe.expressions[at] for at in probe.seen],
-        list(filter(None, map(described, result or ()))),
+        list(filter(None, map(array_info, result or ()))),
         None if result is None else sum(array.nbytes for array in result),
     )
 
 
 class _Probe:
+    """Is called with the number and the value of each expression, and returns the value."""
+
     def __init__(self) -> None:
         self.expressions: list[Expression] = []
         self.seen: dict[int, int] = {}
         self.deadline, self._passed = 0.0, itertools.count(1)
-        self._held: int | None = None
+        self._traced_before: int | None = None
 
     def __call__(self, at: int, value: Any) -> Any:
-        looks = self.seen.get(at, 0)
-        if looks == _LOOKS_AT_EACH:
-            self._held = None  # what is allocated from here on has no known owner
+        records = self.seen.get(at, 0)
+        if records == _RECORDS_OF_EACH:
+            self._traced_before = None  # what is allocated next may belong to this expression
             if not next(self._passed) % 1024 and time.perf_counter() > self.deadline:
-                raise SeenEnough
+                raise WatchTimedOut
             return value
-        self.seen[at], expression = looks + 1, self.expressions[at]
-        if self._held is not None:
-            grown = tracemalloc.get_traced_memory()[1] - self._held
+        self.seen[at], expression = records + 1, self.expressions[at]
+        if self._traced_before is not None:
+            grown = tracemalloc.get_traced_memory()[1] - self._traced_before
             expression.allocated = max(expression.allocated, grown)
-        expression.value = expression.value or described(value)
+        expression.value = expression.value or array_info(value)
         tracemalloc.reset_peak()
-        self._held = tracemalloc.get_traced_memory()[0]
+        self._traced_before = tracemalloc.get_traced_memory()[0]
         return value
 
 
@@ -172,7 +172,7 @@ class _AddProbes(ast.NodeTransformer):
         return ast.copy_location(ast.Call(probe, [at, node], []), node)
 
 
-def _with_probes(written: Written, probe: _Probe) -> list[tuple[CodeType, CodeType]]:
+def _with_probes(written: UserFunction, probe: _Probe) -> list[tuple[CodeType, CodeType]]:
     """Each function of its file, compiled plain and with probes. The file is not run."""
     file = written.function.__code__.co_filename
     try:
@@ -185,7 +185,8 @@ def _with_probes(written: Written, probe: _Probe) -> list[tuple[CodeType, CodeTy
     return list(zip(codes_in(plain), codes_in(probed), strict=False))
 
 
-def _outline(code: CodeType) -> tuple[Any, ...]:
+def _identity(code: CodeType) -> tuple[Any, ...]:
+    """What is equal in two compilations of the same function."""
     constants = [constant for constant in code.co_consts if isinstance(constant, numbers.Number)]
     lines = {line for *_, line in code.co_lines()}
     return code.co_qualname, code.co_names, code.co_varnames, code.co_freevars, constants, lines
