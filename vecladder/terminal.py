@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from types import TracebackType
 
-from rich.cells import cell_len
 from rich.console import Console, JustifyMethod, RenderableType
 from rich.padding import Padding
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -116,18 +115,10 @@ def print_grids(console: Console, ladders: list[LadderResult]) -> None:
 def print_table(console: Console, table: tables.PrintedTable) -> None:
     """In a narrow terminal, words wrap. Numbers never do: a long line is the lesser harm."""
     shown = Table(box=None, header_style="dim", padding=(0, 0, 0, _GAP))
-    least = table.least_widths()
-    spare = console.width - sum(least) - _GAP * len(least)
-    for column, cells in enumerate(zip(table.header, *table.rows, strict=True)):
-        extra = max(0, min(spare, max(map(cell_len, cells)) - least[column]))
-        spare -= extra
-        justify: JustifyMethod = (
-            "right" if table.holds_numbers(column) or cells[0] == "n" else "left"
-        )
-        shown.add_column(
-            safe_text(cells[0]), justify=justify, overflow="fold", width=least[column] + extra
-        )
-    shown.width = console.width - spare
+    for column, (name, least) in enumerate(zip(table.header, table.least_widths(), strict=True)):
+        is_number = table.holds_numbers(column) or name == "n"
+        justify: JustifyMethod = "right" if is_number else "left"
+        shown.add_column(safe_text(name), justify=justify, overflow="fold", min_width=least)
     above = None
     for first, *rest in table.rows:
         shown.add_row(safe_text("" if first == above else first), *map(safe_text, rest))
