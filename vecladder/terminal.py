@@ -4,7 +4,7 @@ import io
 import re
 import sys
 from collections.abc import Iterator
-from types import TracebackType
+from typing import Self
 
 from rich.console import Console, JustifyMethod, RenderableType
 from rich.padding import Padding
@@ -42,10 +42,10 @@ class TerminalProgress:
         self._task = self._progress.add_task("", total=ladders)
         self._finished: list[LadderResult] = []
 
-    def __enter__(self) -> "TerminalProgress":
+    def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self._hide_progress()
         if self._console:
             print_grids(self._console, self._finished)
@@ -102,7 +102,7 @@ def print_ladder(console: Console, ladder: LadderResult) -> None:
 
 
 def print_grids(console: Console, ladders: list[LadderResult]) -> None:
-    """For each kernel that was timed with several parameters, who wins where."""
+    """For each ladder that was timed with several parameters, who wins where."""
     for name in dict.fromkeys(ladder.name for ladder in ladders if ladder.params):
         combinations = [ladder for ladder in ladders if ladder.name == name]
         if len(combinations) > 1 and any(map(ranking.timed, combinations)):
@@ -137,9 +137,8 @@ def _parts(ladder: LadderResult) -> Iterator[RenderableType | tables.PrintedTabl
     width = max(len(rung_label(rung)) for rung in ladder.rungs)
     for rung in ladder.rungs:
         verdict = rung_verdict(ladder, rung)
-        yield safe_text(f"  {rung_label(rung):{width}}  ") + safe_text(
-            verdict.text, _STYLES[verdict.tone]
-        )
+        label = safe_text(f"  {rung_label(rung):{width}}  ")
+        yield label + safe_text(verdict.text, _STYLES[verdict.tone])
         lines = [line for difference in rung.differs_on for line in difference.lines()]
         if rung.failure:
             lines[:0] = [*rung.failure.lines(), *rung.failure.traceback.splitlines()]

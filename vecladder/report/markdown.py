@@ -34,14 +34,14 @@ def _blocks(contents: Contents) -> Iterator[str]:
     yield from map(escaped, contents.interruptions())
     if contents.side_by_side:
         yield from map(escaped, runs.which_was_faster(contents, contents.with_ladders))
-        yield from _table(runs.differences(contents))
+        yield from table_blocks(runs.differences(contents))
     for kernel in contents.with_ladders:
         yield from _kernel(contents, kernel)
     if contents.peer_runs:
         yield "### Against peers"
-        yield from _table(peers.closest_peers(contents))
+        yield from table_blocks(peers.closest_peers(contents))
         for kernel in contents.kernels:
-            yield from _table(peers.sweep(contents, kernel, only_behind=True))
+            yield from table_blocks(peers.sweep(contents, kernel, only_behind=True))
     if not contents.with_ladders:  # beside a run's findings, the history would bury them
         for timeline in timelines(contents):
             yield f"### {escaped(timeline.title)}"
@@ -59,11 +59,11 @@ def _kernel(contents: Contents, kernel: Kernel) -> Iterator[str]:
 
     if contents.side_by_side and (changes := runs.changes_table(contents, kernel)).rows:
         yield f"### {escaped(kernel.name)}: between the runs"
-        yield from _table(changes)
+        yield from table_blocks(changes)
     for run, ladders in kernel.grids:
         for title, table in grid.overviews(ladders).items():
             yield heading(f"{kernel.name}: {title.lower()}", run)
-            yield from _table(table)
+            yield from table_blocks(table)
     for run, ladder in kernel.ladders:
         yield heading(grid.ladder_title(ladder), run)
         yield from _ladder(ladder)
@@ -71,7 +71,7 @@ def _kernel(contents: Contents, kernel: Kernel) -> Iterator[str]:
 
 def _ladder(ladder: LadderResult) -> Iterator[str]:
     yield escaped(answer(ladder))
-    yield from _table(one_row_a_rung(ladder))
+    yield from table_blocks(one_row_a_rung(ladder))
     notes = [what_was_checked(ladder), *ladder.notes] if ladder.rungs else ladder.notes
     yield from (f"Note: {escaped(note)}" for note in notes)
     for explanation in explanations(ladder):
@@ -79,12 +79,17 @@ def _ladder(ladder: LadderResult) -> Iterator[str]:
         if explanation.lines:
             yield "\n".join(f"- {escaped(line)}" for line in explanation.lines)
         if explanation.code:
-            fence = "``" + max(re.findall("`+", explanation.code), key=len, default="`")
-            yield f"{fence}\n{explanation.code}\n{fence}"
+            yield code_block(explanation.code)
 
 
-def _table(table: PrintedTable) -> Iterator[str]:
-    """Nothing, if it has no rows."""
+def code_block(text: str) -> str:
+    """The fence is longer than any run of backticks inside."""
+    fence = "``" + max(re.findall("`+", text), key=len, default="`")
+    return f"{fence}\n{text}\n{fence}"
+
+
+def table_blocks(table: PrintedTable) -> Iterator[str]:
+    """The table and its caption, or nothing if it has no rows."""
     if table.rows:
         lines = [[escaped(cell) for cell in row] for row in (table.header, *table.rows)]
         lines.insert(1, ["---"] * len(table.header))

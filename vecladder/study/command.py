@@ -7,12 +7,11 @@ from typing import Any
 
 import click
 
+from vecladder.options import Positive, Whole
 from vecladder.study.read_options import SEPARATORS
 
-MOST_CLUSTERS = 256
 
-
-class _TakesFiles(click.Command):
+class _CommandWithDataFiles(click.Command):
     """Lets `--data X Y` stand for `--data X --data Y`: click's options take a fixed count."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -34,7 +33,7 @@ def _finite(context: click.Context, option: click.Parameter, value: float | None
     return value
 
 
-def _reading(name: str, help: str, kind: Any, metavar: str | None = None) -> click.Option:
+def _read_option(name: str, help: str, kind: Any, metavar: str | None = None) -> click.Option:
     """Given twice, it is for the first file and then for the second."""
     return click.Option([name], type=kind, multiple=True, metavar=metavar, help=help)
 
@@ -55,20 +54,27 @@ def _study(name: str, data_help: str) -> Callable[[Callable[..., None]], click.C
             default=f"reports/{name}-study",
             show_default=True,
             metavar="DIR",
-            help="The folder that gets index.html.",
+            help="The folder for index.html.",
         ),
-        _reading("--encoding", "Of text, such as cp1252.  [default: utf-8]", str, "NAME"),
-        _reading("--separator", "What parts a table's cells.", click.Choice(list(SEPARATORS))),
-        _reading("--decimal", "A table's decimal mark.", click.Choice(["point", "comma"])),
-        _reading("--skip-rows", "The data start below row N.", click.IntRange(0, 10_000), "N"),
-        _reading("--last-row", "The data end with row N.", click.IntRange(1), "N"),
+        _read_option(
+            "--encoding",
+            "The encoding of a text file, such as cp1252.  [default: utf-8]",
+            str,
+            "NAME",
+        ),
+        _read_option(
+            "--separator", "What separates the cells of a table.", click.Choice(list(SEPARATORS))
+        ),
+        _read_option("--decimal", "A table's decimal mark.", click.Choice(["point", "comma"])),
+        _read_option("--skip-rows", "The data start below row N.", Whole(0, 10_000), "N"),
+        _read_option("--last-row", "The data end with row N.", Whole(1), "N"),
     ]
-    return study.command(name, cls=_TakesFiles, params=shared)
+    return study.command(name, cls=_CommandWithDataFiles, params=shared)
 
 
-@click.group()
+@click.group(short_help="Fit a line or find clusters, and write it up.")
 def study() -> None:
-    """Rerun a tutorial, on its data or on yours, and write it up as one page."""
+    """Put the built-in kernels to work on their own data or yours, and write one page."""
 
 
 @_study("regression", "A table, or a features file and a target file.  [default: diabetes]")
@@ -77,21 +83,23 @@ def study() -> None:
 @click.option(
     "--rate",
     "--alpha",
-    type=click.FloatRange(0, min_open=True),
-    callback=_finite,
+    type=Positive(),
     default=0.005,
     show_default=True,
     help="The learning rate α of both descents.",
 )
 @click.option(
     "--iterations",
-    type=click.IntRange(1, 100_000),
+    type=Whole(1, 100_000),
     default=800,
     show_default=True,
     help="How many batch updates, and how many stochastic passes.",
 )
 def regression(out: Path, rate: float, iterations: int, **choice: Any) -> None:
-    """Fit a line by batch descent, stochastic descent, the normal equation and scikit-learn."""
+    """Fit a line in four ways, and compare them.
+
+    They are batch descent, stochastic descent, the normal equation and scikit-learn.
+    """
     from vecladder.output.folder import OutputFolder
     from vecladder.study.regression import data, experiments, findings
     from vecladder.study.write_up import publish
@@ -114,7 +122,7 @@ def regression(out: Path, rate: float, iterations: int, **choice: Any) -> None:
     "-k",
     "-K",
     "--clusters",
-    type=click.IntRange(1, MOST_CLUSTERS),
+    type=Whole(1, 256),
     help="How many clusters.  [default: one for each label, or 3]",
 )
 @click.option("--label-column", metavar="COLUMN", help="The column of labels, by name or number.")
@@ -127,16 +135,19 @@ def regression(out: Path, rate: float, iterations: int, **choice: Any) -> None:
 )
 @click.option(
     "--restarts",
-    type=click.IntRange(1, 1000),
+    type=Whole(1, 1000),
     help="How many random starts.  [default: 20, falling to 3 on large data]",
 )
 @click.option(
-    "--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds the random starts."
+    "--seed", type=Whole(0), default=0, show_default=True, help="Seeds the random starts."
 )
 def mixture(
     out: Path, clusters: int | None, restarts: int | None, seed: int, **choice: Any
 ) -> None:
-    """Cluster binary images or 0/1 rows with a Bernoulli mixture, fitted by EM."""
+    """Cluster binary images or 0/1 rows.
+
+    The model is a Bernoulli mixture, fitted by EM from several random starts.
+    """
     from vecladder.output.folder import OutputFolder
     from vecladder.study.mixture import data, em, findings
     from vecladder.study.write_up import publish

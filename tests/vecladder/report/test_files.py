@@ -18,6 +18,7 @@ from vecladder.report.code import paragraphs
 from vecladder.report.contents import Contents
 from vecladder.report.facts import crossovers
 from vecladder.report.files import chart_files, notebook_html
+from vecladder.report.grid import winners
 from vecladder.report.ranking import advised
 from vecladder.report.styles import rung_styles
 from vecladder.report.tables import measurements
@@ -78,6 +79,14 @@ def test_combinations_are_one_kernel_with_a_map_and_scaling():
         assert re.search(r"wide\W+d=50\W+10,000\W+10 ms\W+5 ms \(2×\)", text)
     assert written(results(*ladders))[0].count('class="kernel"') == 1
     assert len(chart_files([results(*ladders)], "svg")) == 4 + 2
+
+
+def test_the_map_shows_a_tie_a_lone_rung_and_a_rung_that_differs():
+    tied, lone = pair((0, 0.99e-6), params={"d": 1}), pair(until={"loop": 10}, params={"d": 2})
+    made_up.differ(lone.rungs[1])
+    first, second = winners([tied, lone]).rows
+    assert first[1] == "rewrite ≈ loop"
+    assert second[1:3] == ["rewrite (differs on ties) 10×", "only rewrite ran"]
 
 
 def test_helpers_line_shares_and_changes_stand_beside_the_source():

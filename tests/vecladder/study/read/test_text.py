@@ -159,6 +159,7 @@ FAULTS = {
     "open quote": (CSV.replace("850", '"850'), "row 2: a quotation mark"),
     "open quote in a column that is not used": ('1,2,a\n3,4,"b\n5,6,c\n', "row 2: a quotation"),
     "a second currency far down": ("$1,2\n" * 30_000 + "€1,2\n", "row 30001, column 1: '€1'"),
+    "gap in a row that is only called a total": (TOWNS.replace("Hove,850", "Total,"), "row 3, col"),
     "empty": (" \n\n", "is empty"),
     "header only": (HEADER, "no row of numbers"),
 }
