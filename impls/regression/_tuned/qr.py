@@ -33,7 +33,7 @@ from impls._compiled.vectors import (
 from impls.regression._model import check_finite
 from impls.regression._tuned.lines import dots, four_lines
 
-_MULTIPLICATIONS_PER_PART = 150_000  # multiplications
+_MULTIPLICATIONS_PER_PART = 150_000
 # Squares of numbers between these neither overflow nor, where they matter, vanish.
 _SMALLEST, _LARGEST = 1e-120, 1e150
 _NEGLIGIBLE = 1e-280

@@ -1,8 +1,9 @@
 """The tuned `predict`, `cost` and `batch_update`: one pass over X, on all threads.
 
 Each kernel goes a step further than the last: predictions, their squared errors, the gradient.
-They do little arithmetic for each number, so memory sets the pace. The gain over NumPy comes from
-reading X only once, in its own type and order, and from storing nothing in between.
+They do little arithmetic for each number, so memory sets the pace, and little is gained over BLAS
+where NumPy too reads X once. The gains come from not reading it a second time for the gradient,
+and from not copying an X of another type.
 
 There is one function for each way in which X may be stored: long rows, short rows and columns.
 """
@@ -32,7 +33,7 @@ from impls._compiled.vectors import (
 from impls.regression._tuned.lines import add_lines, dots, four_lines
 
 _PREDICT, _COST, _GRADIENT = range(3)
-_ELEMENTS_PER_PART = 30_000  # elements
+_ELEMENTS_PER_PART = 30_000
 _PREFETCH_DISTANCE = 1024  # elements
 _SHORT_ROW = 4
 _STREAMS = 8  # columns read side by side: the processor prefetches only so many by itself

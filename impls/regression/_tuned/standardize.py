@@ -32,7 +32,7 @@ from impls._compiled.vectors import (
     sum_lanes,
 )
 
-_ELEMENTS_PER_PART = 20_000  # elements
+_ELEMENTS_PER_PART = 20_000
 # A part's scratch holds these arrays of `period` values, and then a tile.
 _FIRST, _SHIFT, _SPREAD, _SUMS, _SQUARES, _TILE = range(6)
 
