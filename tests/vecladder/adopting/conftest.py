@@ -85,6 +85,10 @@ class Repository:
         self.packages = Path(paths["purelib"])
         self.python = Path(paths["scripts"], Path(sys.executable).name)
         self.add_to_path("borrowed", wheel, sysconfig.get_path("purelib"))
+        if os.name == "nt":  # Wine 8 aborts in it, and shutil can do without it
+            (self.packages / "wine.pth").write_text(
+                "import _winapi; vars(_winapi).pop('CopyFile2', 0)"
+            )
         home = dict.fromkeys(("HOME", "USERPROFILE"), str(root.parent))
         self.variables = environment_without_hook() | home | {"PYTHONIOENCODING": "utf-8"}
         for name in (
