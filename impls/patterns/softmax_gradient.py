@@ -35,7 +35,10 @@ def setup(n: int, rng: np.random.Generator) -> tuple[Floats, Array]:
 
 
 def python_loops(logits: Array, labels: Array) -> tuple[float, Floats]:
-    """For each row: the maximum, the exponentials, their sum, the shares."""
+    """For each row: the maximum, the exponentials, their sum, and each one's share of that.
+
+    The true class has p = own / (own + others). Its loss is -log p, and its gradient p - 1.
+    """
     logits, labels = _prepared(logits, labels)
     N, C = logits.shape
     check_labels(labels, C)

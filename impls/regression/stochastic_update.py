@@ -1,6 +1,6 @@
 """One pass of stochastic gradient descent, in row order: θ ← θ + α (yᵢ - xᵢ·θ) xᵢ.
 
-Each row sees the θ that the last row left. A pass that diverges, or meets NaN or infinity, gives
+Each row sees the θ that the last row left. A pass that overflows, or meets NaN or infinity, gives
 NaN in every coefficient. The input has 8 columns.
 """
 
@@ -105,5 +105,5 @@ def numba_jit(theta: Array, X: Array, y: Array, alpha: float) -> Floats:
 
 
 def _finite_or_nan(theta: Floats) -> Floats:
-    """Make a diverged θ all NaN: which entries end as infinity depends on the order of the sums."""
+    """After an overflow, make θ all NaN: which entries are infinite depends on rounding."""
     return theta if np.isfinite(theta).all() else np.full_like(theta, np.nan)

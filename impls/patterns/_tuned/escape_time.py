@@ -22,7 +22,7 @@ _FIRST_ROUND = 12  # steps
 def escape_counts(points: Array, limit: int) -> Array:
     """Return the counts, for contiguous `points` in one dimension."""
     N = len(points)
-    parts = min(parts_for(N * min(limit + 1, 200), 50_000), N // _BATCH + 1)
+    parts = min(parts_for(N * min(limit + 1, 200), least_per_part=50_000), N // _BATCH + 1)
     counts, scratch = np.empty(N, np.int64), new_scratch(parts, 3 * (_BATCH + STRIP))
     _fill_counts(parts, points.view(np.float64), N, limit, scratch, counts)
     return counts

@@ -43,9 +43,9 @@ def all_distances(X: Array, Y: Array) -> tuple[Floats, bool]:
         return np.ascontiguousarray(distances.T), suspect
     distances, points = np.empty((N, M)), floats(X).ravel()
     if M < LANES or (N < 4 and D > 2 * LANES and Y.flags.c_contiguous):
-        parts = min(M, parts_for(N * M * (D + 16), 40_000)) or 1
+        parts = min(M, parts_for(N * M * (D + 16), least_per_part=40_000)) or 1
         return distances, _by_pairs(parts, points, floats(Y).ravel(), N, M, D, distances) > 0
-    parts = parts_for((N + 2) * M * (D + 16), 100_000)
+    parts = parts_for((N + 2) * M * (D + 16), least_per_part=100_000)
     width = padded(max(STRIP, min(_TILE_SIZE // (D + 1), M)), STRIP)
     scratch = new_scratch(parts, 2 * width * D)
     return distances, _by_tiles(parts, points, N, matrix_fields(Y), width, scratch, distances) > 0

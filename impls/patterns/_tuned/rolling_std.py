@@ -47,7 +47,7 @@ def deviations(x: Floats, window: int) -> tuple[Floats, bool]:
     result = np.empty(count)
     if count < LANES:
         return result, _one_by_one(x, window, count, result) > 0
-    parts = parts_for(count, 5000)
+    parts = parts_for(count, least_per_part=5000)
     scratch = new_scratch(parts, 2 * LANES * min(window, count // parts // LANES + 1))
     reciprocals = 1 / np.arange(1.0, window + 1)
     return result, _in_blocks(parts, x, window, count, reciprocals, scratch, result) > 0

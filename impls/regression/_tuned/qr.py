@@ -1,7 +1,7 @@
 """The triangle R of a QR factorization of [X y], built one tile of rows at a time.
 
-R has only n + 1 rows, yet |[X y] θ| = |R θ| for every θ. So whatever least squares asks of the m
-rows can be asked of R instead.
+R has only n + 1 rows, yet |[X y] w| = |R w| for every vector w. With w = (θ, -1) that is the size
+of the errors, so whatever least squares asks of the m rows can be asked of R instead.
 
 An ordinary QR reads all of X once for each column. Here R starts at zero, a tile goes under it, and
 one Householder reflection for each column makes the tile zero and updates R. So X is read once, and
