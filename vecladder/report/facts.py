@@ -107,7 +107,8 @@ def _rank_with_preparing(ladder: LadderResult, rung: RungResult) -> str:
     for claim, rivals in claims.items():
         if start := ranking.wins_when_prepared_from(rung, rivals):
             return claim if ladder.single_input else f"{claim} from n={start:,}"
-    return f"does not clearly beat {reference.name}"
+    is_slower = ranking.wins_when_prepared_from(reference, [rung])
+    return f"{'is slower than' if is_slower else 'does not clearly beat'} {reference.name}"
 
 
 def limit_share(point: Point) -> Fact | None:
@@ -116,8 +117,8 @@ def limit_share(point: Point) -> Fact | None:
     return Fact("Reaches", f"{point.limit_share:.0%}", f"of the {_LIMITS[point.limit]}")
 
 
-def growth_and_set_up(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
-    """What a table of times does not say."""
+def _growth(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
+    """How the time grows with n, and how near it comes to the machine's limit."""
     top = rung.points[-1]
     # Worked out anew, since results of format 1 hold exponents that fixed overhead decided.
     if growth := exponent(rung.points):
@@ -125,6 +126,11 @@ def growth_and_set_up(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
         yield Fact("Time grows as", f"n^{growth.value:.2f}", detail and f"({detail})")
     if share := limit_share(top):
         yield Fact(share.label, share.value, share.detail + at_size(ladder, top.n))
+
+
+def _set_up(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
+    """The costs that are no part of the times."""
+    top = rung.points[-1]
     if cost := compiling(ladder, rung):
         yield cost
     if top.calls_to_repay:
@@ -151,7 +157,8 @@ def rung_facts(ladder: LadderResult, rung: RungResult) -> Iterator[Fact]:
         yield Fact("Peak memory", memory(peak), at_size(ladder, n).strip())
     if worst := largest_error(rung):
         yield Fact("Largest error", error_text(worst.error), f"against {worst.checked_against}")
-    yield from growth_and_set_up(ladder, rung)
+    yield from _growth(ladder, rung)
+    yield from _set_up(ladder, rung)
 
 
 def _time(ladder: LadderResult, point: Point) -> Fact:
@@ -187,8 +194,12 @@ def crossovers(ladder: LadderResult) -> Iterator[str]:
 def notes(ladder: LadderResult) -> Iterator[str]:
     """What stands below the table of times, in the terminal and in a notebook."""
     yield from left_out(ladder)
+    best = ranking.advised(ladder)
     for rung in ranking.timed(ladder):
-        if found := "; ".join(map(str, growth_and_set_up(ladder, rung))):
-            yield f"{rung_label(rung)}: {found}"
+        found = list(_growth(ladder, rung))
+        if rung is not best:  # whose costs are in the answer
+            found += _set_up(ladder, rung)
+        if found:
+            yield f"{rung_label(rung)}: {'; '.join(map(str, found))}"
     yield from crossovers(ladder)
     yield from ladder.notes

@@ -107,7 +107,8 @@ def test_an_unstable_point_gives_a_range():
     ("seconds", "outcome"),
     [
         (2e-4, "is the fastest from n=1,000"),
-        (1.0, "does not clearly beat loop"),
+        (9e-3, "does not clearly beat loop"),
+        (1.0, "is slower than loop"),
     ],
 )
 def test_preparing_is_counted_apart(seconds, outcome):

@@ -138,6 +138,10 @@ def test_of_many_crossovers_those_of_the_advised_rung_are_listed():
     assert rest == f"results.json has {len(made.crossovers) - 10} more crossovers"
 
 
+def test_the_terminal_gives_the_advised_rungs_compiling_once():
+    assert every_output(ladder())[0].lower().count("compiling") == 1
+
+
 def test_a_notebook_says_why_a_size_is_missing():
     assert "not run from n=1,000" in notebook_html(results(pair(until={"loop": 100})))
 
