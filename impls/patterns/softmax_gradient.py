@@ -103,7 +103,7 @@ def _loss_and_gradient(logits: Floats, labels: Array) -> tuple[float, Floats]:
             highest = max(highest, logits[n, c])
         for c in range(C):
             gradient[n, c] = math.exp(logits[n, c] - highest)
-            # With an `if` statement here, Numba fails to compile this on Python 3.12.
+            # With an `if` statement here, Numba fails to compile this from Python 3.12 on.
             others += gradient[n, c] if c != label else 0.0
         own = gradient[n, label]
         loss += (highest - logits[n, label] + math.log1p(own - 1 + others)) / N
