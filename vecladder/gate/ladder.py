@@ -181,8 +181,8 @@ def _alternate(
 ) -> Iterable[tuple[TimedCase, tuple[list[float], list[float]]]]:
     """Each round holds a sample of either side, so that a drift of the machine cancels."""
     base, now = workers
-    base.run(steps.start_sampling, cases[0].given, {case.rung: case.base for case in cases}, supply)
-    now.run(steps.start_sampling, cases[0].given, {case.rung: case.now for case in cases}, supply)
+    base.run(steps.start_sampling, cases[0].given, [case.base for case in cases], supply)
+    now.run(steps.start_sampling, cases[0].given, [case.now for case in cases], supply)
     for case in cases:
         samples: tuple[list[float], list[float]] = [], []
         deadline = time.monotonic() + _SECONDS_A_CASE
@@ -190,7 +190,7 @@ def _alternate(
             if done >= _FEWEST_ROUNDS and time.monotonic() > deadline:
                 break
             for side in random.sample((0, 1), 2):
-                samples[side].append(workers[side].run(steps.sample, case.rung))
+                samples[side].append(workers[side].run(steps.sample, case.given, case.rung))
         yield case, samples
 
 

@@ -1,12 +1,13 @@
 """The gate's result for a pull request."""
 
-import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from vecladder.errors import UsageError
 from vecladder.gate.findings import GateResult, Row
 from vecladder.gate.output import HEADINGS, cells, details, last_line, notes, shown_rows
-from vecladder.report.markdown import escaped
+from vecladder.report.markdown import code_block, escaped, table_blocks
+from vecladder.report.tables import PrintedTable
 
 _MARKER = "<!-- vecladder gate -->"
 
@@ -23,17 +24,14 @@ def as_markdown(result: GateResult) -> str:
     word, _, rest = last_line(result).partition(": ")
     found = [row for row in shown_rows(result) if row.finding]
     others = [row for row in shown_rows(result) if not row.finding]
-    parts = [f"{_MARKER}\n### vecladder gate: {word}", escaped(rest), _table(found)]
+    parts = [f"{_MARKER}\n### vecladder gate: {word}", escaped(rest), *_table(found)]
     for name, text in details(result):
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-        parts += [f"{escaped(name)}:", f"{fence}text\n{text}\n{fence}"]
+        parts += [f"{escaped(name)}:", code_block(text)]
     if others:
-        parts += ["<details><summary>Within the limit</summary>", _table(others), "</details>"]
+        parts += ["<details><summary>Within the limit</summary>", *_table(others), "</details>"]
     parts += [f"Base: {escaped(result.base)}", *map(escaped, notes(result))]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _table(rows: list[Row]) -> str:
-    lines = [HEADINGS, (":--", "--:", "--:", "--:", ":--", ":--")]
-    body = [tuple(map(escaped, cells(row))) for row in rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in [*lines, *body]) if rows else ""
+def _table(rows: list[Row]) -> Iterator[str]:
+    return table_blocks(PrintedTable(HEADINGS, [cells(row) for row in rows]))

@@ -19,7 +19,7 @@ from vecladder.project.ladders import pickled_arguments, save_arguments, setup_f
 from vecladder.results.model import Failure
 from vecladder.worker import timing_steps
 from vecladder.worker.bench import Bench
-from vecladder.worker.cache_steps import detect_cache
+from vecladder.worker.cache_steps import detect_branch_learning, detect_cache
 
 
 @dataclass(frozen=True)
@@ -27,16 +27,9 @@ class GateInput:
     """Which arguments a step uses."""
 
     n: int
+    nbytes: int
     saved: Path | None = None
     """The working tree's arguments, where the base's `setup` would make others."""
-
-
-@dataclass(frozen=True)
-class SurveyedCall:
-    """What one first call has shown."""
-
-    seconds: float
-    changes_arguments: bool
 
 
 def describe_input(bench: Bench, n: int, version: Version) -> tuple[str | None, int]:
@@ -49,8 +42,8 @@ def describe_input(bench: Bench, n: int, version: Version) -> tuple[str | None, 
     return (hashlib.sha256(content).hexdigest() if content else None), inputs.bytes
 
 
-def save_input(bench: Bench, n: int, version: Version) -> GateInput:
-    return GateInput(n, save_arguments(_inputs(bench, n).original, version))
+def save_input(bench: Bench, n: int, version: Version) -> Path | None:
+    return save_arguments(_inputs(bench, n).original, version)
 
 
 def snapshot(bench: Bench, given: GateInput, name: str, noise: bool = False) -> bytes:
@@ -64,12 +57,12 @@ def difference(bench: Bench, given: GateInput, pickled: bytes) -> Failure | None
         return compare_with_snapshot(bench, pickle.loads(pickled))
 
 
-def try_call(bench: Bench, given: GateInput, name: str) -> SurveyedCall:
+def try_call(bench: Bench, given: GateInput, name: str) -> RungToTime:
     with _using(bench, given), bench.attributing_errors():
         inputs = _inputs(bench, given.n)
         bench.announce(name)
         call = BoundCall(bench.ladder.rungs[name], inputs)
-        return SurveyedCall(call.seconds, call.changes_arguments)
+        return RungToTime(name, call.changes_arguments, call.seconds)
 
 
 def footprint(bench: Bench, given: GateInput, name: str) -> tuple[int | None, float]:
@@ -89,25 +82,29 @@ def process_growth(bench: Bench, given: GateInput, name: str, traced: int) -> in
         return with_untraced_memory(traced, rung.call, prepared_arguments(rung, inputs.original))
 
 
-def needed_supply(bench: Bench, given: GateInput, name: str, call: SurveyedCall) -> Supply | None:
+def needed_supply(bench: Bench, given: GateInput, call: RungToTime) -> Supply | None:
     with _using(bench, given):
         varies = timing_steps.input_varies(bench, given.n)
-        found = detect_cache(bench, name, given.n, call.changes_arguments, varies, call.seconds)
+        found = detect_cache(
+            bench, call.name, given.n, call.changes_arguments, varies, call.seconds
+        )
     return found.supply if found else "one input"
 
 
-def start_sampling(
-    bench: Bench, given: GateInput, calls: dict[str, SurveyedCall], supply: Supply
-) -> None:
-    entries = [
-        RungToTime(name, call.changes_arguments, call.seconds) for name, call in calls.items()
-    ]
+def learns_branches(bench: Bench, given: GateInput, call: RungToTime) -> bool:
     with _using(bench, given):
-        timing_steps.start_sampling(bench, given.n, entries, supply, cold=calls)
+        question = call.name, given.n, call.changes_arguments
+        return detect_branch_learning(bench, *question, input_varies=False, seconds=call.seconds)
 
 
-def sample(bench: Bench, name: str) -> float:
-    return timing_steps.sample(bench, [name], 1)[0][name].samples[0]
+def start_sampling(bench: Bench, given: GateInput, calls: list[RungToTime], supply: Supply) -> None:
+    with _using(bench, given):
+        timing_steps.start_sampling(bench, given.n, calls, supply, [call.name for call in calls])
+
+
+def sample(bench: Bench, given: GateInput, name: str) -> float:
+    with _using(bench, given):  # the sampler builds the input again from time to time
+        return timing_steps.sample(bench, [name], 1)[0][name].samples[0]
 
 
 def imported(bench: Bench, version: Version) -> tuple[list[Path], list[Path]]:

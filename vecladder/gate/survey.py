@@ -1,19 +1,25 @@
 """The gate's first pass over a ladder: results and memory, and which sizes are worth timing."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from vecladder.errors import RungFailed
 from vecladder.gate import steps
 from vecladder.gate.findings import Row, allocates_more, grows_more
 from vecladder.gate.sides import Side
-from vecladder.gate.steps import GateInput, SurveyedCall
+from vecladder.gate.steps import GateInput
 from vecladder.load.ladder import Outline
-from vecladder.measure.supply import Supply, strictest
+from vecladder.measure.supply import RungToTime, Supply, strictest
 from vecladder.plan.cost_model import CostModel
 from vecladder.results.model import Failure
 from vecladder.settings import DEFAULT_SIZES
+from vecladder.worker.bench import Bench
 from vecladder.worker.manager import Worker
+
+T = TypeVar("T")
 
 # Results are compared at these too: tiny, odd, and past the end of a block.
 _PROBES = (1, 2, 17, 257)
@@ -21,6 +27,7 @@ _LONGEST_CALL, _LONGEST_REFERENCE, _LONGEST_PROBE = 0.25, 0.05, 0.01
 _LONGEST_TRACE = 0.3
 _READINGS_OF_GROWTH = 5
 _LARGEST_INPUT = 200_000_000
+_LONGEST_LEARNED_CALL, _LARGEST_LEARNED_INPUT = 0.001, 8_000_000  # the call is a first, cold one
 
 
 @dataclass(frozen=True)
@@ -29,8 +36,8 @@ class TimedCase:
 
     rung: str
     given: GateInput
-    base: SurveyedCall
-    now: SurveyedCall
+    base: RungToTime
+    now: RungToTime
 
 
 @dataclass
@@ -86,19 +93,19 @@ class Survey:
                 continue
             is_listed = n in (outline.sizes or ())
             try:
-                given, size = self._input(n)
+                given = self._input(n)
             except RungFailed as failed:
                 if not is_listed:
                     continue
                 self.rows.append(self._failure("", n, failed, self._now_side, "setup"))
                 return
-            input_bytes.record(n, size)
+            input_bytes.record(n, given.nbytes)
             for rung in wanted:
                 self._compare_at(rung, given, is_timed=n in sizes, is_listed=is_listed)
         for rung in rungs:
             self._conclude(rung, outline)
 
-    def _input(self, n: int) -> tuple[GateInput, int]:
+    def _input(self, n: int) -> GateInput:
         """Each side runs `setup`. If they make different arguments, both get the working tree's."""
         working = self._now_side.version
         digest, size = self._now.run(steps.describe_input, n, working)
@@ -106,9 +113,8 @@ class Survey:
             same = self._base.run(steps.describe_input, n, self._base_side.version)[0] == digest
         except RungFailed:
             same = False
-        if same or not digest:
-            return GateInput(n), size
-        return self._now.run(steps.save_input, n, working), size
+        saved = self._now.run(steps.save_input, n, working) if digest and not same else None
+        return GateInput(n, size, saved)
 
     def _compare_at(
         self, rung: _SurveyedRung, given: GateInput, is_timed: bool, is_listed: bool
@@ -209,15 +215,30 @@ class Survey:
         else:
             self.supply = strictest([self.supply, *supplies])
             # Without SIZES only the largest is timed: in a small call, any added check would fail.
-            self.cases += rung.cases if outline.sizes else rung.cases[-1:]
+            self.cases += map(self._with_decoys, rung.cases if outline.sizes else rung.cases[-1:])
 
-    def _needed_supplies(self, cases: list[TimedCase]) -> set[Supply | None]:
+    def _needed_supplies(self, cases: list[TimedCase]) -> list[Supply | None]:
         """A stored answer would hide the code behind it, or look like a speed-up."""
         case = [cases[0], *(c for c in cases if c.now.seconds < _LONGEST_PROBE)][-1]
-        return {
-            worker.run(steps.needed_supply, case.given, case.rung, call)
-            for worker, call in [(self._base, case.base), (self._now, case.now)]
-        }
+        return list(self._ask_both(steps.needed_supply, case))
+
+    def _with_decoys(self, case: TimedCase) -> TimedCase:
+        """If the processor learns either side's branches, both are timed so that it cannot."""
+        is_short = min(case.base.seconds, case.now.seconds) <= _LONGEST_LEARNED_CALL
+        if is_short and case.given.nbytes <= _LARGEST_LEARNED_INPUT:
+            learns = list(self._ask_both(steps.learns_branches, case))
+            if len(learns) == 2 and any(learns):
+                base, now = (replace(call, needs_decoys=True) for call in (case.base, case.now))
+                return replace(case, base=base, now=now)
+        return case
+
+    def _ask_both(
+        self, step: Callable[[Bench, GateInput, RungToTime], T], case: TimedCase
+    ) -> Iterator[T]:
+        """A side that crashes gives no answer. These steps use inputs that a rung may refuse."""
+        for worker, call in [(self._base, case.base), (self._now, case.now)]:
+            with suppress(RungFailed):
+                yield worker.run(step, case.given, call)
 
     def _failure(self, rung: str, n: int, failed: RungFailed, side: Side, who: str) -> Row:
         detail = side.readable(f"{who} {failed.summary}\n{failed.traceback}".rstrip())

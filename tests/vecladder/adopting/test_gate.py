@@ -170,6 +170,41 @@ def test_a_ladder_that_is_itself_the_code_is_the_bases_own_on_todays_input(proje
     assert gate(project)[:2] == CHANGED
 
 
+def test_the_base_is_timed_on_todays_input_in_every_sample(project):
+    project.write(
+        "ladders/double.py",
+        """
+        import time
+
+        SIZES = (1,)
+
+        def setup(n, rng):
+            return (0.0001,)
+
+        def sleeps(seconds):
+            time.sleep(seconds)
+        """,
+    )
+    project.commit()
+    project.edit("ladders/double.py", "0.0001", "0.005")
+    assert gate(project)[:2] == (0, "PASS: no regression in 1 rung(s)")
+
+
+def test_a_crash_on_an_input_that_the_gate_made_up_is_no_failure(project):
+    project.edit("ladders/double.py", "rng.random(n)", "np.arange(float(n))")
+    project.write(
+        "toy/core.py",
+        """
+        import os
+
+        def double(x):
+            return os._exit(1) if (x[1:] < x[:-1]).any() else 2 * x
+        """,
+    )
+    project.commit()
+    assert gate(project)[0] == 0
+
+
 def test_new_rungs_and_ladders_pass_and_lost_ones_do_not(project):
     shutil.copy(project.root / "ladders/double.py", project.root / "ladders/twin.py")
     project.commit()
