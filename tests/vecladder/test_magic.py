@@ -1,8 +1,8 @@
 """In a real kernel, as Jupyter starts it."""
 
-import nbformat
+from functools import partial
+
 import pytest
-from nbclient import NotebookClient
 
 CELLS = {
     "load": "%load_ext vecladder",
@@ -34,26 +34,34 @@ def wrong(df, w, power=1):
 @pytest.fixture(scope="module")
 def shown():
     """name of the cell → its outputs"""
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS.values())))
-    NotebookClient(notebook, timeout=120, allow_errors=True).execute()
-    return {name: cell.outputs for name, cell in zip(CELLS, notebook.cells, strict=True)}
+    jupyter = pytest.importorskip("jupyter_client.manager")
+    outputs = {name: [] for name in CELLS}
+
+    def keep(name, message):
+        if message["msg_type"] not in ("status", "execute_input"):
+            outputs[name].append(message["content"])
+
+    with jupyter.run_kernel() as kernel:
+        for name, code in CELLS.items():
+            kernel.execute_interactive(code, output_hook=partial(keep, name), timeout=120)
+    return outputs
 
 
 def test_calls_are_checked_and_timed(shown):
     assert shown["load"] == []
     (result,) = shown["calls"]
-    words = " ".join(result.data["text/plain"].split())
+    words = " ".join(result["data"]["text/plain"].split())
     assert "fast agree" in words
     assert "wrong disagree" in words
-    assert "speed-up" in result.data["text/html"]
+    assert "speed-up" in result["data"]["text/html"]
 
 
 def test_any_expressions_will_do_and_the_data_stay_as_they_were(shown):
-    assert shown["kept"][0].text == "1.0 {'w.sum()': 'agree', 'sum({0: w}[0])': 'agree'}\n"
+    assert shown["kept"][0]["text"] == "1.0 {'w.sum()': 'agree', 'sum({0: w}[0])': 'agree'}\n"
 
 
 def test_explain_finds_the_line_in_its_cell(shown):
-    text = shown["explain"][0].data["text/plain"]
+    text = shown["explain"][0]["data"]["text/plain"]
     assert "Cell In[2]" in text
     assert "calls <lambda> 300 times" in text
 
