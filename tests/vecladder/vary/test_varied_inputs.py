@@ -1,7 +1,7 @@
 """Inputs that `setup` never makes. Every claim is pasted into Python and tried."""
 
-import ctypes
 import math
+import os
 
 import numba
 import numpy as np
@@ -147,7 +147,7 @@ def test_what_the_reference_refuses_or_hangs_on_proves_nothing():
 
 def test_a_crash_on_a_varied_input_costs_only_that_trial_even_in_python():
     def fragile(x):
-        return ctypes.string_at(0) if np.isnan(x).any() else np.fmod(x, 2)
+        return os.abort() if np.isnan(x).any() else np.fmod(x, 2)
 
     with pytest.warns(vecladder.DiffersWarning, match="(?s)negatives.*on nan.*crashed"):
         vecladder.assert_agree([lambda x: x % 2, fragile], uniform(), [5])
