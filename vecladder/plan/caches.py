@@ -19,7 +19,7 @@ from vecladder.worker.timing_steps import input_varies
 # A processor learns some tens of thousands of branches, which saves little of a longer call.
 _LONGEST_LEARNED_CALL, _LARGEST_LEARNED_INPUT = 0.0005, 8_000_000
 _SUSPICIOUSLY_QUICKER, _COLD_START_SECONDS = 1.5, 0.001
-_FAR_SLOWER_AT_FIRST = 3
+_FAR_SLOWER_AT_FIRST = 10
 
 
 class CacheChecks:
