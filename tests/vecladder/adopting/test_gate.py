@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.vecladder.adopting.conftest import CACHED
+from tests.vecladder.adopting.conftest import CACHED, LADDER
 
 # Wide, so that a busy machine cannot fail an unchanged rung.
 WIDE = ("--max-slowdown", 4, "--threads", 1)
@@ -160,6 +160,21 @@ def test_an_extension_is_built_for_each_side(project):
     project.write("toy/_ext.so", "stale")
     project.variables["PIP_NO_INDEX"] = "1"
     assert gate(project)[:2] == CHANGED
+
+
+def test_each_side_is_built_and_line_ends_are_no_edit(project):
+    """The build needs no compiler, so this also runs where there is none."""
+    hatchling = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
+    added = '[tool.hatch.build.force-include]\n"factor.h" = "toy/factor.py"\n'
+    project.edit("pyproject.toml", "[project]", hatchling + added + "[project]")
+    project.write("factor.h", "FACTOR = 2")
+    project.write("toy/core.py", "from .factor import FACTOR\ndouble = lambda x: FACTOR * x")
+    (project.root / "ladders/double.py").write_text(LADDER, newline="\n")
+    project.commit()
+    project.git("config", "core.autocrlf", "true")
+    project.write("factor.h", "FACTOR = 3")
+    status, last, output = gate(project)
+    assert (status, last) == CHANGED and "edits" not in output
 
 
 def test_a_ladder_that_is_itself_the_code_is_the_bases_own_on_todays_input(project):
