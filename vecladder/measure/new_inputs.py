@@ -11,6 +11,7 @@ import numpy as np
 
 from vecladder.check.outputs import argument_tree, digest
 from vecladder.containers import map_arrays
+from vecladder.load.call_graph import call_graph
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Function
 
@@ -48,15 +49,17 @@ def variant(arguments: Arguments, seed: int, every_array: bool = False) -> Argum
     return arguments
 
 
-def shuffled(arguments: Arguments, seed: int) -> Arguments:
-    """With the rows of each long array of floats or bools in another order, unless it is sorted.
+def shuffled(arguments: Arguments, seed: int, call: Function) -> Arguments:
+    """Arguments for `call` with the rows of each array of numbers in another order.
 
-    Other arrays stay, since a rung may rely on the order of indices or on a matrix's symmetry.
+    What it may rely on stays: a sorted array, and a matrix that is not taller than it is wide. So
+    do integers if it runs compiled code, which would use them as indices without checking.
     """
+    kinds = "fb" if call_graph(call).compiled else "fbiu"
 
     def rows_shuffled(array: np.ndarray) -> np.ndarray:
         is_long = array.ndim and len(array) > max(array.shape[1:], default=1)
-        if not is_long or array.dtype.kind not in "fb":
+        if not is_long or array.dtype.kind not in kinds:
             return array
         if (array[1:] >= array[:-1]).all() or (array[1:] <= array[:-1]).all():
             return array

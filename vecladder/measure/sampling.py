@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from vecladder.check.deadline import TookTooLong, deadline
 from vecladder.containers import computed, is_lazy
 from vecladder.load.ladder import Arguments, Function
 from vecladder.measure.calls import Announce
@@ -73,9 +74,10 @@ class CallTimer:
 
     def _call_on_decoys(self, decoy: Callable[[], Arguments], clock: Clock) -> None:
         """Make the processor forget the branches that the call takes on the real input."""
-        in_calls, deadline = 0.0, clock() + _MOST_SECONDS_WITH_DECOYS
-        with suppress(Exception):  # nobody has said that the rung must accept them
-            while in_calls < _SECONDS_TO_FORGET and clock() < deadline:
+        in_calls, end = 0.0, clock() + _MOST_SECONDS_WITH_DECOYS
+        # Nobody has said that the rung must accept a decoy.
+        with suppress(Exception, TookTooLong), deadline(_MOST_SECONDS_WITH_DECOYS):
+            while in_calls < _SECONDS_TO_FORGET and clock() < end:
                 in_calls += self._loop_seconds([decoy()], clock)
 
     def _calls_in_a_sample(self) -> int:

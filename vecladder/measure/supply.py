@@ -91,8 +91,10 @@ class ArgumentSupplier:
 
     def decoy(self, name: str) -> Arguments:
         """The input with its rows shuffled. It is never timed."""
-        rung, seed = self.ladder.rungs[name], new_seed()
-        return arguments_for(rung, lambda: shuffled(self._inputs.fresh(), seed), self.announce)
+        rung = self.ladder.rungs[name]
+        return arguments_for(
+            rung, lambda: shuffled(self._inputs.fresh(), new_seed(), rung.call), self.announce
+        )
 
     def prepare_seconds(self, name: str) -> float:
         self.announce(SETUP)

@@ -136,7 +136,8 @@ class _CacheProbe:
         def new_input() -> MakeArguments:
             inputs = self._inputs()
             if not input_varies:
-                inputs = Inputs.given(shuffled(inputs.original, new_seed()), self._n, 0)
+                arguments = shuffled(inputs.original, new_seed(), self._rung.call)
+                inputs = Inputs.given(arguments, self._n, 0)
             return partial(arguments_for, self._rung, inputs.fresh, self._bench.announce)
 
         call, changes = self._rung.call, self._changes_arguments

@@ -5,6 +5,7 @@ import functools
 import time
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -205,9 +206,10 @@ def test_shuffling_leaves_what_a_rung_may_rely_on():
     rng = np.random.default_rng(0)
     x, y = rng.random((50, 3)), rng.random(50)
     kept = np.sort(y), rng.permutation(50), x.T @ x
-    new_x, new_y, *others = shuffled((x, y, *kept), 0)
+    new_x, new_y, *others = shuffled((x, y, *kept), 0, numba.njit(total))
     assert all(new is old for new, old in zip(others, kept, strict=True))
     assert (new_y != y).any() and (new_x[new_y.argsort()] == x[y.argsort()]).all()
+    assert (shuffled(kept, 0, total)[1] != kept[1]).any()
 
 
 def learning():
