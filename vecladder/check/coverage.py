@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-from vecladder.load.call_graph import call_graph, codes_in, is_compiled
+from vecladder.load.call_graph import call_graph, codes_in, is_compiled, is_own
 from vecladder.load.ladder import Function, plain_function
 
 _NOT_WORTH_NAMING = ("pass", "except", "else:")
@@ -23,7 +23,8 @@ class Coverage:
         self._codes = {
             code
             for each in ([] if is_compiled(function) else graph.functions)
-            if each.__code__.co_filename == file and not _only_for_the_compiler(each, compiled)
+            if each.__code__.co_filename == file and is_own(each)
+            if not _only_for_the_compiler(each, compiled)
             for code in codes_in(each.__code__)
         }
         self.unreached = {

@@ -114,6 +114,7 @@ class Evidence:
         """Slow calls are not watched, so the claim ends below the first size that had one."""
         if not any(rung.verdict == "agree" for rung in self._result.rungs[1:]):
             return
+        names_by_note: dict[str, list[str]] = defaultdict(list)  # rungs may share a helper
         for name, lines in self._unreached.items():
             watched = list(
                 itertools.takewhile(self._watched[name].get, sorted(self._watched[name]))
@@ -121,7 +122,9 @@ class Evidence:
             if lines and watched and self.agrees(name):
                 up_to = f" up to n={watched[-1]:,}" * (len(watched) < len(self._watched[name]))
                 where = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, sorted(lines)))}"
-                self.note(f"{name}: no trial{up_to} reached {where}")
+                names_by_note[f"no trial{up_to} reached {where}"].append(name)
+        for note, names in names_by_note.items():
+            self.note(f"{', '.join(names)}: {note}")
 
     def record_compilation(self, name: str, outcome: Outcome, n: int) -> None:
         """The dearest call counts: JAX compiles at every size tried, and no user pays for all."""

@@ -29,7 +29,11 @@ Summary = dataclasses.make_dataclass("Summary", ["mean", "top"])
 
 def dft(x):
     turn, values = -2j * math.pi / len(x), x.tolist()
-    return [sum(v * cmath.exp(turn * k * j) for j, v in enumerate(values)) for k in range(len(x))]
+    spectrum = [0j] * len(x)
+    for k in range(len(x)):
+        for j, value in enumerate(values):
+            spectrum[k] += value * cmath.exp(turn * k * j)
+    return spectrum
 
 
 def fft_convolve(x, kernel):

@@ -233,6 +233,17 @@ def test_a_part_that_cannot_be_compared_is_no_pass(part, verdict):
     assert not rung.failure or "holds a function, which cannot be" in rung.failure.summary
 
 
+def test_unreached_lines_are_the_users_own_and_named_once():
+    def total(x):
+        if len(x) > 99:
+            return 0.0
+        return x.sum()
+
+    functions = {"library": np.sum, "one": lambda x: total(x), "other": lambda x: total(x)}
+    line = total.__code__.co_firstlineno + 2
+    assert checked(functions, normal(), (5,)).notes == [f"one, other: no trial reached line {line}"]
+
+
 def test_numbas_generator_is_left_as_it_was():
     draw, seed = numba.njit(lambda: np.random.random()), numba.njit(lambda s: np.random.seed(s))
     seed(7)
