@@ -108,6 +108,8 @@ def _checked(means: Floats, values: Floats, labels: Array) -> Floats:
 def _refuse_overflow(means: Floats, values: Floats, labels: Array) -> None:
     """Refuse a group whose values are finite and whose mean is not: its sum has overflowed."""
     suspect = ~np.isfinite(means)
+    if not suspect.any():
+        return
     suspect[labels[~np.isfinite(values)]] = False
     if suspect.any() and len(overflowed := labels[suspect[labels]]):  # an empty group is NaN too
         raise ValueError(f"the values of group {overflowed[0]} are too large to add up")
