@@ -71,7 +71,9 @@ class WorkerProcess:
     def frames_of_the_crash(self) -> list[str]:
         with suppress(OSError):
             report = (self._folder / protocol.CRASH_FILE).read_bytes().decode(errors="replace")
-            last = report.rpartition("(most recent call first)")[2]
+            last = report.rpartition("Stack (most recent call first)")[
+                2
+            ]  # not the C stack's header
             return [line for line in last.splitlines()[::-1] if line.startswith('  File "')]
         return []
 
