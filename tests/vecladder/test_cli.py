@@ -6,9 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from tests.browser import chromium, page_problems
 from tests.command_line import HEADER, LOOP, check, csv_rows, vecladder, write_ladder
+from vecladder.cli import cli
 from vecladder.load.targets import built_in_files
 from vecladder.plan.repeat import repeat_command
 from vecladder.results.model import Failure
@@ -32,7 +34,9 @@ def test_the_shared_cases_get_the_verdicts_that_they_expect(shared):
     ladders = json.loads(vecladder("check", shared / "cases", "--json").stdout)["ladders"]
     assert len(ladders) == len(list(shared.glob("cases/*.py")))
     for ladder in ladders:
-        first_line = (shared / "cases" / f"{ladder['ladder']}.py").read_text().splitlines()[0]
+        first_line = (
+            (shared / "cases" / f"{ladder['ladder']}.py").read_text("utf-8").splitlines()[0]
+        )
         wrong = re.findall(r"EXPECT: disagree (\w+)", first_line)
         for rung in ladder["rungs"]:
             assert rung["verdict"] == ("disagree" if rung["name"] in wrong else "agree"), first_line
@@ -104,11 +108,13 @@ def test_an_edit_to_a_sibling_is_not_hidden_by_numbas_cache(tmp_path):
         ("run cost --sizes 0", "whole numbers"),
         ("check cost --rtol -1", "tolerance"),
         ("run cost --budget nan", "above 0"),
-        ("run cost --out /dev/null/x", "cannot write"),
+        ("explain cost --timeout nan", "above 0"),
+        ("run cost --out a_file/x", "cannot write"),
         ("report missing.json", "cannot read missing.json"),
     ],
 )
 def test_a_command_that_cannot_run_says_why_and_exits_with_2(tmp_path, arguments, message):
+    (tmp_path / "a_file").touch()
     done = vecladder(*arguments.split(), cwd=tmp_path)
     assert done.returncode == 2 and message in done.stderr
 
@@ -144,3 +150,10 @@ def test_run_writes_results_table_and_a_sound_page(tmp_path):
     assert vecladder("report", "out/results.json", "--out", "again", cwd=tmp_path).returncode == 0
     with chromium() as browser:
         assert page_problems(browser, tmp_path / "again/index.html") == []
+
+
+def test_no_line_of_the_list_of_commands_is_cut_short():
+    listing = (
+        CliRunner().invoke(cli, ["--help"], terminal_width=80).output.partition("Commands:")[2]
+    )
+    assert "explain" in listing and "..." not in listing
