@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.peers.match import Arguments, Match, Peer
 from benchmarks.peers.targets import reaches
-from vecladder.check.snapshots import difference
+from vecladder.check.snapshots import compare_once
 from vecladder.measure.limits import STREAMS, move_bytes
 from vecladder.measure.sampling import CallTimer
 from vecladder.measure.schedule import sample_here
@@ -62,5 +62,5 @@ def _failure(ours: Callable[..., Any], peer: Peer, arguments: Arguments) -> str:
         return peer.finish(peer.call(*peer.prepare(*given)))
 
     tolerance = Tolerance(peer.tolerance, peer.tolerance) if peer.tolerance else None
-    failure = difference(ours, theirs, arguments, tolerance)
+    failure = compare_once(ours, theirs, arguments, tolerance)
     return failure.summary if failure else ""

@@ -64,7 +64,7 @@ def compare_with_snapshot(bench: "Bench", snapshot: Snapshot) -> Failure | None:
     return failure and replace(failure, n=snapshot.n, seed=snapshot.seed)
 
 
-def difference(
+def compare_once(
     reference: Function, rewrite: Function, arguments: Arguments, tolerance: Tolerance | None = None
 ) -> Failure | None:
     """The rule of agreement, on one input and with no further trials."""

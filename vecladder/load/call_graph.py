@@ -49,7 +49,7 @@ class CallGraph:
 def call_graph(function: Any) -> CallGraph:
     """Follows globals, closures and modules, but not into a library other than its own."""
     graph, seen = CallGraph(), set()
-    home = _package(plain_function(function))
+    home = package_of(plain_function(function))
 
     def follow(value: Any) -> None:
         if id(value) in seen:
@@ -61,7 +61,7 @@ def call_graph(function: Any) -> CallGraph:
             return
         plain = plain_function(value)
         plain = getattr(plain, "__func__", plain)
-        if not isinstance(plain, FunctionType) or not (is_own(plain) or _package(plain) == home):
+        if not isinstance(plain, FunctionType) or not (is_own(plain) or package_of(plain) == home):
             return
         if is_compiled(value):
             graph.compiled.append(value)
@@ -139,11 +139,11 @@ def _globals_in(code: CodeType) -> list[str]:
 
 def _mentioned(function: FunctionType) -> Iterator[tuple[str, dict[str, Any] | None, Any]]:
     """(a name, the module namespace that holds it if any, its value)."""
-    names, home = names_in(function.__code__), _package(function)
+    names, home = names_in(function.__code__), package_of(function)
     for name in filter(function.__globals__.__contains__, _globals_in(function.__code__)):
         value = function.__globals__[name]
         yield name, function.__globals__, value
-        if isinstance(value, ModuleType) and (is_own(value) or _package(value) == home):
+        if isinstance(value, ModuleType) and (is_own(value) or package_of(value) == home):
             for attribute in filter(vars(value).__contains__, names):
                 yield f"{name}.{attribute}", vars(value), vars(value)[attribute]
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
@@ -151,6 +151,6 @@ def _mentioned(function: FunctionType) -> Iterator[tuple[str, dict[str, Any] | N
             yield name, None, cell.cell_contents
 
 
-def _package(value: Any) -> str:
+def package_of(value: Any) -> str:
     name = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
     return str(name).partition(".")[0]

@@ -10,7 +10,7 @@ from pathlib import PurePath
 from types import FunctionType
 from typing import Any
 
-from vecladder.load.call_graph import call_graph, is_own, names_in
+from vecladder.load.call_graph import call_graph, is_own, names_in, package_of
 from vecladder.load.ladder import Function, Ladder, plain_function
 from vecladder.results.model import Source
 
@@ -34,7 +34,7 @@ class UserFunction:
 def code_of(ladder: Ladder, name: str) -> list[UserFunction]:
     """The rung, then its helpers. Empty for a library's function, or one without a source."""
     call, found, room = ladder.rungs[name].call, list[UserFunction](), MOST_CHARACTERS
-    for function, compiled in _reached(call, home=_package(plain_function(ladder.setup))).items():
+    for function, compiled in _reached(call, home=package_of(plain_function(ladder.setup))).items():
         source = _source(function)
         if source and len(source.text) <= room and len(found) < MOST_FUNCTIONS:
             room -= len(source.text)
@@ -70,7 +70,7 @@ def _reached(call: Function, home: str) -> dict[FunctionType, bool]:
         graph = call_graph(start)
         compiled = [plain_function(wrapper) for wrapper in graph.compiled]
         # The ladder's own package counts as the user's even where it is installed.
-        for function in (f for f in graph.functions if is_own(f) or _package(f) == home):
+        for function in (f for f in graph.functions if is_own(f) or package_of(f) == home):
             found.setdefault(function, function in compiled)
             mentioned = names_in(function.__code__)
             names.update(mentioned)
@@ -87,12 +87,8 @@ def _methods(kind: type, names: set[str], home: str) -> Iterator[Any]:
         for name, value in vars(base).items():
             method = getattr(value, "fget", value) if name in names else None
             plain = plain_function(method)
-            if inspect.isfunction(plain) and (is_own(plain) or _package(plain) == home):
+            if inspect.isfunction(plain) and (is_own(plain) or package_of(plain) == home):
                 yield method
-
-
-def _package(function: Any) -> str:
-    return str(getattr(function, "__module__", "")).partition(".")[0]
 
 
 def _source(function: FunctionType) -> Source | None:

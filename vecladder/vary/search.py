@@ -59,7 +59,7 @@ class VariationResult:
 
 
 @dataclass
-class _Comparison:
+class _BothCalls:
     """The reference and one rewrite on one input."""
 
     reference: Attempt
@@ -192,7 +192,7 @@ class Search:
 
     def _compare(
         self, arguments: Arguments, name: str, kind: str = "", reference: Attempt | None = None
-    ) -> _Comparison | None:
+    ) -> _BothCalls | None:
         rung = self._ladder.rungs[name]
         with suppress(RungRaised):
             reference = reference or self._call_reference(arguments, kind)
@@ -201,8 +201,8 @@ class Search:
         try:
             rewrite = self._call(rung, reference.case)
         except RungRaised as error:
-            return _Comparison(reference, error)
-        return _Comparison(reference, rewrite, judge(reference, rewrite))
+            return _BothCalls(reference, error)
+        return _BothCalls(reference, rewrite, judge(reference, rewrite))
 
     def _may_call(self, rung: Rung, arguments: Arguments, kind: str) -> bool:
         """Compiled code gets one more signature for integers and one for a layout: each is slow."""
@@ -293,7 +293,7 @@ class Search:
             raise CannotPaste from None
         return source, pasted
 
-    def _difference(self, kind: str, source: str, result: _Comparison) -> Difference:
+    def _difference(self, kind: str, source: str, result: _BothCalls) -> Difference:
         reference, rewrite = result.reference, result.rewrite
         if isinstance(rewrite, RungRaised):
             how = "does not return" if was_stopped(rewrite) else failure_from(rewrite).summary

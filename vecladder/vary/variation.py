@@ -82,7 +82,7 @@ class InputVariations:
             with suppress(Exception):  # such as a category that does not exist
                 varied = self.apply(variation)
                 pairs = zip(arrays_in(varied), self._arrays, strict=False)
-                changed = tuple(_describe(a) != _describe(b) for a, b in pairs)
+                changed = tuple(_layout_and_bytes(a) != _layout_and_bytes(b) for a, b in pairs)
                 key = variation.variant, changed if any(changed) else variation.target
                 if varied is not self.arguments and key not in seen:
                     seen.add(key)
@@ -172,7 +172,7 @@ def keeping_layout(arguments: Arguments, change: Callable[[np.ndarray], np.ndarr
     return map_arrays(arguments, changed)
 
 
-def _describe(array: np.ndarray) -> tuple[Any, ...]:
+def _layout_and_bytes(array: np.ndarray) -> tuple[Any, ...]:
     return array.dtype, array.shape, array.strides, array.dtype.hasobject or array.tobytes()
 
 
