@@ -1,11 +1,13 @@
 """One call of a rung: its arguments, its time with any lazy work, and any compiling in it."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,6 +61,16 @@ def observed_call(function: Function, arguments: Arguments) -> Call:
         call.result = computed(function(*arguments))
         call.seconds = time.perf_counter() - start
     return call
+
+
+@contextmanager
+def prints_discarded() -> Iterator[None]:
+    """A print in a function that is called thousands of times would flood a notebook."""
+    with (
+        Path(os.devnull).open("w", encoding="utf-8", errors="replace") as sink,
+        redirect_stdout(sink),
+    ):
+        yield
 
 
 @contextmanager

@@ -1,15 +1,14 @@
 """`vecladder.explain`. It runs in the caller's process, so any function will do."""
 
 import math
-import os
 from collections.abc import Iterable, Mapping
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from vecladder.errors import UsageError
 from vecladder.load.functions import ladder_of
 from vecladder.load.ladder import Function
+from vecladder.measure.calls import prints_discarded
 from vecladder.measure.environment import new_results
 from vecladder.measure.threads import limited_threads, with_free_cores
 from vecladder.profiling.explanation import Explanation
@@ -49,11 +48,7 @@ def explain(
     sizes = None if size is None else checked_sizes([size], "size")
     settings, why_fewer = with_free_cores(Settings(sizes, seed, timeout=math.inf))
     environment = new_results(settings, Path.cwd()).environment
-    with (
-        Path(os.devnull).open("w", encoding="utf-8", errors="replace") as sink,
-        redirect_stdout(sink),
-        limited_threads(settings.threads) as limit,
-    ):
+    with prints_discarded(), limited_threads(settings.threads) as limit:
         bench = Bench(with_njit(ladder), settings, limit.renew)
         timing, explained = explain_ladder(bench, settings, environment, lambda step: None)
     timing.notes += [why_fewer] if why_fewer else []
