@@ -2,11 +2,12 @@
 
 import ast
 import inspect
+import sys
 from collections.abc import Iterable, Mapping
 from types import ModuleType
 
 from vecladder.errors import UsageError, user_traceback
-from vecladder.load.call_graph import is_own
+from vecladder.load.call_graph import is_own, package_of
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Function, Ladder, Rung, can_take, plain_function
 
@@ -31,6 +32,7 @@ def undeclared_rungs(
     defined = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
     called = {name for function in defined for name in _names_read([function]) - {function.name}}
     read, assigned, imported = _names_read(tree.body), _names_assigned(tree), _names_imported(tree)
+    used = _names_read(statement for statement in tree.body if not _only_tries_things(statement))
     prepare = constants["PREPARE"] if isinstance(constants.get("PREPARE"), Mapping) else {}
     hooks = [constants.get("CHECK_CANONICAL"), *prepare.values()]
     names: list[str] = []
@@ -43,7 +45,7 @@ def undeclared_rungs(
         fits = name in prepare or can_take(value, count)
         is_the_files = getattr(plain_function(value), "__module__", "") == module.__name__
         if not is_the_files and all(node.name != name for node in defined):
-            unused += [name] if fits and name not in read else []
+            unused += [name] if fits and name not in used else []
         elif fits:
             names.append(name)
         elif name not in read and _starts_alike(value, [constants[rung] for rung in names]):
@@ -55,11 +57,12 @@ def undeclared_rungs(
     unclear, rungs = [], [constants[name] for name in names]
     for name in unused:
         is_alike = name in imported and _starts_alike(constants[name], rungs)
+        is_alike &= package_of(constants[name]) not in sys.stdlib_module_names
         if is_alike or name in assigned or is_own(plain_function(constants[name])):
             unclear.append(name)
         elif name in imported:
             ladder.notes.append(
-                f"{name} is imported and never used. If it is a rung, name it in __all__"
+                f"{name} is imported, and no rung uses it. If it is one, name it in __all__"
             )
     if misfits:
         raise UsageError(
@@ -73,7 +76,7 @@ def undeclared_rungs(
                 f"would not be checked. Rename one, or accept that with __all__ = {names}"
             )
     if unclear:
-        raise ask_for_all(unclear, "it comes from elsewhere, and nothing uses it", names + unclear)
+        raise ask_for_all(unclear, "it comes from elsewhere, and no rung uses it", names + unclear)
     ladder.maybe_helpers = [name for name in names if name in called]
     return names
 
@@ -82,7 +85,7 @@ def ask_for_all(unclear: list[str], why: str, candidates: list[str]) -> UsageErr
     others = [name for name in candidates if name not in unclear]
     if_not = f"\n  __all__ = {others}  # if it is not" * (len(others) > 1)
     return UsageError(
-        f"cannot tell whether {' and '.join(unclear)} is a rung: {why}. Name the rungs in the "
+        f"cannot tell whether {' or '.join(unclear)} is a rung: {why}. Name the rungs in the "
         f"file, the reference first:\n  __all__ = {candidates}  # if it is one{if_not}"
     )
 
@@ -105,6 +108,13 @@ def _names_read(statements: Iterable[ast.stmt]) -> set[str]:
             local |= {node.id for node in names if isinstance(node.ctx, ast.Store)}
         read |= {node.id for node in names if isinstance(node.ctx, ast.Load)} - local
     return read
+
+
+def _only_tries_things(statement: ast.stmt) -> bool:
+    """A test, `main`, or `if __name__ == "__main__"`: what they call may well be a rung."""
+    if isinstance(statement, ast.FunctionDef):
+        return statement.name == "main" or statement.name.startswith("test_")
+    return isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test)
 
 
 def _names_assigned(tree: ast.Module) -> set[str]:

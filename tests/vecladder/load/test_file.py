@@ -23,7 +23,7 @@ def test_only_the_files_own_functions_that_take_the_arguments_are_rungs(tmp_path
     write_ladder(tmp_path, "def twice(x): return 2 * x", name="sibling.py")
     others = """
         import functools, numba
-        from math import sqrt
+        from copy import deepcopy
         from sibling import twice
         exp = np.exp
         FOUR = twice(exp(0))
@@ -41,7 +41,7 @@ def test_only_the_files_own_functions_that_take_the_arguments_are_rungs(tmp_path
     assert list(ladder.rungs) == ["loop", "fast", "show", "compiled", "bound"]
     assert ladder.notes == [
         "scale is not a rung: it cannot take setup's 1 argument(s)",
-        "sqrt is imported and never used. If it is a rung, name it in __all__",
+        "deepcopy is imported, and no rung uses it. If it is one, name it in __all__",
     ]
 
 
@@ -81,6 +81,10 @@ def test_a_file_named_like_a_module_does_not_replace_it(tmp_path):
         ([HEADER, LOOP, FAST, "def faster(x, out): return x"], "faster looks like a rung"),
         ([HEADER, LOOP, FAST, "faster = np.square"], "whether faster is a rung"),
         ([HEADER, LOOP, FAST, "from scipy.special import softmax"], "whether softmax is a rung"),
+        (
+            [HEADER, LOOP, FAST, "faster = np.square\ndef test_it(): faster(1)"],
+            "whether faster is a rung",
+        ),
         ([HEADER, LOOP, FAST, "PARAMS = {'d': [1, 2]}"], "key 'd', which setup does not take"),
         ([HEADER, LOOP, FAST, "CHECK_ALSO = 'tie'"], "CHECK_ALSO has 'tie'; it takes ties, "),
         ([HEADER, LOOP, FAST, "PREPARE = {'fast': 1}"], "PREPARE must hold functions"),
