@@ -73,8 +73,11 @@ def narrow_float(gap: Gap) -> str:
         if eps > gap.eps and gap.error < min(16 * eps, 0.01):
             stored = np.finfo(got.dtype).eps == eps
             fractions = narrow is np.float32 and np.any(got.real % 2.0**-8)
-            if stored or (fractions and np.array_equal(got.real.astype(narrow), got.real)):
-                return f"lost precision: the values have only the digits of {narrow.__name__}"
+            cause = f"lost precision: the values have only the digits of {narrow.__name__}"
+            if stored:
+                return cause
+            if fractions and np.array_equal(got.real.astype(narrow), got.real):
+                return f"{cause}, from that type or from subtracting nearly equal numbers"
     return ""
 
 
@@ -133,17 +136,20 @@ def factor_between(gaps: list[Gap]) -> float | None:
 
 
 def _numbers(gap: Gap) -> tuple[np.ndarray, np.ndarray]:
-    """Both whole leaves; empty if they are not numbers."""
+    """Both whole leaves, as floats; empty if floats cannot stand for them."""
     sides = gap.pair.expected.values, gap.pair.got
     if any(side.dtype.kind not in "iufc" for side in sides):
         return np.empty(0), np.empty(0)
-    return as_floats(sides[0]).reshape(sides[0].shape), as_floats(sides[1]).reshape(sides[1].shape)
+    expected, got = (as_floats(side).reshape(side.shape) for side in sides)
+    if gap.exact and max(np.abs(expected).max(), np.abs(got).max()) >= 2**53:
+        return np.empty(0), np.empty(0)
+    return expected, got
 
 
 def _close(a: np.ndarray, b: np.ndarray, gap: Gap) -> bool:
     """Far closer than the two results are."""
     if gap.exact:
-        return bool(np.array_equal(a, b)) and bool(np.abs(a).max() < 2**53)
+        return bool(np.array_equal(a, b))
     farthest = gap.distance[np.isfinite(gap.distance)].max(initial=0)
     slack = min(gap.eps**0.5 * gap.scale, farthest / 1000)
     return bool(np.allclose(a, b, rtol=0, atol=slack, equal_nan=True))

@@ -187,6 +187,8 @@ def on_a_boundary(gap: Gap, reference: Attempt, rewrite: Attempt) -> str:
         return ""
     ours, theirs = gap.take(gap.pair.expected.values), gap.take(gap.pair.got)
     slack = np.abs(ours - theirs) / MARGIN
+    if not slack.any():  # integers too large to tell apart as floats
+        return ""
     for step in range(3):
         (a,), (b,) = (
             values_at([gap], reference, rerun(x, ("nudged", step))) for x in (reference, rewrite)
@@ -195,10 +197,10 @@ def on_a_boundary(gap: Gap, reference: Attempt, rewrite: Attempt) -> str:
         if not np.all((between & (np.abs(a - b) <= slack / MARGIN))[gap.unexplained]):
             return ""
     # A nudged array is also a dense copy, and that must not be what mended it.
-    deep_copy = rewrite.again(
+    on_copies = rewrite.again(
         arguments=map_arrays(rewrite.case.fresh(), lambda array: array.copy(order="K"))
     )
-    if not deep_copy or not deep_copy.same_bits_as(rewrite):
+    if not on_copies or not on_copies.same_bits_as(rewrite):
         return ""
     return (
         "a value exactly on a boundary: the two agree when the inputs move in their last digits; "

@@ -274,6 +274,7 @@ WITHOUT_A_CAUSE = {
     "2^32 apart without wrapping": Pair(
         integers(1, 1000), lambda x: x << 32, lambda x: x + 1 << 32
     ),
+    "off by two above 2^53": Pair(integers(2**60, 2**61), lambda x: x | 1, lambda x: (x | 1) ^ 2),
     "off by one above 2^24": Pair(
         integers(2**23, 2**24), lambda x: 2 * int(x[0]) - 1, lambda x: 2 * x[0]
     ),
