@@ -5,7 +5,7 @@ import numbers
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from vecladder.errors import UsageError
 from vecladder.load.constants import check_options, checked_grid
 from vecladder.load.functions import ladder_of
 from vecladder.load.ladder import Function, Ladder
+from vecladder.measure.calls import prints_discarded
 from vecladder.measure.environment import new_results
 from vecladder.measure.threads import limited_threads, with_free_cores
 from vecladder.plan.check_and_time import check_and_time
@@ -148,11 +149,7 @@ def compare(
         ladder.notes.append(f"{why_fewer}; threads= overrides this")
     with limited_threads(settings.threads) as limit:
         results = new_results(replace(settings, threads=limit.count), Path.cwd())
-    # A print in a function that is called thousands of times would flood the notebook.
-    with (
-        Path(os.devnull).open("w", encoding="utf-8", errors="replace") as sink,
-        redirect_stdout(sink),
-    ):
+    with prints_discarded():
         try:
             _run(
                 ladder,

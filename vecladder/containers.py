@@ -89,7 +89,7 @@ def deep_copy(value: Any, memo: dict[int, Any]) -> Any:
 
 
 def arrays_in(value: Any) -> list[np.ndarray]:
-    """Those that `mapped` visits, in its order."""
+    """Those that `map_arrays` visits, in its order."""
     found: list[np.ndarray] = []
 
     def note(array: np.ndarray) -> np.ndarray:

@@ -125,9 +125,11 @@ class _Noise:
                 self._difference_noise[i] = np.fmax(self._difference_noise[i], changes)
                 self._unsteady[i] |= bool(np.median(moves / np.abs(before[i])) > gap.third_digit)
                 reference_is_still[i] &= moves == 0
+                # Clause 2, for noise that no directed rerun reaches, as in another thread.
                 gap.allow(changes, gap.rewrite_limit)
                 # A value that is small by cancellation carries the rounding of the large ones.
                 gap.allow(moves, np.full_like(moves, rule.UNMEASURED_ULPS * gap.eps * gap.scale))
+                # Clause 3: both the reference and the difference are this noisy.
                 shared = np.minimum(self._reference_noise[i], self._difference_noise[i])
                 gap.allow(shared, np.maximum(gap.reference_limit, gap.three_digits))
             if not self._any_unexplained():
@@ -155,6 +157,7 @@ class _Noise:
             # Rounding shows in both directions. A threshold is crossed in only one.
             noise = np.minimum(abs(one + other), rule.MARGIN * np.minimum(abs(one), abs(other)))
             gap.allow(noise, np.minimum(rule.MARGIN * gap.rewrite_limit, gap.three_digits))
+            # The rest is inconclusive, if the reference has no three digits or is as noisy.
             no_digits = np.median(noise / gap.three_digits) > 1
             if self._can_nudge:
                 no_digits &= self._unsteady[i]

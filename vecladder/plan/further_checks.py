@@ -39,7 +39,7 @@ class FurtherChecks:
             for n in _first_from(self._evidence.agreed_at[name], _SMALL_SIZES[1:2]):
                 cheap = all(self._budget.is_cheap(each, n) for each in (name, self._reference))
                 if cheap or name in stateful:
-                    with self._attributing_errors(name, n):
+                    with self._blaming_a_crash(name, n):
                         names = [self._reference, name]
                         outcomes = self._runner.run(after_other_calls, n, self._seed, names)
                         for each, outcome in outcomes.items():
@@ -54,7 +54,7 @@ class FurtherChecks:
             below = max((n for n in cheap if n <= largest / 10), default=largest)
             for n in sorted({largest, below}, reverse=True):
                 if name in self._passed() and self._seconds(n, name) <= ONCE_ONLY_SECONDS:
-                    with self._attributing_errors(name, n):
+                    with self._blaming_a_crash(name, n):
                         names = [sizes[n], name]
                         outcome = self._runner.run(
                             look_for_races, n, self._seed, names, _SECONDS_OF_OVERLAP
@@ -85,7 +85,7 @@ class FurtherChecks:
         return [BaseInput(n, seed, tuple(names), exact) for seed, n in seeds]
 
     def _compare(self, name: str, n: int, comparisons: int) -> float:
-        with self._attributing_errors(name, n):
+        with self._blaming_a_crash(name, n):
             names, chance = [self._reference, name], FALSE_ALARMS / comparisons
             if name in self._passed():
                 found = self._runner.run(
@@ -103,7 +103,8 @@ class FurtherChecks:
         return sum(self._budget.seconds(name, n) for name in names)
 
     @contextmanager
-    def _attributing_errors(self, name: str, n: int) -> Iterator[None]:
+    def _blaming_a_crash(self, name: str, n: int) -> Iterator[None]:
+        """A crash of this rung is its verdict. One of the reference only ends the extra check."""
         try:
             yield
         except RungFailed as failed:
