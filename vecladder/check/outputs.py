@@ -7,6 +7,7 @@ import sys
 import zlib
 from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -60,6 +61,13 @@ class Columns(dict[Any, "Node"]):
     """The columns of a DataFrame."""
 
 
+class Fields(dict[Any, "Node"]):
+    """What an object stores."""
+
+    class_with_properties = ""
+    """Its class's name, if that computes further values, which are not read."""
+
+
 @dataclass(frozen=True)
 class Opaque:
     """Something with no value to compare, such as a function."""
@@ -86,6 +94,14 @@ def leaves(node: Node) -> Iterator[Leaf]:
     else:
         for child in node.values() if isinstance(node, dict) else node:
             yield from leaves(child)
+
+
+def classes_with_properties(node: Node) -> set[str]:
+    if isinstance(node, Leaf):
+        return set()
+    own = {node.class_with_properties} - {""} if isinstance(node, Fields) else set()
+    children = node.values() if isinstance(node, dict) else node
+    return own.union(*map(classes_with_properties, children))
 
 
 def digest(node: Node) -> int:
@@ -180,7 +196,10 @@ class _Reader:
         if hasattr(value, "__array__") and kind.compute in (None, np.asarray):
             return self._array(np.asarray(value))
         if parts:
-            return {name: self.read(part) for name, part in parts.items()}
+            fields = Fields({name: self.read(part) for name, part in parts.items()})
+            if _has_properties(value.__class__):
+                fields.class_with_properties = type(value).__qualname__
+            return fields
         if kind.compute and not isinstance(value, Iterator):
             return self.read(computed(value))
         if isinstance(value, np.random.Generator | np.random.RandomState):
@@ -219,6 +238,12 @@ def _packed(items: list[Any], few: int = _FEW) -> Leaf | None:
         if any(isinstance(item, numbers.Integral) for item in huge):
             return None
     return Leaf(array) if array.dtype.kind in "biufc" else None
+
+
+@lru_cache(maxsize=256)
+def _has_properties(kind: type) -> bool:
+    members = (member for base in kind.__mro__ for member in vars(base).values())
+    return any(isinstance(member, property | cached_property) for member in members)
 
 
 def _importable_name(value: Any) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vecladder.check.outputs import Columns, Leaf, Node, Sparse, argument_tree, sparse_leaf
+from vecladder.check.outputs import Columns, Leaf, Node, Sparse, argument_tree, leaves, sparse_leaf
 
 
 @dataclass
@@ -50,6 +50,7 @@ class Mismatch(Exception):
 
 def pairs(expected: Node, got: Node, path: str) -> Iterator[Pair]:
     """Raises `Mismatch` where `got` cannot be given the form of `expected`."""
+    expected, got = _missing_as_none(expected, got), _missing_as_none(got, expected)
     if isinstance(expected, Leaf):
         if expected.axes and isinstance(got, Leaf) and got.axes:
             ours, theirs = (
@@ -101,6 +102,16 @@ def show(value: Any) -> str:
     if isinstance(value, numbers.Integral) and int(value).bit_length() > 200:
         return f"an integer of {int(value).bit_length()} bits"
     return f"{value!r:.80}"
+
+
+def _missing_as_none(node: Node, other: Node) -> Node:
+    """A null or a masked value, as the None that the other side has for it."""
+    if not isinstance(node, Leaf) or node.missing is None or not node.missing.any():
+        return node
+    boxes = (leaf.values for leaf in leaves(other) if leaf.values.dtype == object)
+    if not any(item is None for box in boxes for item in box.flat):
+        return node
+    return argument_tree(np.ma.array(node.values, mask=node.missing).tolist())
 
 
 def _like_leaf(expected: Leaf, got: Node, path: str) -> np.ndarray:

@@ -6,10 +6,11 @@ import numpy as np
 
 from vecladder.check.attempt import Attempt
 from vecladder.check.gap import scale_of_inputs
-from vecladder.check.outputs import Opaque, leaves
+from vecladder.check.outputs import Opaque, classes_with_properties, leaves
 from vecladder.measure.calls import Call
 
 _DIVERGED = 1e12
+_DECLARE_CANONICAL = "declare CHECK_CANONICAL(result, *arguments) to"
 
 
 def output_arrays(attempt: Attempt) -> list[np.ndarray]:
@@ -21,8 +22,8 @@ def why_it_proves_nothing(reference: Attempt) -> str:
     for leaf in leaves(reference.outputs["result"]):
         if leaf.values.shape == () and isinstance(part := leaf.values.item(), Opaque):
             return (
-                f"the result holds a {part.type_name}, which cannot be compared: declare "
-                "CHECK_CANONICAL(result, *arguments) to turn it into data, or to leave it out"
+                f"the result holds a {part.type_name}, which cannot be compared: "
+                f"{_DECLARE_CANONICAL} turn it into data, or to leave it out"
             )
     arrays = [array for array in output_arrays(reference) if array.size]
     floats = [array for array in arrays if array.dtype.kind in "fc"]
@@ -31,6 +32,19 @@ def why_it_proves_nothing(reference: Attempt) -> str:
     if any(a.dtype != object or any(map(_has_a_value, a.flat)) for a in arrays):
         return ""
     return "the reference returns nothing that can be compared, and changes no argument"
+
+
+def why_the_classes_leave_doubt(reference: Attempt, rewrite: Attempt) -> str:
+    """Objects of two classes may store the same, and compute different properties from it."""
+    ours, theirs = (
+        classes_with_properties(each.outputs["result"]) for each in (reference, rewrite)
+    )
+    if not (ours - theirs and theirs - ours):
+        return ""
+    return (
+        f"{min(ours - theirs)} and {min(theirs - ours)} store the same values, but their "
+        f"properties were not compared: {_DECLARE_CANONICAL} read them"
+    )
 
 
 def _has_a_value(item: object) -> bool:

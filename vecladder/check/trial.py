@@ -19,7 +19,11 @@ from vecladder.check.global_data import GlobalData
 from vecladder.check.memory_faults import OUT_OF_BOUNDS, UNWRITTEN, Guard, OutOfBounds
 from vecladder.check.outputs import digest
 from vecladder.check.pairing import Mismatch, identical
-from vecladder.check.remarks import warning_about, why_it_proves_nothing
+from vecladder.check.remarks import (
+    warning_about,
+    why_it_proves_nothing,
+    why_the_classes_leave_doubt,
+)
 from vecladder.check.reruns import rerun
 from vecladder.errors import one_line, user_traceback
 from vecladder.load.inputs import Inputs
@@ -180,6 +184,8 @@ class Trials:
             finding = Finding(gap=gap)
         if not finding.agrees:
             outcome.blame(describe_failure(finding, reference, rewrite))
+        elif doubt := why_the_classes_leave_doubt(reference, rewrite):
+            outcome.blame(Failure(doubt), "inconclusive")
         elif finding.loses_small_values:
             outcome.note = "its smallest values have few right digits, or none: they are lost in "
             outcome.note += "the rounding of the largest"

@@ -1,5 +1,6 @@
 """Faults that come and go, or that an ordinary call does not show."""
 
+import dataclasses
 import itertools
 import threading
 from collections import UserList
@@ -210,6 +211,33 @@ def test_a_nan_is_not_a_masked_value():
 
     failure = failure_of(masked, lambda x: np.ma.array(masked(x).filled(np.nan)))
     assert "is_missing" in failure.summary
+
+
+def test_a_none_stands_for_a_masked_value_and_for_nothing_else():
+    def loop(x):
+        return [None if value < 0 else value / 10 for value in x]
+
+    functions = [
+        loop,
+        lambda x: np.ma.masked_less(x, 0) * 0.1,
+        lambda x: np.ma.masked_less(x, 1) * 0.1,
+    ]
+    for order in (functions, [functions[1], loop, functions[2]]):
+        assert [r.verdict for r in checked(order, normal(), (5, 40)).rungs[1:]] == [
+            "agree",
+            "disagree",
+        ]
+
+
+def test_two_classes_that_store_the_same_may_compute_other_properties():
+    def stats(reduce):
+        total = property(lambda self: reduce(self.x))
+        return dataclasses.make_dataclass(reduce.__name__, ["x"], namespace={"total": total})
+
+    by_sum, by_mean = stats(np.sum), stats(np.mean)
+    _, same, other = checked([by_sum, by_sum, by_mean], normal(), (5,)).rungs
+    assert (same.verdict, other.verdict) == ("agree", "inconclusive")
+    assert "properties were not compared" in other.failure.summary
 
 
 def test_a_stray_read_in_a_gufunc_is_caught():
