@@ -12,6 +12,7 @@ from vecladder.gate.findings import Row, allocates_more, grows_more
 from vecladder.gate.sides import Side
 from vecladder.gate.steps import GateInput
 from vecladder.load.ladder import Outline
+from vecladder.measure.cache_detection import may_be_learned
 from vecladder.measure.supply import RungToTime, Supply, strictest
 from vecladder.plan.cost_model import CostModel
 from vecladder.results.model import Failure
@@ -27,7 +28,6 @@ _LONGEST_CALL, _LONGEST_REFERENCE, _LONGEST_PROBE = 0.25, 0.05, 0.01
 _LONGEST_TRACE = 0.3
 _READINGS_OF_GROWTH = 5
 _LARGEST_INPUT = 200_000_000
-_LONGEST_LEARNED_CALL, _LARGEST_LEARNED_INPUT = 0.001, 8_000_000  # the call is a first, cold one
 
 
 @dataclass(frozen=True)
@@ -224,8 +224,7 @@ class Survey:
 
     def _with_decoys(self, case: TimedCase) -> TimedCase:
         """If the processor learns either side's branches, both are timed so that it cannot."""
-        is_short = min(case.base.seconds, case.now.seconds) <= _LONGEST_LEARNED_CALL
-        if is_short and case.given.nbytes <= _LARGEST_LEARNED_INPUT:
+        if may_be_learned(min(case.base.seconds, case.now.seconds), case.given.nbytes):
             learns = list(self._ask_both(steps.learns_branches, case))
             if len(learns) == 2 and any(learns):
                 base, now = (replace(call, needs_decoys=True) for call in (case.base, case.now))

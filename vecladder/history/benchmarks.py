@@ -21,7 +21,7 @@ from vecladder.measure.bound_call import BoundCall
 from vecladder.measure.memory import peak_bytes
 from vecladder.project.imports import Version
 from vecladder.project.ladders import runnable_copies, setup_from
-from vecladder.project.remembering import REMEMBERS, remembers_results
+from vecladder.project.repeated_calls import REMEMBERS, repeatable_call
 from vecladder.results.history import SAMPLES_A_PROCESS
 from vecladder.settings import Settings
 
@@ -87,8 +87,7 @@ def _bind(workload: Workload, working: Version) -> BoundCall:
         raise NotImplementedError(f"this commit has no {name} for n={n}")
     if workload.arguments:
         ladder.setup = setup_from(workload.arguments)
-    call = BoundCall(ladder.rungs[name], Inputs(ladder.setup, n, 0))
-    if remembers_results(ladder, name, n, call):
+    if not (call := repeatable_call(ladder, name, Inputs(ladder.setup, n, 0))):
         raise NotImplementedError(REMEMBERS)
     return call
 

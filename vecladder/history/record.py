@@ -24,7 +24,7 @@ from vecladder.errors import UsageError
 from vecladder.git import top_level
 from vecladder.history.plugin import UNPACKED_COMMITS, SameInterpreter
 from vecladder.project.config import Project
-from vecladder.project.remembering import REMEMBERS
+from vecladder.project.repeated_calls import REMEMBERS
 from vecladder.results.history import PROCESSES, pins_of
 
 Jobs = Mapping[str, list[str]]

@@ -21,7 +21,7 @@ from vecladder.measure.environment import new_results
 from vecladder.measure.threads import with_free_cores
 from vecladder.output.reports import ReportFolder
 from vecladder.project.config import Project, required_project
-from vecladder.project.remembering import REMEMBERS
+from vecladder.project.repeated_calls import REMEMBERS
 from vecladder.results.history import read_history
 from vecladder.results.model import History
 from vecladder.settings import Settings

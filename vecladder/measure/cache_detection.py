@@ -19,6 +19,7 @@ NewInput = Callable[[], MakeArguments]
 """Makes an input of the usual size that no function has seen. What it returns gives the
 arguments for each call on that input."""
 
+_LONGEST_LEARNED_CALL, _LARGEST_LEARNED_INPUT = 0.001, 8_000_000
 _INPUTS = 4
 """All must show a cache, since a disturbance can slow one call, and a table is built only once."""
 _REPEATS = 3
@@ -77,6 +78,11 @@ def _traced(call: Function, arguments: Arguments, usual_seconds: float) -> _Trac
         finally:
             sys.settrace(debugger)
         return _TracedCall(time.perf_counter() - start, lines)
+
+
+def may_be_learned(seconds: float, input_bytes: int) -> bool:
+    """A processor learns some tens of thousands of branches, which saves little of a long call."""
+    return seconds <= _LONGEST_LEARNED_CALL and input_bytes <= _LARGEST_LEARNED_INPUT
 
 
 def has_learnable_branches(

@@ -20,6 +20,7 @@ _entropy = random.SystemRandom()
 _SEEDS_COMPARED = 3
 _LONGEST_OPTION = 8
 """A string or tuple up to this length is taken for a setting, and a longer one for data."""
+_LONGEST_PATH = 500
 
 
 def new_seed() -> int:
@@ -50,22 +51,36 @@ def variant(arguments: Arguments, seed: int, every_array: bool = False) -> Argum
 
 
 def shuffled(arguments: Arguments, seed: int, call: Function) -> Arguments:
-    """Arguments for `call` with the rows of each array of numbers in another order.
+    """Arguments for `call` with the rows of each array, and the letters of a long text, shuffled.
 
     What it may rely on stays: a sorted array, and a matrix that is not taller than it is wide. So
-    do integers if it runs compiled code, which would use them as indices without checking.
+    do integers and text if it runs compiled code, which would index by them without checking.
     """
-    kinds = "fb" if call_graph(call).compiled else "fbiu"
+    compiled = call_graph(call).compiled
 
     def rows_shuffled(array: np.ndarray) -> np.ndarray:
         is_long = array.ndim and len(array) > max(array.shape[1:], default=1)
-        if not is_long or array.dtype.kind not in kinds:
+        is_safe = array.dtype.kind in "fb" or (not compiled and _is_integers_or_text(array))
+        if not (is_long and is_safe):
             return array
         if (array[1:] >= array[:-1]).all() or (array[1:] <= array[:-1]).all():
             return array
         return np.random.default_rng(seed).permutation(array)
 
-    return tuple(map_arrays(argument, rows_shuffled) for argument in arguments)
+    def shuffled_argument(value: Any) -> Any:
+        if not compiled and type(value) in (str, bytes, tuple) and len(value) > _LONGEST_PATH:
+            return _joined_like(value, random.Random(seed).sample(value, len(value)))
+        return map_arrays(value, rows_shuffled)
+
+    return tuple(map(shuffled_argument, arguments))
+
+
+def _is_integers_or_text(array: np.ndarray) -> bool:
+    return array.dtype.kind in "iu" or all(isinstance(item, str | bytes) for item in array.flat)
+
+
+def _joined_like(value: Any, items: list[Any]) -> Any:
+    return "".join(items) if isinstance(value, str) else type(value)(items)
 
 
 def _factor(seed: int) -> float:
@@ -103,8 +118,7 @@ def _items_redrawn(value: Any, seed: int) -> Any:
     if changed is value and type(value) in (str, bytes, tuple, list):
         if len(value) <= _LONGEST_OPTION:
             return value
-        items = [value[position] for position in _positions(len(value), seed)]
-        return "".join(items) if isinstance(value, str) else type(value)(items)
+        return _joined_like(value, [value[position] for position in _positions(len(value), seed)])
     return changed
 
 

@@ -30,6 +30,19 @@ _SECONDS_TO_FORGET, _MOST_SECONDS_WITH_DECOYS = 0.004, 0.04
 _LARGEST_REUSED_BLOCK = 2**25 - 2**16
 
 
+def call_on_decoys(
+    call: Function, decoy: Callable[[], Arguments], clock: Clock = time.perf_counter
+) -> None:
+    """Make the processor forget the branches that `call` takes on the real input."""
+    in_calls, end = 0.0, clock() + _MOST_SECONDS_WITH_DECOYS
+    # Nobody has said that the rung must accept a decoy.
+    with suppress(Exception, TookTooLong), deadline(_MOST_SECONDS_WITH_DECOYS):
+        while in_calls < _SECONDS_TO_FORGET and clock() < end:
+            arguments, start = decoy(), clock()
+            computed(call(*arguments))
+            in_calls += clock() - start
+
+
 @dataclass
 class CallTimer:
     """Takes the samples of one function. A sample is the time per call of one or more calls."""
@@ -64,21 +77,13 @@ class CallTimer:
 
     def sample(self, clock: Clock) -> float:
         if self.decoy:
-            self._call_on_decoys(self.decoy, clock)
+            call_on_decoys(self.call, self.decoy, clock)
             return self._seconds_per_call(1, clock)
         calls = self._calls_in_a_sample()
         # The rung before has filled the processor's caches with its own data, and this one's
         # threads have gone to sleep. So a short rung's first calls are discarded.
         is_short = max(self.seconds, self._copy_seconds) < _SLOWED_BY_A_COLD_START
         return self._seconds_per_call(calls, clock, discarded=math.ceil(calls / 3) * is_short)
-
-    def _call_on_decoys(self, decoy: Callable[[], Arguments], clock: Clock) -> None:
-        """Make the processor forget the branches that the call takes on the real input."""
-        in_calls, end = 0.0, clock() + _MOST_SECONDS_WITH_DECOYS
-        # Nobody has said that the rung must accept a decoy.
-        with suppress(Exception, TookTooLong), deadline(_MOST_SECONDS_WITH_DECOYS):
-            while in_calls < _SECONDS_TO_FORGET and clock() < end:
-                in_calls += self._loop_seconds([decoy()], clock)
 
     def _calls_in_a_sample(self) -> int:
         calls = math.ceil(_SAMPLE_SECONDS / max(self.seconds, 1e-7))

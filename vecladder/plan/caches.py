@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from vecladder.check.trial import Outcome
 from vecladder.errors import RungFailed
+from vecladder.measure.cache_detection import may_be_learned
 from vecladder.measure.sampling import SLOW_CALL_SECONDS
 from vecladder.measure.statistics import Measurement
 from vecladder.measure.supply import RungToTime, Supply, strictest
@@ -16,8 +17,6 @@ from vecladder.worker.bench import Runner
 from vecladder.worker.cache_steps import CacheFinding
 from vecladder.worker.timing_steps import input_varies
 
-# A processor learns some tens of thousands of branches, which saves little of a longer call.
-_LONGEST_LEARNED_CALL, _LARGEST_LEARNED_INPUT = 0.0005, 8_000_000
 _SUSPICIOUSLY_QUICKER, _COLD_START_SECONDS = 1.5, 0.001
 _FAR_SLOWER_AT_FIRST = 10
 
@@ -50,9 +49,9 @@ class CacheChecks:
             if name in self._trusted and outcome.seconds > SLOW_CALL_SECONDS
         ]
         self._look_for_caches([name for name in outcomes if name not in self._spared])
-        if self.supply != "new inputs" and input_bytes <= _LARGEST_LEARNED_INPUT:
+        if self.supply != "new inputs":
             for rung in self.rungs_to_time():
-                if rung.seconds <= _LONGEST_LEARNED_CALL:
+                if may_be_learned(rung.seconds, input_bytes):
                     self._look_for_branch_learning(rung.name, rung.seconds)
 
     @property

@@ -15,7 +15,7 @@ from vecladder.settings import DEFAULT_SIZES
 
 _SLOW_CALL = 1.0
 _SHORTEST_SAMPLE = 1e-4
-_MOST_COPIES = 50
+_MOST_RESETS = 50
 
 
 def cases(ladder: Ladder) -> Iterator[BenchmarkCase]:
@@ -27,26 +27,24 @@ def cases(ladder: Ladder) -> Iterator[BenchmarkCase]:
 
 
 def time_case(benchmark: Any, ladder: Ladder, case: BenchmarkCase, budget: CaseBudget) -> None:
-    from vecladder.measure.bound_call import BoundCall
-    from vecladder.project.remembering import REMEMBERS, remembers_results
+    from vecladder.project.repeated_calls import REMEMBERS, repeatable_call
 
     if (share := budget.claim(case)) is None:
         pytest.skip("no time left for it")
     if not ladder.sizes and budget.expected(case) > _SLOW_CALL:
         pytest.skip("a call would take over a second, and the ladder has no SIZES that ask for it")
     # This makes a first call, at every size: a larger input may compile another path.
-    call = BoundCall(ladder.rungs[case.rung], _inputs(ladder.setup, case.n))
-    if remembers_results(ladder, case.rung, case.n, call):
+    if not (call := repeatable_call(ladder, case.rung, _inputs(ladder.setup, case.n))):
         pytest.skip(REMEMBERS)
     benchmark.group = f"{case.ladder}, n={case.n:>9,}"  # padded, so that the tables sort by size
     benchmark.name = case.rung
     rounds = iterations = 1
     if budget.expected(case) < _SLOW_CALL:
         seconds = max(timeit.timeit(call, call.reset, number=1), 1e-8)
-        iterations += 0 if call.changes_arguments else int(_SHORTEST_SAMPLE / seconds)
+        iterations += 0 if call.needs_reset else int(_SHORTEST_SAMPLE / seconds)
         rounds = max(2, int(share / (seconds * iterations)))
-    if call.changes_arguments:
-        benchmark.pedantic(call, setup=call.reset, rounds=min(rounds, _MOST_COPIES))
+    if call.needs_reset:
+        benchmark.pedantic(call, setup=call.reset, rounds=min(rounds, _MOST_RESETS))
     else:
         benchmark.pedantic(call, rounds=rounds, iterations=iterations)
     if benchmark.stats:  # none under --benchmark-disable

@@ -3,6 +3,7 @@
 import collections
 import functools
 import time
+import timeit
 from dataclasses import replace
 
 import numba
@@ -11,11 +12,12 @@ import pandas as pd
 import pytest
 
 from vecladder.load.functions import ladder_of
-from vecladder.measure import supply
+from vecladder.load.inputs import Inputs
+from vecladder.measure import cache_detection, supply
 from vecladder.measure.environment import new_results
 from vecladder.measure.new_inputs import shuffled, variant
-from vecladder.plan import caches
 from vecladder.plan.check_and_time import check_and_time
+from vecladder.project.repeated_calls import repeatable_call
 from vecladder.settings import Settings
 from vecladder.worker.bench import Bench
 from vecladder.worker.cache_steps import detect_cache
@@ -212,6 +214,14 @@ def test_shuffling_leaves_what_a_rung_may_rely_on():
     assert (shuffled(kept, 0, total)[1] != kept[1]).any()
 
 
+def test_text_is_shuffled_but_a_path_is_not():
+    words, path = [f"word {i % 7}" for i in range(100)], "results/of/today.csv"
+    *texts, same = shuffled((words, " ".join(words), path), 0, total)
+    for new, old in zip(texts, (words, " ".join(words)), strict=True):
+        assert new != old and sorted(new) == sorted(old) and type(new) is type(old)
+    assert same == path
+
+
 def learning():
     """Like a processor's branch predictor: quick once it has met the same values a few times."""
     last = collections.deque([b""] * 3, maxlen=3)
@@ -226,7 +236,7 @@ def learning():
 
 @pytest.fixture
 def any_call_may_be_learned(monkeypatch):
-    monkeypatch.setattr(caches, "_LONGEST_LEARNED_CALL", 1)
+    monkeypatch.setattr(cache_detection, "_LONGEST_LEARNED_CALL", 1)
 
 
 @pytest.mark.usefixtures("any_call_may_be_learned")
@@ -238,6 +248,14 @@ def test_no_sample_is_of_an_input_that_the_processor_has_learned(setup, note, tm
     result = timed(ladder_of({"loop": total, "rung": learning()}, setup), tmp_path)
     assert min(result.rungs[1].points[0].samples[0]) >= WORK
     assert any(note in each for each in result.notes)
+
+
+@pytest.mark.usefixtures("any_call_may_be_learned")
+@pytest.mark.parametrize("setup", [drawn, lambda n: np.sin(np.arange(n))])
+def test_nor_is_a_call_that_asv_or_pytest_benchmark_repeats(setup):
+    ladder = ladder_of({"loop": total, "rung": learning()}, setup)
+    call = repeatable_call(ladder, "rung", Inputs(ladder.setup, 100, 0))
+    assert call.needs_reset and min(timeit.repeat(call, call.reset, number=1, repeat=6)) >= WORK
 
 
 def one_bad_seed(monkeypatch):
