@@ -71,7 +71,7 @@ def _call(attempt: Attempt, which: Rerun) -> Outputs | None:
 
     @contextmanager
     def directed() -> Iterator[None]:
-        with directed_rounding(step), deadline(attempt.seconds):
+        with directed_rounding(step, attempt.rung.call), deadline(attempt.seconds):
             yield
 
     arguments = case.fresh()

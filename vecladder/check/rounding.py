@@ -1,43 +1,66 @@
 """Two ways to make a function round differently, and so show how much of its result is rounding."""
 
+import cmath
 import ctypes
+import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from vecladder.check import gap as rule
 from vecladder.containers import map_arrays
-from vecladder.load.ladder import Arguments
+from vecladder.load.call_graph import call_graph
+from vecladder.load.ladder import Arguments, Function
 
 DIRECTIONS = 3
 """Down and up, in either order, and then toward zero."""
 _FITS_THE_CACHE = 1 << 14
+_TINY = 1e-30
 _NEAREST = 0
 _FIRST_MODE = (0x400, 0x400000, 0x100)  # in the fenv.h of x86, of ARM and of Windows
 
 
 @contextmanager
-def directed_rounding(direction: int) -> Iterator[None]:
-    """Every operation of this thread rounds one way, in Python, NumPy and compiled code alike."""
+def directed_rounding(direction: int, function: Function) -> Iterator[None]:
+    """Every operation of this thread rounds one way, in Python, NumPy and compiled code alike.
+
+    So does π, where `function` reads it: sin(π) is 1e-16 only because π was rounded.
+    """
     set_mode, first = _fesetround()
+    constants = [(space, key, space[key]) for space, key in _places_of_pi(function)]
     try:
         set_mode(first * (direction + 1))
+        for space, key, value in constants:
+            space[key] = value + _TINY - _TINY  # one last place in that direction
         yield
     finally:
         set_mode(_NEAREST)
+        for space, key, value in constants:
+            space[key] = value
+
+
+def _places_of_pi(function: Function) -> Iterator[tuple[dict[str, Any], str]]:
+    """The libraries' names for it, and the user's globals that hold some degrees in radians."""
+    yield from ((vars(module), "pi") for module in (math, cmath, np))
+    yield from ((vars(module), "tau") for module in (math, cmath))
+    for space, key in call_graph(function).data.values():
+        if isinstance(value := space[key], float) and 0 < abs(value) < 100:
+            degrees = math.degrees(value)
+            if math.isclose(degrees, round(degrees), rel_tol=1e-15):
+                yield space, key
 
 
 @cache
 def _fesetround() -> tuple[Callable[[int], int], int]:
     """(C's fesetround, the code of its first directed mode on this system)."""
     set_mode = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fesetround
-    one, tiny = 1.0, 1e-30
     for mode in _FIRST_MODE:
         set_mode(mode)
-        directed = one + tiny != one - tiny
+        directed = 1 + _TINY != 1 - _TINY
         set_mode(_NEAREST)
         if directed:
             return set_mode, mode

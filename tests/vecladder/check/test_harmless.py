@@ -24,6 +24,7 @@ from tests.vecladder.check.pairs import (
     uniform,
 )
 
+TURN = 2 * math.pi
 Summary = dataclasses.make_dataclass("Summary", ["mean", "top"])
 
 
@@ -102,6 +103,16 @@ def hilbert_system(n, rng):
 
 ROUNDING = {
     "fft": Pair(normal(), dft, np.fft.fft, (1, 5, 64)),
+    "sin(π) in a window": Pair(
+        lambda n, rng: (n + 1,),
+        lambda n: [math.sin(math.pi * i / (n - 1)) ** 2 for i in range(n)],
+        np.hanning,
+    ),
+    "sin(π) from a global": Pair(
+        normal(),
+        lambda x: sum(value * math.sin(TURN * j / len(x)) for j, value in enumerate(x)),
+        lambda x: -np.fft.fft(x).imag[1 % len(x)],
+    ),
     "fft of a pure tone": Pair(
         lambda n, rng: (np.sin(6 * np.pi * np.arange(n) / n),), dft, np.fft.fft, (4, 17, 64)
     ),

@@ -190,10 +190,11 @@ def test_a_loop_that_never_ends_when_rounded_up_is_stopped():
 
 def test_the_rounding_is_put_back_after_an_error():
     tiny = 1e-30
-    with pytest.raises(ZeroDivisionError), directed_rounding(0):
+    with pytest.raises(ZeroDivisionError), directed_rounding(0, sum):
         assert 1 + tiny != 1 - tiny
         raise ZeroDivisionError
     assert 1 + tiny == 1 - tiny
+    assert math.pi == np.pi == math.acos(-1)
 
 
 def test_digits_lost_in_the_smallest_values_are_pointed_out():
