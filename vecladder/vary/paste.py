@@ -1,16 +1,23 @@
 """Values as Python source that makes them again."""
 
-import importlib
 import re
+import sys
+import traceback
 from typing import Any
 
 import numpy as np
 
 from vecladder.container_types import ALIASES, container
 
+_FILE = "<pasted>"
+
 
 class CannotPaste(Exception):
-    pass
+    """The source is no way to make the value: a class's `__init__` has other parameters, say."""
+
+
+class ValuesRefused(Exception):
+    """The source is right, but a class that it calls does not accept these values."""
 
 
 def source_of(value: Any) -> str:
@@ -26,15 +33,18 @@ def source_of(value: Any) -> str:
         return "np.random.default_rng(0)"
     kind = container(value)
     if not kind.source:
-        raise CannotPaste
+        return f"<{type(value).__name__}>"
     return kind.source(value, {key: source_of(part) for key, part in kind.parts(value).items()})
 
 
 def evaluate(source: str, namespace: dict[str, Any]) -> Any:
     """As it would be in the ladder's file, with the libraries under their usual names."""
-    used = [alias for alias in ALIASES if re.search(rf"\b{alias}\.", source)]
-    libraries = {alias: importlib.import_module(ALIASES[alias]) for alias in used}
-    return eval(source, namespace | libraries)
+    libraries = {alias: sys.modules[name] for alias, name in ALIASES.items() if name in sys.modules}
+    try:
+        return eval(compile(source, _FILE, "eval"), namespace | libraries)
+    except Exception as error:
+        last_file = traceback.extract_tb(error.__traceback__)[-1].filename
+        raise (CannotPaste if last_file in (_FILE, __file__) else ValuesRefused) from None
 
 
 def _array(array: np.ndarray) -> str:

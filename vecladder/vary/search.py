@@ -25,7 +25,7 @@ from vecladder.load.inputs import Inputs, wants_a_generator
 from vecladder.load.ladder import Arguments, Rung, plain_function
 from vecladder.results.model import Difference
 from vecladder.vary.kinds import without_the_kind
-from vecladder.vary.paste import CannotPaste, evaluate, source_of
+from vecladder.vary.paste import CannotPaste, ValuesRefused, evaluate, source_of
 from vecladder.vary.variation import InputVariations, Variation, cut, keeping_layout, lengths
 from vecladder.vary.wording import with_both_results, without_a_result
 
@@ -149,7 +149,7 @@ class Search:
         """A small input, as source. That source is what is tried, so the claim holds if pasted."""
         varied = self._inputs.apply(variation)
         for arguments in [self._shrunk(varied, name, variation)] * shrink + [varied]:
-            with suppress(CannotPaste):
+            with suppress(ValuesRefused):
                 source, pasted = self._pasted(arguments)
                 result = self._compare(pasted, name, variation.kind)
                 if result and result.differs:
@@ -157,7 +157,7 @@ class Search:
         return None
 
     def counterexample_of_a_crash(self, variation: Variation, how: str) -> Difference | None:
-        with suppress(CannotPaste, RungRaised):
+        with suppress(ValuesRefused, RungRaised):
             source, pasted = self._pasted(self._inputs.apply(variation))
             if reference := self._call_reference(pasted, variation.kind):
                 return without_a_result(variation.kind, source, reference, how)
@@ -264,34 +264,33 @@ class Search:
         return varied
 
     def _pasted(self, arguments: Arguments) -> tuple[str, Arguments]:
-        """(source for the arguments, what it evaluates to).
+        """(source for the arguments, what it evaluates to)."""
+        namespace = {"setup": self._ladder.setup, "args": self._made}
+        for function in (self._reference.call, self._ladder.setup):
+            namespace = getattr(plain_function(function), "__globals__", {}) | namespace
+        parts = [self._source(position, each, namespace) for position, each in enumerate(arguments)]
+        source = f"({', '.join(parts)}{',' * (len(parts) == 1)})"
+        try:
+            return source, evaluate(source, namespace)
+        except CannotPaste:  # the difference is no less real for that
+            return f"{source}  # a description, which cannot be pasted", arguments
 
-        One that is long or has no source, and is as `setup` made it, is given as a call of `setup`.
-        """
-        inputs, ladder, parts = self._case.inputs, self._ladder, []
+    def _source(self, position: int, argument: Any, namespace: dict[str, Any]) -> str:
+        """One that is as `setup` made it, and is long or cannot be pasted, is a call of `setup`."""
+        source, inputs, ladder = source_of(argument), self._case.inputs, self._ladder
+        if argument is not self._made[position]:
+            return source
+        if len(source) <= _LONG_SOURCE:
+            with suppress(CannotPaste, ValuesRefused):
+                evaluate(source, namespace)
+                return source
         options = [
             str(inputs.n),
             *[f"np.random.default_rng({inputs.seed})"] * wants_a_generator(ladder.setup),
+            *(f"{key}={value!r}" for key, value in ladder.params.items()),
         ]
-        options += [f"{key}={value!r}" for key, value in ladder.params.items()]
         made = "args" if ladder.single_input else f"setup({', '.join(options)})"
-        for position, argument in enumerate(arguments):
-            try:
-                source = source_of(argument)
-            except CannotPaste:
-                source = ""
-            if argument is self._made[position] and not 0 < len(source) <= _LONG_SOURCE:
-                source = f"{made}[{position}]"
-            parts.append(source)
-        namespace = {"setup": ladder.setup, "args": self._made}
-        for function in (self._reference.call, ladder.setup):
-            namespace = getattr(plain_function(function), "__globals__", {}) | namespace
-        source = f"({', '.join(parts)}{',' * (len(parts) == 1)})"
-        try:
-            pasted = evaluate(source, namespace)
-        except Exception:
-            raise CannotPaste from None
-        return source, pasted
+        return f"{made}[{position}]"
 
     def _difference(self, kind: str, source: str, result: _BothCalls) -> Difference:
         reference, rewrite = result.reference, result.rewrite

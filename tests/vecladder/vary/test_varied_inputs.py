@@ -2,6 +2,7 @@
 
 import math
 import os
+import types
 
 import numba
 import numpy as np
@@ -106,6 +107,50 @@ def test_the_difference_is_found_shrunk_and_true_when_pasted(kind, pair):
         assert type(error).__name__ in difference.got
     else:
         assert not np.allclose(got, expected, equal_nan=True)
+
+
+class Signal:
+    def __init__(self, x):
+        self.values = x
+
+
+class Lengths:
+    def __init__(self, values):
+        if (values < 0).any():
+            raise ValueError("a negative length")
+        self.values = values
+
+
+def remainders_of(holder):
+    return Pair(
+        small(lambda n, rng: holder(rng.random(n))),
+        lambda held: held.values % 2,
+        lambda held: np.fmod(held.values, 2),
+    )
+
+
+@pytest.mark.parametrize(
+    "holder", [Signal, lambda x: types.SimpleNamespace(values=x, weigh=np.sqrt)]
+)
+def test_a_difference_in_an_object_that_cannot_be_pasted_is_still_reported(holder):
+    (difference,) = found(remainders_of(holder), only("negatives"))
+    assert "(values=np.array([-" in difference.arguments
+    assert difference.arguments.endswith("cannot be pasted")
+
+
+def test_values_that_the_users_class_refuses_are_no_finding():
+    assert found(remainders_of(Lengths), only("negatives")) == []
+
+
+def test_an_unchanged_object_that_cannot_be_pasted_is_taken_from_setup():
+    pair = Pair(
+        small(lambda n, rng: (rng.random(n), Signal("unused"))),
+        lambda x, _: x % 2,
+        lambda x, _: np.fmod(x, 2),
+    )
+    (difference,) = found(pair, only("negatives"))
+    x, signal = eval(difference.arguments, {"np": np, "setup": pair.setup})
+    assert x.min() < 0 and signal.values == "unused"
 
 
 def test_a_right_rewrite_differs_on_nothing_and_what_was_tried_is_said():
