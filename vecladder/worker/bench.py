@@ -14,6 +14,7 @@ from vecladder.load.ladder import Ladder, Outline
 from vecladder.measure.calls import SETUP, Announce
 from vecladder.measure.supply import SizeSampler
 from vecladder.settings import Settings
+from vecladder.vary.search import Search
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,6 +43,7 @@ class Bench:
     ) -> None:
         self.ladder, self.settings, self._watch = ladder, settings, announce
         self.trials = Trials(ladder, settings, self.announce)
+        self.search = Search(self.trials)
         self._running = SETUP
         self.warm: set[str] = set()
         """The rungs that this process has called."""

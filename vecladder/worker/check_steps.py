@@ -1,6 +1,5 @@
 """Steps that look at a ladder's rungs, or try them on varied inputs."""
 
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,8 +14,6 @@ from vecladder.results.model import Difference
 from vecladder.vary.search import BaseInput, Search, VariationResult
 from vecladder.vary.variation import Variation
 from vecladder.worker.bench import Bench
-
-_searches: weakref.WeakKeyDictionary[Bench, Search] = weakref.WeakKeyDictionary()
 
 
 def digests(bench: Bench, n: int, seed: int, names: list[str]) -> dict[str, int]:
@@ -82,8 +79,6 @@ def unreached_lines(bench: Bench, names: list[str]) -> dict[str, frozenset[int]]
 
 @contextmanager
 def _search(bench: Bench, base: BaseInput) -> Iterator[Search]:
-    if bench not in _searches:
-        _searches[bench] = Search(bench.trials)
     with np.errstate(all="ignore"), generators_restored():
-        _searches[bench].move_to(base)
-        yield _searches[bench]
+        bench.search.move_to(base)
+        yield bench.search

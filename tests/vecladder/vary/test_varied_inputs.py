@@ -1,8 +1,10 @@
 """Inputs that `setup` never makes. Every claim is pasted into Python and tried."""
 
+import gc
 import math
 import os
 import types
+import weakref
 
 import numba
 import numpy as np
@@ -268,3 +270,12 @@ def test_the_command_keeps_its_status_and_says_what_no_trial_reached(tmp_path):
         "setup ignores rng: every seed gives the same arguments",
         "loop: no trial reached line 6",
     ]
+
+
+def test_data_that_were_varied_in_the_callers_process_are_freed_afterwards():
+    data = np.random.default_rng(0).random(5)
+    assert checked([np.sum, sum], lambda n, data=data: data, (5,), CheckOptions()).varied
+    still_there = weakref.ref(data)
+    del data
+    gc.collect()
+    assert still_there() is None
