@@ -1,6 +1,5 @@
 """The steps of timing that run a ladder's code. `plan/timing.py` decides on their order."""
 
-import statistics
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -97,7 +96,7 @@ def prepare_seconds(bench: Bench, name: str) -> float | None:
             times.append(bench.sampler.supplier.prepare_seconds(name))
             if len(times) >= _FEWEST_PREPARATIONS and time.perf_counter() > deadline:
                 break
-    return statistics.median_low(times)
+    return float(np.quantile(times, 0.5, method="lower"))
 
 
 def stop_sampling(bench: Bench) -> None:

@@ -5,7 +5,7 @@ import weakref
 import numpy as np
 import pytest
 
-from tests.command_line import vecladder
+from tests.command_line import FAST, HEADER, LOOP, vecladder, write_ladder
 from vecladder.load.ladder import Ladder, Rung
 from vecladder.measure import supply
 from vecladder.measure.environment import new_results
@@ -126,3 +126,11 @@ def test_the_shared_faults(shared, tmp_path):
     for name, rung in [("cached_groups", "prebuilt"), ("remembers", "remembered")]:
         assert any("got a new input" in note and rung in note for note in faults[name].notes)
     assert ranking.advised(faults["slower_but_uncapped"]).name == "loop"
+
+
+def test_files_that_are_named_like_standard_modules_do_not_replace_ours(tmp_path):
+    write_ladder(tmp_path, "", name="fractions.py")
+    prepare = "PREPARE = {'fast': lambda x: x.copy()}"
+    file = write_ladder(tmp_path, HEADER, LOOP, FAST, prepare, name="statistics.py")
+    done = vecladder("run", file, "--quick", "--sizes", 10, "--out", tmp_path / "out")
+    assert done.returncode == 0, done.stdout
