@@ -42,13 +42,18 @@ class Container:
     """Each dimension's name, with its coordinates or None; then any other coordinates."""
     missing: Callable[[Any], np.ndarray | None] = lambda value: None
     """Where it has no value, for a type that tells that from NaN."""
-    eps: Callable[[Any], float] = lambda value: 0.0
-    """The precision of its floats, if NumPy lacks their type."""
     columns: bool = False
     """Whether its parts are the columns of a table."""
 
 
 VALUES = object()
+_BFLOAT16 = np.dtype(np.float32, metadata={"eps": 2.0**-7})  # NumPy has no such type
+
+
+def eps_of(array: np.ndarray) -> float:
+    """The last place, at 1, of the float type that it was read from."""
+    metadata = array.dtype.metadata
+    return float(metadata["eps"] if metadata and "eps" in metadata else np.finfo(array.dtype).eps)
 
 
 def _only(array: Any) -> Parts:
@@ -124,13 +129,9 @@ def _pandas_columns(frame: Any) -> Parts:
 
 def _torch_values(tensor: Any) -> Parts:
     tensor = tensor.to_dense() if tensor.is_sparse else tensor
-    lacking = tensor.dtype is sys.modules["torch"].bfloat16  # NumPy has no such type
-    return _only((tensor.float() if lacking else tensor).numpy(force=True))
-
-
-def _torch_eps(tensor: Any) -> float:
-    torch = sys.modules["torch"]
-    return torch.finfo(tensor.dtype).eps if tensor.dtype is torch.bfloat16 else 0.0
+    if tensor.dtype is sys.modules["torch"].bfloat16:
+        return _only(tensor.float().numpy(force=True).view(_BFLOAT16))
+    return _only(tensor.numpy(force=True))
 
 
 def _torch_tensor(tensor: Any, parts: Parts) -> Any:
@@ -198,7 +199,6 @@ _BY_CLASS: dict[tuple[str, str], Container] = {
         _torch_source,
         compute=_torch_synchronized,
         is_pending=lambda tensor: not tensor.is_cpu,
-        eps=_torch_eps,
     ),
     ("torch", "Module"): Container(lambda module: dict(module.state_dict())),
     ("jax", "PRNGKeyArray"): Container(

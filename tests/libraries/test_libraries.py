@@ -56,6 +56,18 @@ def test_float32_rounding_agrees_and_a_mistake_does_not(library):
     assert verdicts(functions, setup, (200,)) == ["agree", "disagree"]
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_so_it_is_with_16_bits(dtype):
+    def setup(n, rng):
+        return (torch.from_numpy(rng.normal(size=(n, 8))).to(dtype),)
+
+    def loop(X):
+        return sum(X[:, j] for j in range(8))
+
+    functions = [loop, lambda X: X.sum(1), lambda X: X.sum(1) * 8 / 7]
+    assert verdicts(functions, setup, (2, 17, 100)) == ["agree", "disagree"]
+
+
 def test_torchs_generator_is_seeded_and_gradients_do_no_harm():
     def setup(n, rng):
         return (torch.randn(n, requires_grad=True),)

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from vecladder.check.pairing import Pair
+from vecladder.container_types import eps_of
 from vecladder.results.model import Tolerance
 
 UNMEASURED_ULPS = 64
@@ -42,9 +43,9 @@ class Gap:
         self.pair, self.input_scale = pair, input_scale
         self.exact = not _compared_as_floats(pair)
         """Whether no rounding is allowed, as for integers and text."""
-        kind = pair.expected.values.dtype
-        self._type = np.finfo(kind) if kind.kind in "fc" else _FLOAT64
-        self.eps = max(float(self._type.eps), float(_FLOAT64.eps), pair.expected.eps)
+        typed = pair.expected.values if pair.expected.values.dtype.kind in "fc" else np.empty(0)
+        self._tiny = float(np.finfo(typed.dtype).tiny)
+        self.eps = max(eps_of(typed), float(_FLOAT64.eps))
         self.error = 0.0
         """The largest distance, over the output's largest value."""
         self.at = np.flatnonzero(pair.unequal) if self.exact else self._beyond(tolerance)
@@ -143,7 +144,7 @@ class Gap:
             else:
                 allowed = UNMEASURED_ULPS * self.eps * np.maximum(size, self.scale)
                 kept = self.eps**DIGITS_KEPT * np.where(size == 0, self.scale, size)
-                allowed = np.minimum(allowed, kept) + float(self._type.tiny)
+                allowed = np.minimum(allowed, kept) + self._tiny
             found.append(start + np.flatnonzero(unequal[part] & ~(distance <= allowed)))
             farthest = max(farthest, float(_finite_sizes(distance).max()))
             largest = max(largest, float(size.max()))

@@ -13,6 +13,7 @@ from vecladder.check.attempt import Attempt
 from vecladder.check.gap import Gap
 from vecladder.check.reruns import NARROW, Rerun, repeats, rerun, values_at
 from vecladder.check.rounding import DIRECTIONS, has_movable, is_narrow
+from vecladder.container_types import eps_of
 
 _FLOAT32 = np.finfo(np.float32)
 
@@ -58,7 +59,7 @@ class _Noise:
     def _set_precision(self) -> None:
         """An output has the coarsest type among its own and the arguments' that it depends on."""
         floats = self._reference.case.floats
-        coarsest = max((float(np.finfo(array.dtype).eps) for array in floats), default=0.0)
+        coarsest = max(map(eps_of, floats), default=0.0)
         data = [array for array in self._reference.case.numbers if array.ndim]
         all_narrow = all(map(is_narrow, floats + data))
         for gap in self._gaps:
@@ -128,7 +129,8 @@ class _Noise:
                 # Clause 2, for noise that no directed rerun reaches, as in another thread.
                 gap.allow(changes, gap.rewrite_limit)
                 # A value that is small by cancellation carries the rounding of the large ones.
-                gap.allow(moves, np.full_like(moves, rule.UNMEASURED_ULPS * gap.eps * gap.scale))
+                last_places = rule.UNMEASURED_ULPS * gap.eps * gap.scale
+                gap.allow(moves, np.minimum(last_places, gap.three_digits))
                 # Clause 3: both the reference and the difference are this noisy.
                 shared = np.minimum(self._reference_noise[i], self._difference_noise[i])
                 gap.allow(shared, np.maximum(gap.reference_limit, gap.three_digits))

@@ -35,8 +35,6 @@ class Leaf:
     """The names of its dimensions, each with its coordinates if it has any; then other ones."""
     missing: np.ndarray | None = None
     """Which of its NaNs stand for no value, if it was read from a type that tells the two apart."""
-    eps: float = 0.0
-    """Of the type that it was read from, if that is coarser than its own."""
 
     def place(self, flat_index: int) -> str:
         if self.labels is not None:
@@ -188,7 +186,7 @@ class _Reader:
         if VALUES in parts:
             node = self.read(parts[VALUES])
             if isinstance(node, Leaf):
-                node.axes, node.eps = kind.axes(value) if kind.axes else None, kind.eps(value)
+                node.axes = kind.axes(value) if kind.axes else None
                 node.missing = kind.missing(value)
             return self._labelled(node, kind.labels(value)) if kind.labels else node
         if kind.columns:

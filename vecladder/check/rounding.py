@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from vecladder.check import gap as rule
+from vecladder.container_types import eps_of
 from vecladder.containers import map_arrays
 from vecladder.load.call_graph import call_graph
 from vecladder.load.ladder import Arguments, Function
@@ -19,6 +20,7 @@ from vecladder.load.ladder import Arguments, Function
 DIRECTIONS = 3
 """Down and up, in either order, and then toward zero."""
 _FITS_THE_CACHE = 1 << 14
+_LARGEST_PLACE = 2.0**-10  # float16's. With a larger move, a mistake would vary as noise does
 _TINY = 1e-30
 _NEAREST = 0
 _FIRST_MODE = (0x400, 0x400000, 0x100)  # in the fenv.h of x86, of ARM and of Windows
@@ -79,7 +81,7 @@ def nudged(arguments: Arguments, step: int, narrow_only: bool) -> Arguments:
             return array
         if narrow_only and not is_narrow(array):
             return array
-        moved, eps = array.copy(order="K"), float(np.finfo(array.dtype).eps)
+        moved, eps = array.copy(order="K"), min(eps_of(array), _LARGEST_PLACE)
         flat = np.asarray(moved).ravel(order="K").view(np.finfo(array.dtype).dtype)
         for start in range(0, flat.size, _FITS_THE_CACHE):
             part = flat[start : start + _FITS_THE_CACHE]
