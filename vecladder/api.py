@@ -20,7 +20,7 @@ from vecladder.measure.environment import new_results
 from vecladder.measure.threads import limited_threads, with_free_cores
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.plan.grid import carry_compilation, combinations
-from vecladder.results.model import Environment, Failure, LadderResult, Results, Verdict
+from vecladder.results.model import Failure, LadderResult, Results, Verdict
 from vecladder.settings import INPUT_KINDS, Settings, checked_sizes, checked_tolerance
 from vecladder.worker.bench import Bench
 from vecladder.worker.pickled import worker_for
@@ -131,7 +131,7 @@ def compare(
         check_canonical: `f(result, *arguments)` gives results that are equally right one form.
         check_random: Compare distributions, for functions that draw random numbers.
     """
-    counts = list(threads) if isinstance(threads, Iterable) else [threads] * (threads is not None)
+    counts = [] if threads is None else [*threads] if isinstance(threads, Iterable) else [threads]
     if not budget > 0 or not all(isinstance(n, numbers.Integral) and n > 0 for n in counts):
         raise UsageError("budget must be above 0, and threads whole numbers above 0")
     if only_these_sizes and sizes is None and setup:
@@ -151,13 +151,7 @@ def compare(
         results = new_results(replace(settings, threads=limit.count), Path.cwd())
     with prints_discarded():
         try:
-            _run(
-                ladder,
-                settings,
-                [int(n or 1) for n in counts],
-                results.ladders,
-                results.environment,
-            )
+            _run(ladder, settings, results.ladders, counts)
         except KeyboardInterrupt:
             if not results.ladders:
                 raise
@@ -195,7 +189,7 @@ def assert_agree(
     # The sizes that a test names are run, however long they take.
     settings = _settings(ladder, sizes, seed, rtol, atol, strict)
     results: list[LadderResult] = []
-    _run(ladder, replace(settings, timing=False, budget=math.inf), [], results, None)
+    _run(ladder, replace(settings, timing=False, budget=math.inf), results)
     if failed := [r for r in results if any(rung.verdict != "agree" for rung in r.rungs)]:
         raise AssertionError(_as_text(failed))
     for result in results:
@@ -229,17 +223,13 @@ def _settings(
 
 
 def _run(
-    ladder: Ladder,
-    settings: Settings,
-    thread_counts: list[int],
-    results: list[LadderResult],
-    environment: Environment | None,
+    ladder: Ladder, settings: Settings, results: list[LadderResult], threads: Iterable[int] = ()
 ) -> None:
     def keep(result: LadderResult) -> None:
         carry_compilation(results, result)
         results.append(result)
 
-    for each in combinations(ladder.grid, settings, thread_counts):
+    for each in combinations(ladder.grid, settings, [*map(int, threads)]):
         bound = ladder.with_params(each.params)
         outline = bound.outline()
         outline.result.params = dict(each.params)
@@ -248,9 +238,7 @@ def _run(
             limit = stack.enter_context(limited_threads(each.threads))
             repeat = partial(_repeat_call, bound)
             bench = Bench(bound, each, limit.renew)
-            result = check_and_time(
-                [bench], outline, each, environment, repeat, keep, isolated=isolated
-            )
+            result = check_and_time([bench], outline, each, repeat, keep, isolated=isolated)
             result.notes += limit.notes() if each.timing else []
 
 

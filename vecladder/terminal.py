@@ -3,7 +3,7 @@
 import io
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Self
 
 from rich.console import Console, JustifyMethod, RenderableType
@@ -84,11 +84,19 @@ def safe_text(text: str, style: str = "") -> Text:
 
 def as_text(ladders: list[LadderResult]) -> str:
     """What the command line would print."""
+
+    def print_all(console: Console) -> None:
+        for ladder in ladders:
+            print_ladder(console, ladder)
+        print_grids(console, ladders)
+
+    return captured(print_all)
+
+
+def captured(show: Callable[[Console], None]) -> str:
+    """What `show` prints, as plain text."""
     text = io.StringIO()
-    console = Console(file=text, width=120, color_system=None, force_jupyter=False)
-    for ladder in ladders:
-        print_ladder(console, ladder)
-    print_grids(console, ladders)
+    show(Console(file=text, width=120, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in text.getvalue().rstrip().splitlines())
 
 

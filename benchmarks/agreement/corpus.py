@@ -103,9 +103,7 @@ class Example:
         ladder.check = CheckOptions(never=INPUT_KINDS)
         sizes = tuple(sorted({min(n, self.rewrite.largest) for n in sizes}))
         settings = Settings(sizes, self.seed, timing=False, quick=True)
-        return check_and_time(
-            [Bench(ladder, settings)], ladder.outline(), settings, None, str
-        ).rungs[1]
+        return check_and_time([Bench(ladder, settings)], ladder.outline(), settings).rungs[1]
 
 
 def examples(half: Half) -> Iterator[Example]:

@@ -14,20 +14,15 @@ from vecladder.measure.statistics import (
     speedup,
     typical_time,
 )
-from vecladder.results.model import (
-    Crossover,
-    Environment,
-    Estimate,
-    LadderResult,
-    Point,
-    RungResult,
-)
+from vecladder.results.model import Crossover, Estimate, LadderResult, Point, RungResult
 
+MachineLimits = tuple[float, float]
+"""The bytes and the floating-point operations a second that this machine reaches."""
 _SIZES_FOR_AN_EXPONENT = 3
 _MOST_OVERHEAD = 0.2
 """As a share of a call. This much lowers the slope over a tenfold step by 0.09."""
 _BYTES_BEYOND_ANY_CACHE = 100_000_000
-_MOST_OF_THE_BANDWIDTH = 1.1
+MOST_OF_THE_BANDWIDTH = 1.1
 """A larger share of the bandwidth shows that the data sat in an unusually large cache."""
 
 
@@ -125,15 +120,14 @@ def _with_prepare(point: Point) -> Measurement:
     return Measurement(samples, typical_time(samples))
 
 
-def set_limit_share(point: Point, work: Mapping[str, float], environment: Environment) -> None:
+def set_limit_share(point: Point, work: Mapping[str, float], limits: MachineLimits) -> None:
     """The least time that the machine's bandwidth or arithmetic allows, over the time taken."""
-    if not (environment.bytes_per_second and environment.flops_per_second and work):
-        return
-    moving = work.get("bytes", 0) / environment.bytes_per_second / point.seconds.value
-    computing = work.get("flops", 0) / environment.flops_per_second / point.seconds.value
+    bytes_per_second, flops_per_second = limits
+    moving = work.get("bytes", 0) / bytes_per_second / point.seconds.value
+    computing = work.get("flops", 0) / flops_per_second / point.seconds.value
     if computing > moving:
         point.limit, point.limit_share = "arithmetic", computing
-    elif work.get("bytes", 0) >= _BYTES_BEYOND_ANY_CACHE and moving <= _MOST_OF_THE_BANDWIDTH:
+    elif work.get("bytes", 0) >= _BYTES_BEYOND_ANY_CACHE and moving <= MOST_OF_THE_BANDWIDTH:
         point.limit, point.limit_share = "memory", moving
 
 

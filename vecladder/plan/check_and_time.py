@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 from vecladder.load.ladder import Outline
 from vecladder.load.rungs import ask_for_all
+from vecladder.measure.derive import MachineLimits
 from vecladder.plan.checking import Checking
 from vecladder.plan.timing import Timing
 from vecladder.profiling.for_report import add_code, add_line_shares
-from vecladder.results.model import Environment, Failure, LadderResult
+from vecladder.results.model import Failure, LadderResult
 from vecladder.settings import Settings
 from vecladder.worker.bench import Runner
 from vecladder.worker.manager import Worker
@@ -17,14 +18,15 @@ def check_and_time(
     runners: Sequence[Runner],
     outline: Outline,
     settings: Settings,
-    environment: Environment | None,
-    repeat: Callable[[Failure], str],
+    repeat: Callable[[Failure], str] = lambda failure: "",
     on_checked: Callable[[LadderResult], None] = lambda result: None,
     on_step: Callable[[str], None] = lambda step: None,
     isolated: Worker | None = None,
+    limits: MachineLimits | None = None,
 ) -> LadderResult:
     """`on_checked` gets the result once it has its verdicts; it then fills with timings.
 
+    `repeat` gives the command that shows a failure again.
     `isolated` is a process for the varied inputs, if the runner is the caller's own.
     """
     result = outline.result
@@ -35,9 +37,9 @@ def check_and_time(
     result.tolerance = settings.tolerance or result.tolerance
     _add_repeat_commands(result, repeat)
     on_checked(result)
-    if settings.timing and environment:
+    if settings.timing:
         add_code(runners[0], result)
-        Timing(runners, result, settings, environment).run(checking, on_step)
+        Timing(runners, result, settings, limits).run(checking, on_step)
         add_line_shares(runners[0], result)
         _add_repeat_commands(result, repeat)
     return result

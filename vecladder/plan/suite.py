@@ -10,11 +10,12 @@ from typing import Protocol
 
 from vecladder.errors import CannotWrite, RungFailed, UsageError
 from vecladder.load.targets import is_built_in
+from vecladder.measure.derive import MachineLimits
 from vecladder.measure.threads import crowding_notes
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.plan.grid import Axes, carry_compilation, combinations, narrowed
 from vecladder.plan.repeat import repeat_command
-from vecladder.results.model import Environment, LadderResult, Results, params_label
+from vecladder.results.model import LadderResult, Results, params_label
 from vecladder.results.store import make_encodable
 from vecladder.settings import Settings
 from vecladder.worker.bench import Bench
@@ -47,7 +48,7 @@ class _Suite:
     results: Results
     listener: ProgressListener
     save: Callable[[], None]
-    by_threads: dict[int | None, Environment] = field(default_factory=dict)
+    limits_by_threads: dict[int, MachineLimits] = field(default_factory=dict)
 
     def run_file(self, file: Path, name: str) -> None:
         self.listener.step(name, "loading")
@@ -84,29 +85,23 @@ class _Suite:
             worker.use(settings)
         outline, *_ = [worker.run(Bench.outline) for worker in workers]
         outline.result.name, outline.result.params = name, dict(settings.params)
-        environment = self.results.environment
+        threads, limits = settings.threads or self.results.environment.threads, None
         if settings.timing:
-            outline.result.notes += crowding_notes(settings.threads or environment.threads)
-        if settings.timing and outline.declares_work:
-            environment = self._with_limits(settings.threads, step)
+            outline.result.notes += crowding_notes(threads)
+            limits = self._machine_limits(threads, step) if outline.declares_work else None
         repeat = partial(repeat_command, file, settings)
-        check_and_time(workers, outline, settings, environment, repeat, keep, step)
+        check_and_time(workers, outline, settings, repeat, keep, step, limits=limits)
         self._finish()
 
-    def _with_limits(self, threads: int | None, step: Callable[[str], None]) -> Environment:
-        """The environment with the machine's bandwidth and arithmetic rate for so many threads.
-
-        Only those for the thread count that the results record are saved with them.
-        """
-        if threads not in self.by_threads:
+    def _machine_limits(self, threads: int, step: Callable[[str], None]) -> MachineLimits:
+        """Only those for the thread count that the results record are saved with them."""
+        if threads not in self.limits_by_threads:
             step("measuring the machine")
-            measured = self.results.environment
-            if threads and threads != measured.threads:
-                measured = replace(measured, threads=threads)
             with closing(Worker(None, Settings(threads=threads))) as worker:
-                measured.bytes_per_second, measured.flops_per_second = worker.machine_limits()
-            self.by_threads[threads] = measured
-        return self.by_threads[threads]
+                self.limits_by_threads[threads] = limits = worker.machine_limits()
+            if threads == (environment := self.results.environment).threads:
+                environment.bytes_per_second, environment.flops_per_second = limits
+        return self.limits_by_threads[threads]
 
     @contextmanager
     def _recording_a_problem(self, blank: LadderResult) -> Iterator[None]:

@@ -6,14 +6,14 @@ from functools import partial
 
 from vecladder.check.trial import Trial
 from vecladder.errors import RungFailed
-from vecladder.measure.derive import derive, derive_at, set_limit_share
+from vecladder.measure.derive import MachineLimits, derive, derive_at, set_limit_share
 from vecladder.measure.sampling import Batch
 from vecladder.measure.schedule import Schedule
 from vecladder.measure.statistics import Measurement, measurements
 from vecladder.measure.supply import LARGE_INPUT
 from vecladder.plan.caches import CacheChecks
 from vecladder.plan.checking import Checking
-from vecladder.results.model import Environment, LadderResult, Point
+from vecladder.results.model import LadderResult, Point
 from vecladder.settings import ONCE_ONLY_SECONDS, Settings
 from vecladder.worker import timing_steps as steps
 from vecladder.worker.bench import Runner
@@ -33,10 +33,10 @@ class Timing:
         runners: Sequence[Runner],
         result: LadderResult,
         settings: Settings,
-        environment: Environment,
+        limits: MachineLimits | None,
     ) -> None:
         self._runners, self._result = runners, result
-        self._settings, self._environment = settings, environment
+        self._settings, self._limits = settings, limits
         self._rungs = {rung.name: rung for rung in result.rungs}
         self._caches = CacheChecks(runners[0], result)
         self._budget_left = settings.budget * settings.budget_share
@@ -88,7 +88,8 @@ class Timing:
         sampled = [name for name, point in points.items() if point.seconds.high]
         for name, point in points.items():
             point.error = None if name == against else outcomes[name].error
-            set_limit_share(point, work, self._environment)
+            if self._limits:
+                set_limit_share(point, work, self._limits)
             point.prepare_seconds = runners[0].run(steps.prepare_seconds, name)
             if name in sampled:
                 point.peak_bytes = self._peak_bytes(name, point.seconds.value)

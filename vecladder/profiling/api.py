@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from vecladder.errors import UsageError
 from vecladder.load.functions import ladder_of
 from vecladder.load.ladder import Function
 from vecladder.measure.calls import prints_discarded
-from vecladder.measure.environment import new_results
 from vecladder.measure.threads import limited_threads, with_free_cores
 from vecladder.profiling.explanation import Explanation
 from vecladder.profiling.njit import with_njit
@@ -47,9 +45,8 @@ def explain(
         raise UsageError("args and kwargs are one input, which has no size: give setup for that")
     sizes = None if size is None else checked_sizes([size], "size")
     settings, why_fewer = with_free_cores(Settings(sizes, seed, timeout=math.inf))
-    environment = new_results(settings, Path.cwd()).environment
     with prints_discarded(), limited_threads(settings.threads) as limit:
         bench = Bench(with_njit(ladder), settings, limit.renew)
-        timing, explained = explain_ladder(bench, settings, environment, lambda step: None)
-    timing.notes += [why_fewer] if why_fewer else []
-    return Explanation({rung.name: rung for rung in explained}, timing)
+        explanation = explain_ladder(bench, settings, lambda step: None)
+    explanation.timing.notes += [why_fewer] if why_fewer else []
+    return explanation

@@ -47,9 +47,7 @@ def explain(
 
     from vecladder.commands import exit_status
     from vecladder.load.targets import ladder_files
-    from vecladder.measure.environment import new_results
     from vecladder.measure.threads import with_free_cores
-    from vecladder.profiling.explanation import Explanation
     from vecladder.profiling.plan import explain_ladder
     from vecladder.terminal import TerminalProgress, standard_output
     from vecladder.worker.manager import Worker
@@ -61,20 +59,18 @@ def explain(
     settings, why_fewer = with_free_cores(
         Settings((size,) if size else None, seed, timeout=timeout)
     )
-    environment = new_results(settings, file.resolve().parent).environment
     cache = {"NUMBA_CACHE_DIR": str(cache_folder(file.resolve()))}
     worker = Worker(partial(_load, file, rungs), settings, environment=cache)
     with closing(worker), TerminalProgress(1, None) as live:
         try:
-            timing, explained = explain_ladder(
-                worker, settings, environment, partial(live.step, file.stem)
-            )
+            explanation = explain_ladder(worker, settings, partial(live.step, file.stem))
         except RungFailed as failed:
             raise UsageError(f"{file} could not be run: its process {failed.summary}") from None
+    timing = explanation.timing
     timing.notes += [why_fewer] if why_fewer else []
-    Explanation({rung.name: rung for rung in explained}, timing).print(standard_output())
+    explanation.print(standard_output())
     # If Numba's copy disagrees, that is no fault of the user's, and leaves the exit status alone.
-    timing.rungs = [rung for rung in timing.rungs if any(rung.name == e.name for e in explained)]
+    timing.rungs = [rung for rung in timing.rungs if rung.name in explanation.rungs]
     return exit_status([timing])
 
 

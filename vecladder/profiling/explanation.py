@@ -1,18 +1,18 @@
 """What `explain` found, for a terminal or a notebook."""
 
-import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rich.console import Console
 from rich.text import Text
 
 from vecladder.measure.statistics import speed_verdict, speedup
+from vecladder.profiling.causes import Slowdown
 from vecladder.profiling.njit import njit_name
-from vecladder.profiling.plan import RungExplanation
 from vecladder.profiling.sources import places_in
-from vecladder.results.model import LadderResult, Source
-from vecladder.terminal import print_ladder, safe_text
+from vecladder.report.facts import at_size
+from vecladder.results.model import LadderResult, LineShare, Source
+from vecladder.terminal import captured, print_ladder, safe_text
 from vecladder.units import duration, listed, memory, times
 
 _HOT, _WORTH_SHOWING = 0.2, 0.1
@@ -21,6 +21,20 @@ _FAULTS = {
     "error": "it fails",
     "inconclusive": "its result could not be confirmed",
 }
+
+
+@dataclass
+class RungExplanation:
+    name: str
+    n: int | None = None
+    """The size at which it was profiled. None for arguments that were given as they are."""
+    code: list[Source] = field(default_factory=list)
+    line_shares: list[LineShare] = field(default_factory=list)
+    findings: list[Slowdown] = field(default_factory=list)
+    refusal: str = ""
+    """Why `numba.njit` does not take its loop."""
+    problem: str = ""
+    """Why it has no profile."""
 
 
 @dataclass(repr=False)
@@ -32,9 +46,7 @@ class Explanation:
     """The check and the times at one size, those of Numba's versions included."""
 
     def __repr__(self) -> str:
-        text = io.StringIO()
-        self.print(Console(file=text, width=120, color_system=None, force_jupyter=False))
-        return "\n".join(line.rstrip() for line in text.getvalue().rstrip().splitlines())
+        return captured(self.print)
 
     def print(self, console: Console) -> None:
         for rung in self.rungs.values():
@@ -50,7 +62,7 @@ class Explanation:
             print_ladder(console, self.timing)
         else:
             point = first.points[-1]
-            size = "" if self.timing.single_input else f" at n={point.n:,}"
+            size = at_size(self.timing, point.n)
             held = "" if point.peak_bytes is None else f" and {memory(point.peak_bytes)}"
             console.print(safe_text(f"A call takes {duration(point.seconds.value)}{held}{size}."))
 
@@ -83,9 +95,8 @@ class Explanation:
             "faster": f"{times(gain.value)} faster",
             "slower": f"{times(1 / gain.value)} slower",
         }.get(speed_verdict(gain), "not clearly faster")
-        size = "" if self.timing.single_input else f" at n={after.n:,}"
         return (
-            f"{how}, it gives the same result and is {speed}{size} "
+            f"{how}, it gives the same result and is {speed}{at_size(self.timing, after.n)} "
             f"({duration(before.seconds.value)} → {duration(after.seconds.value)}), "
             f"after {duration(compiled.compile_seconds)} of compiling."
         )

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from vecladder.errors import RungFailed
 from vecladder.load.ladder import Outline
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.profiling import steps
-from vecladder.profiling.causes import Slowdown
+from vecladder.profiling.explanation import Explanation, RungExplanation
 from vecladder.profiling.njit import compile_copy, njit_name
-from vecladder.results.model import Environment, LadderResult, LineShare, RungResult, Source
+from vecladder.results.model import LadderResult, RungResult
 from vecladder.settings import INPUT_KINDS, ONCE_ONLY_SECONDS, Settings
 from vecladder.worker.bench import Bench, Runner
 
@@ -19,20 +19,6 @@ _LONGEST_CALL = 0.1
 _CALLS_AT_A_SIZE = 3
 _MOST_COMPILED = 3
 _BUDGET = 0.7
-
-
-@dataclass
-class RungExplanation:
-    name: str
-    n: int | None = None
-    """The size at which it was profiled. None for arguments that were given as they are."""
-    code: list[Source] = field(default_factory=list)
-    line_shares: list[LineShare] = field(default_factory=list)
-    findings: list[Slowdown] = field(default_factory=list)
-    refusal: str = ""
-    """Why `numba.njit` does not take its loop."""
-    problem: str = ""
-    """Why it has no profile."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +31,8 @@ class _SizeChoice:
 
 
 def explain_ladder(
-    runner: Runner, settings: Settings, environment: Environment, on_step: Callable[[str], None]
-) -> tuple[LadderResult, list[RungExplanation]]:
+    runner: Runner, settings: Settings, on_step: Callable[[str], None]
+) -> Explanation:
     """`runner` must hold a ladder from `with_njit`."""
     outline = runner.run(Bench.outline)
     everyone = {rung.name: rung for rung in outline.result.rungs}
@@ -80,11 +66,11 @@ def explain_ladder(
     rungs = [everyone[name] for name in names if name not in copies or name in compiling]
     for rung in (rung for rung in rungs if compiling.get(rung.name)):
         rung.first_call, rung.compile_seconds = "compiled", compiling[rung.name]
-    result = _checked_and_timed(runner, outline, rungs, n, settings, environment, on_step)
+    result = _checked_and_timed(runner, outline, rungs, n, settings, on_step)
     # The compiled copy of a wrong rung would only repeat its fault.
     wrong = {njit_name(rung.name) for rung in result.rungs if rung.verdict != "agree"}
     result.rungs = [rung for rung in result.rungs if rung.name not in wrong]
-    return result, explained
+    return Explanation({each.name: each for each in explained}, result)
 
 
 def _largest_short_call(runner: Runner, name: str, sizes: Sequence[int]) -> _SizeChoice:
@@ -121,7 +107,6 @@ def _checked_and_timed(
     rungs: list[RungResult],
     n: int,
     settings: Settings,
-    environment: Environment,
     on_step: Callable[[str], None],
 ) -> LadderResult:
     """At the one size. Other sizes and varied inputs would have Numba compile again and again."""
@@ -131,4 +116,4 @@ def _checked_and_timed(
     if not outline.result.single_input:
         outline.result.notes.append("one size only: `run` and `compare` check and time many")
     settings = replace(settings, sizes=(n,), only_these_sizes=True, quick=True, budget=_BUDGET)
-    return check_and_time([runner], outline, settings, environment, lambda _: "", on_step=on_step)
+    return check_and_time([runner], outline, settings, on_step=on_step)

@@ -39,7 +39,7 @@ def check_briefly(file: Path, ladder: Ladder) -> LadderResult:
     ladder = replace(ladder, check=replace(ladder.check, also=(), never=INPUT_KINDS))
     repeat = partial(repeat_command, file, settings)
     try:
-        return check_and_time([Bench(ladder, settings)], ladder.outline(), settings, None, repeat)
+        return check_and_time([Bench(ladder, settings)], ladder.outline(), settings, repeat)
     except UsageError as error:
         return LadderResult(ladder.name, problem=str(error))
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from vecladder.measure.derive import exponent
+from vecladder.measure.derive import MOST_OF_THE_BANDWIDTH, exponent
 from vecladder.measure.statistics import is_unstable, speed_verdict, speedup
 from vecladder.report import ranking
 from vecladder.report.verdicts import rung_label
@@ -14,8 +14,6 @@ from vecladder.units import counted, duration, memory, three_digits, times
 _LIMITS = {"memory": "memory bandwidth", "arithmetic": "arithmetic speed"}
 _ERROR_AS_A_PERCENTAGE = 1e-3
 _MOST_CROSSOVERS = 10
-_IN_A_CACHE = 1.1
-"""Results of format 1 hold shares beyond this, for data to which the limit did not apply."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +110,8 @@ def _rank_with_preparing(ladder: LadderResult, rung: RungResult) -> str:
 
 
 def limit_share(point: Point) -> Fact | None:
-    if not (point.limit and point.limit_share and 0.01 <= point.limit_share <= _IN_A_CACHE):
+    # Results of format 1 hold larger shares, for data to which the limit did not apply.
+    if not (point.limit and 0.01 <= (point.limit_share or 0) <= MOST_OF_THE_BANDWIDTH):
         return None
     return Fact("Reaches", f"{point.limit_share:.0%}", f"of the {_LIMITS[point.limit]}")
 

@@ -69,4 +69,4 @@ def checked(functions, setup=None, sizes=None, check=None, **options):
     ladder = ladder_of(functions, setup, **options)
     ladder.check = check or CheckOptions(never=INPUT_KINDS)
     settings = Settings(sizes, timing=False)
-    return check_and_time([Bench(ladder, settings)], ladder.outline(), settings, None, repr)
+    return check_and_time([Bench(ladder, settings)], ladder.outline(), settings, repr)

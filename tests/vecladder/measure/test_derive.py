@@ -7,7 +7,7 @@ import pytest
 from vecladder.measure.derive import derive, set_limit_share, wins_with_prepare_from
 from vecladder.measure.idle import busy_threads, wait_for_rest
 from vecladder.measure.statistics import typical_time
-from vecladder.results.model import Environment, LadderResult, Point, RungResult
+from vecladder.results.model import LadderResult, Point, RungResult
 
 SIZES = (10, 100, 1000, 10_000)
 
@@ -87,9 +87,8 @@ def test_a_wide_interval_is_flagged():
     ],
 )
 def test_the_share_is_of_the_limit_that_binds(work, expected):
-    machine = Environment("", 1, 1, "", "", {}, 0, 1, bytes_per_second=1e9, flops_per_second=1e10)
     point = rung("loop", lambda n: 4.0).points[0]
-    set_limit_share(point, work, machine)
+    set_limit_share(point, work, limits=(1e9, 1e10))
     assert (point.limit, point.limit_share) == expected
 
 

@@ -3,7 +3,6 @@
 import math
 import time
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ import pytest
 from tests.command_line import FAST, HEADER, LOOP, check, write_ladder
 from vecladder import compare
 from vecladder.load.functions import ladder_of
-from vecladder.measure.environment import new_results
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.plan.cost_model import CostModel
 from vecladder.settings import Settings
@@ -34,10 +32,7 @@ def checked_and_timed(functions, setup=normal, max_size=None, **options):
     ladder = ladder_of(functions, setup)
     ladder.max_size = max_size or {}
     settings = Settings(**{"sizes": (10, 1000), "budget": 0.05, "quick": True} | options)
-    environment = new_results(settings, Path.cwd()).environment
-    result = check_and_time(
-        [Bench(ladder, settings)], ladder.outline(), settings, environment, repr
-    )
+    result = check_and_time([Bench(ladder, settings)], ladder.outline(), settings, repr)
     return result, {rung.name: rung for rung in result.rungs}
 
 

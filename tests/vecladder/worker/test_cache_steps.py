@@ -14,7 +14,6 @@ import pytest
 from vecladder.load.functions import ladder_of
 from vecladder.load.inputs import Inputs
 from vecladder.measure import cache_detection, supply
-from vecladder.measure.environment import new_results
 from vecladder.measure.new_inputs import shuffled, variant
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.project.repeated_calls import repeatable_call
@@ -176,31 +175,30 @@ def test_a_variant_keeps_order_range_and_permutations():
     assert changed["value"].tolist() == pytest.approx([0.98, 0, 2.94], rel=0.011)
 
 
-def timed(ladder, tmp_path):
+def timed(ladder):
     settings = Settings(sizes=(100,), budget=0.05, quick=True)
-    environment = new_results(settings, tmp_path).environment
     bench = Bench(ladder, settings)
-    return check_and_time([bench], ladder.outline(), settings, environment, lambda failure: "")
+    return check_and_time([bench], ladder.outline(), settings)
 
 
-def test_every_sample_of_a_remembering_rung_does_the_work(tmp_path):
-    result = timed(ladder_of({"loop": total, "rung": cached(content)}, drawn), tmp_path)
+def test_every_sample_of_a_remembering_rung_does_the_work():
+    result = timed(ladder_of({"loop": total, "rung": cached(content)}, drawn))
     assert min(result.rungs[1].points[0].samples[0]) >= WORK
     assert any("a new input at n=100" in note and note.endswith("rung") for note in result.notes)
 
 
-def test_with_no_unseen_input_there_is_no_time_but_a_reason(tmp_path):
+def test_with_no_unseen_input_there_is_no_time_but_a_reason():
     x = fixed(100)
     rungs = {"loop": total, "rung": cached(content), "table": with_a_table()}
     ladder = replace(ladder_of(rungs, lambda n: x), single_input=True)
-    _, rung, table = timed(ladder, tmp_path).rungs
+    _, rung, table = timed(ladder).rungs
     assert rung.verdict == "agree" and not rung.points and "remembers its answer" in rung.stopped
     assert table.points[0].speedup and not table.exponent
 
 
-def test_a_slow_reference_that_remembers_is_found_by_its_samples(tmp_path):
+def test_a_slow_reference_that_remembers_is_found_by_its_samples():
     slow = cached(content, lambda x: time.sleep(0.025 * (len(x) == 100)) or total(x))
-    result = timed(ladder_of({"loop": slow, "rung": total}, drawn), tmp_path)
+    result = timed(ladder_of({"loop": slow, "rung": total}, drawn))
     assert min(result.rungs[0].points[0].samples[0]) >= 0.025
 
 
@@ -244,8 +242,8 @@ def any_call_may_be_learned(monkeypatch):
     ("setup", "note"),
     [(drawn, "a new input at n=100"), (lambda n: np.sin(np.arange(n)), "rung: timed between")],
 )
-def test_no_sample_is_of_an_input_that_the_processor_has_learned(setup, note, tmp_path):
-    result = timed(ladder_of({"loop": total, "rung": learning()}, setup), tmp_path)
+def test_no_sample_is_of_an_input_that_the_processor_has_learned(setup, note):
+    result = timed(ladder_of({"loop": total, "rung": learning()}, setup))
     assert min(result.rungs[1].points[0].samples[0]) >= WORK
     assert any(note in each for each in result.notes)
 
@@ -264,21 +262,21 @@ def one_bad_seed(monkeypatch):
     return lambda x: x[0] == np.random.default_rng(777).random()
 
 
-def test_a_rung_that_fails_on_a_new_input_is_given_that_seed(tmp_path, monkeypatch):
+def test_a_rung_that_fails_on_a_new_input_is_given_that_seed(monkeypatch):
     fails, remembering = one_bad_seed(monkeypatch), cached(content)
     rungs = {"loop": total, "rung": lambda x: 1 / 0 if fails(x) else remembering(x)}
-    rung = timed(ladder_of(rungs, drawn), tmp_path).rungs[1]
+    rung = timed(ladder_of(rungs, drawn)).rungs[1]
     assert (rung.verdict, rung.failure.seed) == ("error", 777)
 
 
-def test_a_new_input_that_the_reference_refuses_too_is_no_ones_fault(tmp_path, monkeypatch):
+def test_a_new_input_that_the_reference_refuses_too_is_no_ones_fault(monkeypatch):
     fails = one_bad_seed(monkeypatch)
 
     def strict(function):
         return lambda x: 1 / 0 if fails(x) else function(x)
 
     rungs = {"loop": strict(total), "rung": strict(cached(content))}
-    loop, rung = timed(ladder_of(rungs, drawn), tmp_path).rungs
+    loop, rung = timed(ladder_of(rungs, drawn)).rungs
     assert (loop.verdict, rung.verdict, len(loop.points)) == ("agree", "agree", 1)
     assert not rung.points and "on another input from setup, loop raised" in rung.stopped
 
@@ -298,10 +296,10 @@ def square(value):
     return SQUARES[value]
 
 
-def test_work_that_is_done_once_is_named_beside_the_time(tmp_path):
+def test_work_that_is_done_once_is_named_beside_the_time():
     rungs = {"loop": total, "table": lambda x: weights(len(x)) @ x}
     rungs["memo"] = lambda x: square(1) * total(x)
-    notes = "\n".join(timed(ladder_of(rungs, drawn), tmp_path).notes)
+    notes = "\n".join(timed(ladder_of(rungs, drawn)).notes)
     assert "table: timed with what earlier calls have stored in weights" in notes
     assert "memo: timed with what earlier calls have stored in SQUARES" in notes
     assert "table: its first call at n=100 took" in notes and "loop: timed with" not in notes

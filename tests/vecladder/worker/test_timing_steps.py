@@ -8,7 +8,6 @@ import pytest
 from tests.command_line import FAST, HEADER, LOOP, vecladder, write_ladder
 from vecladder.load.ladder import Ladder, Rung
 from vecladder.measure import supply
-from vecladder.measure.environment import new_results
 from vecladder.measure.supply import RungToTime
 from vecladder.plan import timing
 from vecladder.plan.check_and_time import check_and_time
@@ -30,19 +29,18 @@ def ladder(*rungs, setup=setup):
     return Ladder("ladder", setup, {rung.name: rung for rung in rungs})
 
 
-def timed(ladder, tmp_path, processes=1):
+def timed(ladder, processes=1):
     benches = [Bench(ladder, SETTINGS) for _ in range(processes)]
-    environment = new_results(SETTINGS, tmp_path).environment
-    return check_and_time(benches, ladder.outline(), SETTINGS, environment, lambda failure: "")
+    return check_and_time(benches, ladder.outline(), SETTINGS)
 
 
-def test_preparing_is_timed_apart(tmp_path):
+def test_preparing_is_timed_apart():
     def slowly(x):
         time.sleep(0.002)
         return {"values": x}
 
     prepared = Rung("prepared", lambda held: 2 * held["values"], prepare=slowly)
-    loop, rung = timed(ladder(prepared), tmp_path).rungs
+    loop, rung = timed(ladder(prepared)).rungs
     assert rung.points[0].prepare_seconds >= 0.002 and loop.points[0].prepare_seconds is None
 
 
@@ -54,11 +52,9 @@ def test_a_rung_that_changes_what_was_prepared_gets_it_anew(changes, preparation
     assert len(set(map(id, given))) == preparations
 
 
-def test_a_large_input_is_held_by_one_process(tmp_path, monkeypatch):
+def test_a_large_input_is_held_by_one_process(monkeypatch):
     def processes():
-        return len(
-            timed(ladder(Rung("fast", lambda x: 2 * x)), tmp_path, 3).rungs[1].points[0].samples
-        )
+        return len(timed(ladder(Rung("fast", lambda x: 2 * x)), 3).rungs[1].points[0].samples)
 
     assert processes() == 3
     monkeypatch.setattr(timing, "LARGE_INPUT", 800)
@@ -85,7 +81,7 @@ def test_a_rung_that_keeps_every_input_fills_the_process(monkeypatch):
     assert steps.sample(bench, ["keeps"], 3)[1]
 
 
-def test_a_rung_that_goes_wrong_in_any_process_loses_its_times(tmp_path):
+def test_a_rung_that_goes_wrong_in_any_process_loses_its_times():
     class LastProcess(Bench):
         def run(self, step, *args):
             tired[0] = step is not steps.start_sampling
@@ -97,8 +93,7 @@ def test_a_rung_that_goes_wrong_in_any_process_loses_its_times(tmp_path):
     tired = [False]
     both = ladder(Rung("tires", lambda x: 2 * x + tired[0]))
     benches = [Bench(both, SETTINGS), LastProcess(both, SETTINGS)]
-    environment = new_results(SETTINGS, tmp_path).environment
-    _, rung = check_and_time(benches, both.outline(), SETTINGS, environment, lambda _: "").rungs
+    _, rung = check_and_time(benches, both.outline(), SETTINGS).rungs
     assert (rung.verdict, rung.points) == ("disagree", [])
 
 
@@ -111,8 +106,8 @@ class Deferred:
         return 2 * self.x
 
 
-def test_work_that_waits_until_the_result_is_read_is_in_the_time(tmp_path):
-    rung = timed(ladder(Rung("deferred", Deferred)), tmp_path).rungs[1]
+def test_work_that_waits_until_the_result_is_read_is_in_the_time():
+    rung = timed(ladder(Rung("deferred", Deferred))).rungs[1]
     assert min(rung.points[0].samples[0]) >= 0.002
 
 
