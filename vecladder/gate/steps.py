@@ -11,7 +11,7 @@ from pathlib import Path
 from vecladder.check.snapshots import compare_with_snapshot, take_snapshot
 from vecladder.load.inputs import Inputs
 from vecladder.measure.bound_call import BoundCall
-from vecladder.measure.calls import SETUP, prepared_arguments
+from vecladder.measure.calls import prepared_arguments
 from vecladder.measure.memory import peak_bytes, with_untraced_memory
 from vecladder.measure.supply import RungToTime, Supply
 from vecladder.project.imports import Version
@@ -113,8 +113,7 @@ def imported(bench: Bench, version: Version) -> tuple[list[Path], list[Path]]:
 
 def _inputs(bench: Bench, n: int) -> Inputs:
     with bench.attributing_errors():
-        bench.announce(SETUP)
-        return Inputs(bench.ladder.setup, n, bench.settings.seed)
+        return bench.inputs(n)
 
 
 @contextmanager

@@ -99,6 +99,10 @@ class Ladder:
     check: CheckOptions = field(default_factory=CheckOptions)
     published_in: Publication | None = None
 
+    @property
+    def reference(self) -> Rung:
+        return next(iter(self.rungs.values()))
+
     def with_params(self, params: Mapping[str, Parameter]) -> "Ladder":
         """With `setup` bound to one combination. A name left out takes its first value."""
         chosen = {name: params.get(name, values[0]) for name, values in self.grid.items()}

@@ -105,9 +105,8 @@ class Varying:
         names = [name for name in base.names if variation.kind not in self._kinds_found(name)]
         while names:
             try:
-                tried = self._runner.run_within(
-                    self._longest_call, steps.try_variation, base, variation, names
-                )
+                with self._runner.shorter_timeout(self._longest_call):
+                    tried = self._runner.run(steps.try_variation, base, variation, names)
             except RungFailed as failed:
                 self._runner.run(steps.variations, base)  # the new process compiles, untimed
                 self._hangs[variation.kind] += 1
@@ -132,9 +131,8 @@ class Varying:
     ) -> Difference | None:
         for shrink in (True, False):
             try:
-                return self._runner.run_within(
-                    self._longest_call, steps.counterexample, base, variation, name, shrink
-                )
+                with self._runner.shorter_timeout(self._longest_call):
+                    return self._runner.run(steps.counterexample, base, variation, name, shrink)
             except RungFailed:
                 self._runner.run(steps.variations, base)
         return None

@@ -7,7 +7,6 @@ import numpy as np
 from vecladder.errors import RungFailed
 from vecladder.profiling.lines import line_shares
 from vecladder.profiling.sources import code_of, sources
-from vecladder.profiling.steps import argument_maker, make_inputs
 from vecladder.results.model import LadderResult, LineShare, RungResult, Source
 from vecladder.worker.bench import Bench, Runner
 
@@ -52,6 +51,6 @@ def _shares(bench: Bench, n: int, names: list[str]) -> dict[str, list[LineShare]
         for name in names:
             code, rung = code_of(bench.ladder, name), bench.ladder.rungs[name]
             if code and not code[0].compiled:
-                inputs = inputs or make_inputs(bench, n, _SEED_OF_AN_UNCACHED_INPUT)
-                found[name] = line_shares(rung.call, argument_maker(bench, name, inputs), code)
+                inputs = inputs or bench.inputs(n, bench.settings.seed + _SEED_OF_AN_UNCACHED_INPUT)
+                found[name] = line_shares(rung.call, bench.argument_maker(name, inputs.fresh), code)
     return found

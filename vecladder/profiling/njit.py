@@ -14,7 +14,6 @@ from vecladder.load.functions import with_keywords
 from vecladder.load.ladder import Function, Ladder, Rung
 from vecladder.measure.calls import observed_call
 from vecladder.profiling.sources import UserFunction, code_of
-from vecladder.profiling.steps import argument_maker, make_inputs
 from vecladder.worker.bench import Bench
 
 # Patterns in Numba's messages, and what is said in their place.
@@ -89,7 +88,7 @@ def compile_copy(bench: Bench, name: str, n: int) -> float | str:
         bench.attributing_errors(),
         warnings.catch_warnings(action="ignore", category=NumbaWarning),
     ):
-        arguments = argument_maker(bench, name, make_inputs(bench, n))()
+        arguments = bench.argument_maker(name, bench.inputs(n).fresh)()
         for argument, value in zip(rung.argument_names(len(arguments)), arguments, strict=True):
             if kind := _without_a_type(value):
                 return f"Numba refuses the argument {argument}, which is {kind}."

@@ -1,14 +1,12 @@
 """The steps of `explain` that run the user's code."""
 
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from vecladder.containers import arrays_in
-from vecladder.load.inputs import Inputs
-from vecladder.measure.calls import SETUP, MakeArguments, arguments_for, observed_call
+from vecladder.measure.calls import observed_call
 from vecladder.profiling.causes import Observations, Slowdown, findings
 from vecladder.profiling.expressions import array_info, watch_expressions
 from vecladder.profiling.lines import line_shares
@@ -30,7 +28,7 @@ class Profile(NamedTuple):
 def seconds_at(bench: Bench, name: str, n: int, seed: int) -> tuple[float, float]:
     """The seconds of one call without its compiling, and those of the compiling."""
     with bench.attributing_errors():
-        arguments = argument_maker(bench, name, make_inputs(bench, n, seed))()
+        arguments = bench.argument_maker(name, bench.inputs(n, bench.settings.seed + seed).fresh)()
         call = observed_call(bench.ladder.rungs[name].call, arguments)
         return max(1e-9, call.seconds - call.compile_seconds), call.compile_seconds
 
@@ -42,15 +40,15 @@ def profile(bench: Bench, name: str, n: int, seconds: float) -> Profile:
     if code and code[0].compiled:
         return Profile(sources(code), [], [])
     with bench.attributing_errors(), np.errstate(all="ignore"):
-        inputs = make_inputs(bench, n)
-        make = argument_maker(bench, name, inputs)
+        inputs = bench.inputs(n)
+        make = bench.argument_maker(name, inputs.fresh)
         shares = line_shares(rung.call, make, code) if code else []
         watched = watch_expressions(rung.call, make(), code)
         calls = watch_calls(rung.call, make(), code)
         smaller = None
         if not ladder.single_input and (smaller_n := n // _TIMES_SMALLER):
             with suppress(Exception):  # nobody has said that this size is allowed
-                arguments = argument_maker(bench, name, make_inputs(bench, smaller_n))()
+                arguments = bench.argument_maker(name, bench.inputs(smaller_n).fresh)()
                 smaller = smaller_n, watch_calls(rung.call, arguments, code)
         arrays = arrays_in(rung.prepared(inputs.original))
     seen = Observations(
@@ -65,13 +63,3 @@ def profile(bench: Bench, name: str, n: int, seconds: float) -> Profile:
         smaller=smaller,
     )
     return Profile(sources(code), shares, findings(seen))
-
-
-def make_inputs(bench: Bench, n: int, seed_offset: int = 0) -> Inputs:
-    bench.announce(SETUP)
-    return Inputs(bench.ladder.setup, n, bench.settings.seed + seed_offset)
-
-
-def argument_maker(bench: Bench, name: str, inputs: Inputs) -> MakeArguments:
-    """Gives that rung a fresh copy for each call."""
-    return partial(arguments_for, bench.ladder.rungs[name], inputs.fresh, bench.announce)

@@ -53,7 +53,7 @@ def _is_symmetric(array: Array) -> bool:
     return array.ndim == 2 and len(array) > 1 and np.array_equal(array, array.T)
 
 
-def _spread(array: Array) -> float:
+def spread(array: Array) -> float:
     finite = array[np.isfinite(array)].astype(float)
     return float(finite.size and (np.ptp(finite) or np.abs(finite).max())) or 1.0
 
@@ -72,12 +72,12 @@ def _some(array: Array, hints: Hints, share: float) -> Array:
 
 @_of_values("f")
 def coarse(array: Array, hints: Hints) -> Array:
-    return _on_a_grid(array, 2.0 ** np.floor(np.log2(_spread(array) / 2)))
+    return _on_a_grid(array, 2.0 ** np.floor(np.log2(spread(array) / 2)))
 
 
 @_of_values("f")
 def halves(array: Array, hints: Hints) -> Array:
-    return _on_a_grid(array, 0.5 * 10.0 ** min(0, np.floor(np.log10(_spread(array)))))
+    return _on_a_grid(array, 0.5 * 10.0 ** min(0, np.floor(np.log10(spread(array)))))
 
 
 @_of_values("fiu")
@@ -89,12 +89,12 @@ def repeated_rows(array: Array, hints: Hints) -> Array:
 def all_equal(array: Array, hints: Hints) -> Array:
     if array.dtype.kind != "f":
         return np.full_like(array, array.max())
-    return np.full_like(array, np.nanmedian(coarse(array, hints)) or _spread(array))
+    return np.full_like(array, np.nanmedian(coarse(array, hints)) or spread(array))
 
 
 @_of_values("fiu")
 def on_edges(array: Array, hints: Hints) -> Array:
-    reach = _spread(array) / 2 * (array.dtype.kind == "f")
+    reach = spread(array) / 2 * (array.dtype.kind == "f")
     low, high = float(np.nanmin(array)), float(np.nanmax(array))
     edges = hints.edges[(hints.edges >= low - reach) & (hints.edges <= high + reach)]
     edges = edges[(edges != 0) & ((edges > 0) | (low < 0))]
@@ -144,7 +144,7 @@ def some_infinite(array: Array, hints: Hints) -> Array:
 def as_integers(array: Array, hints: Hints) -> Array:
     if array.dtype.kind != "f" or not array.ndim or not np.all(np.abs(array) < 2**31):
         return array
-    return _on_a_grid(array if _is_mask(array) else array * max(1, 8 // _spread(array)), 1).astype(
+    return _on_a_grid(array if _is_mask(array) else array * max(1, 8 // spread(array)), 1).astype(
         int
     )
 
@@ -157,7 +157,7 @@ def rounded_to_integers(array: Array, hints: Hints) -> Array:
 @_of_values("fiu")
 def far_from_zero(array: Array, hints: Hints) -> Array:
     if array.dtype.kind == "f":
-        offset = _spread(array) * float(np.finfo(array.dtype).eps) ** -_OFFSET_COSTS
+        offset = spread(array) * float(np.finfo(array.dtype).eps) ** -_OFFSET_COSTS
         return array + 10.0 ** np.floor(np.log10(offset))
     # Wider whole numbers are mostly counts and positions, and never come near their limit.
     return array + (np.iinfo(array.dtype).max - max(array.max(), 0)) * (array.itemsize <= 2)
@@ -204,5 +204,5 @@ def without_the_kind(kind: str, array: Array) -> Array:
     if kind == "integers" and array.dtype.kind == "i":
         return array.astype(float)
     if kind == "zeros" and array.dtype.kind == "f" and array.ndim:
-        return np.where(array == 0, _spread(array) / 1024, array).astype(array.dtype)
+        return np.where(array == 0, spread(array) / 1024, array).astype(array.dtype)
     return array

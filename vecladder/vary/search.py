@@ -24,7 +24,7 @@ from vecladder.load.call_graph import call_graph
 from vecladder.load.inputs import Inputs, wants_a_generator
 from vecladder.load.ladder import Arguments, Rung, plain_function
 from vecladder.results.model import Difference
-from vecladder.vary.kinds import without_the_kind
+from vecladder.vary.kinds import spread, without_the_kind
 from vecladder.vary.paste import CannotPaste, ValuesRefused, evaluate, source_of
 from vecladder.vary.variation import InputVariations, Variation, cut, keeping_layout, lengths
 from vecladder.vary.wording import with_both_results, without_a_result
@@ -91,7 +91,7 @@ class Search:
 
     def __init__(self, trials: Trials) -> None:
         self._trials, self._ladder = trials, trials.ladder
-        self._reference = next(iter(self._ladder.rungs.values()))
+        self._reference = trials.ladder.reference
         self._base: BaseInput | None = None
         self.variations: list[Variation] = []
         self.ignores_its_seed = False
@@ -326,9 +326,7 @@ def _with_digits(arguments: Arguments, digits: int) -> Arguments:
     def shortened(array: np.ndarray) -> np.ndarray:
         if array.dtype.kind != "f" or not array.ndim or not np.isfinite(array).any():
             return array
-        finite = array[np.isfinite(array)].astype(float)
-        spread = np.ptp(finite) or np.abs(finite).max() or 1.0
-        short = np.round(array.astype(float), digits - int(np.floor(np.log10(spread))))
+        short = np.round(array.astype(float), digits - int(np.floor(np.log10(spread(array)))))
         return short.astype(array.dtype)
 
     return keeping_layout(arguments, shortened)

@@ -183,7 +183,7 @@ def _is_pandas(value: Any) -> bool:
 
 def _constants(ladder: Ladder, arguments: Arguments) -> np.ndarray:
     """The numbers that the reference is written with, reads from globals, or is given."""
-    graph = call_graph(next(iter(ladder.rungs.values())).call)
+    graph = call_graph(ladder.reference.call)
     codes = [code for function in graph.functions for code in codes_in(function.__code__)]
     values = [constant for code in codes for constant in code.co_consts]
     values += [*(namespace[key] for namespace, key in graph.data.values()), *graph.enclosed]

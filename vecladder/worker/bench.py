@@ -5,13 +5,15 @@ hands steps to a `Runner`: a `Bench` itself, or a `Worker` that keeps one in ano
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from vecladder.check.trial import Trial, Trials
 from vecladder.errors import RungFailed, one_line, user_traceback
+from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Ladder, Outline
-from vecladder.measure.calls import SETUP, Announce
+from vecladder.measure.calls import SETUP, Announce, MakeArguments, arguments_for
 from vecladder.measure.supply import SizeSampler
 from vecladder.settings import Settings
 from vecladder.vary.search import Search
@@ -25,14 +27,8 @@ class Runner(Protocol):
         self, step: Callable[Concatenate["Bench", P], R], *args: P.args, **kwargs: P.kwargs
     ) -> R: ...
 
-    def run_within(
-        self,
-        seconds: float,
-        step: Callable[Concatenate["Bench", P], R],
-        *args: P.args,
-        **kwargs: P.kwargs,
-    ) -> R:
-        """Like `run`, with `seconds` for each call in place of the timeout."""
+    def shorter_timeout(self, seconds: float) -> AbstractContextManager[None]:
+        """Meanwhile, each call that a step announces counts as hanging after `seconds`."""
 
 
 class Bench:
@@ -55,15 +51,8 @@ class Bench:
     ) -> R:
         return step(self, *args, **kwargs)
 
-    def run_within(
-        self,
-        seconds: float,
-        step: Callable[Concatenate["Bench", P], R],
-        *args: P.args,
-        **kwargs: P.kwargs,
-    ) -> R:
-        """Nothing can stop a call in the caller's own process, so `seconds` has no effect."""
-        return step(self, *args, **kwargs)
+    def shorter_timeout(self, seconds: float) -> AbstractContextManager[None]:
+        return nullcontext()  # nothing can stop a call in the caller's own process
 
     def outline(self) -> Outline:
         return self.ladder.outline()
@@ -72,6 +61,15 @@ class Bench:
         trial = self.trials.run(n, seed, names)
         self.warm.update(trial.outcomes)
         return trial
+
+    def inputs(self, n: int, seed: int | None = None) -> Inputs:
+        """Run `setup`, by default on the seed of the settings."""
+        self.announce(SETUP)
+        return Inputs(self.ladder.setup, n, self.settings.seed if seed is None else seed)
+
+    def argument_maker(self, name: str, make: MakeArguments) -> MakeArguments:
+        """Gives what `make` does, prepared for that rung, and leaves the rung announced."""
+        return partial(arguments_for, self.ladder.rungs[name], make, self.announce)
 
     def announce(self, name: str) -> None:
         self._running = name or self._running

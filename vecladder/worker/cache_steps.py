@@ -21,7 +21,7 @@ from vecladder.measure.cache_detection import (
     has_cache,
     has_learnable_branches,
 )
-from vecladder.measure.calls import SETUP, MakeArguments, arguments_for
+from vecladder.measure.calls import MakeArguments
 from vecladder.measure.new_inputs import new_seed, shuffled, variant
 from vecladder.measure.supply import Supply
 from vecladder.worker.bench import Bench
@@ -138,7 +138,7 @@ class _CacheProbe:
             if not input_varies:
                 arguments = shuffled(inputs.original, new_seed(), self._rung.call)
                 inputs = Inputs.given(arguments, self._n, 0)
-            return partial(arguments_for, self._rung, inputs.fresh, self._bench.announce)
+            return self._bench.argument_maker(self._rung.name, inputs.fresh)
 
         call, changes = self._rung.call, self._changes_arguments
         return has_learnable_branches(call, new_input, changes, self._usual_seconds)
@@ -147,7 +147,7 @@ class _CacheProbe:
         """A repeat gets the very same objects, unless `copy` is set or the rung changes them."""
 
         def new_prepared_input() -> MakeArguments:
-            make = partial(arguments_for, self._rung, new_input(), self._bench.announce)
+            make = self._bench.argument_maker(self._rung.name, new_input())
             if copy or self._changes_arguments:
                 return make
             arguments = make()
@@ -161,7 +161,7 @@ class _CacheProbe:
         if all(isinstance(argument, int | float | str) for argument in inputs.original):
             one, other = (self._result(self._rung, inputs.fresh) for _ in range(2))
             return one is other and _would_be_a_new_object(one, inputs.original)
-        reference = next(iter(self._bench.ladder.rungs.values()))
+        reference = self._bench.ladder.reference
         if reference is self._rung:
             return False
         both = [inputs.fresh, lambda: self._variant(inputs, seed)]
@@ -182,11 +182,10 @@ class _CacheProbe:
         )
 
     def _inputs(self) -> Inputs:
-        self._bench.announce(SETUP)
-        return Inputs(self._bench.ladder.setup, self._n, new_seed())
+        return self._bench.inputs(self._n, new_seed())
 
     def _result(self, rung: Rung, make: MakeArguments) -> Any:
-        arguments = arguments_for(rung, make, self._bench.announce)
+        arguments = self._bench.argument_maker(rung.name, make)()
         with deadline(self._usual_seconds):
             return computed(rung.call(*arguments))
 

@@ -1,10 +1,11 @@
 """The manager's side of a worker. It survives a rung that hangs, crashes or fills the memory."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec, TypeVar
+from typing import Any, Concatenate, NoReturn
 
 from vecladder.errors import RungFailed, UsageError, encodable, users_frames
 from vecladder.measure.calls import SETUP
@@ -12,6 +13,7 @@ from vecladder.measure.machine import usable_memory
 from vecladder.measure.threads import THREADS_FOR_A_RACE, default_threads, thread_environment
 from vecladder.settings import Settings
 from vecladder.units import duration, memory
+from vecladder.worker.bench import Bench, P, R
 from vecladder.worker.numba_cache import cache_folder
 from vecladder.worker.process import WorkerProcess
 from vecladder.worker.protocol import (
@@ -26,12 +28,6 @@ from vecladder.worker.protocol import (
     Switch,
 )
 
-if TYPE_CHECKING:
-    from vecladder.worker.bench import Bench
-
-P = ParamSpec("P")
-R = TypeVar("R")
-
 _POLL_SECONDS = 0.05
 _POLLS_BETWEEN_SEARCHES = 10  # for new child processes, which is slow
 
@@ -41,7 +37,7 @@ class Worker:
 
     `source` is a ladder file, or a function from the settings to a ladder. `most_threads` is the
     largest count that `use` will be given, if that is known. Each new process gets `environment`
-    and calls `before_load` before it imports NumPy. Both functions must be picklable.
+    and calls `before_load` before it loads the ladder. Both functions must be picklable.
     """
 
     def __init__(
@@ -57,30 +53,27 @@ class Worker:
         if isinstance(source, Path) and "NUMBA_CACHE_DIR" not in self._environment:
             self._environment["NUMBA_CACHE_DIR"] = str(cache_folder(source.resolve()))
         self._most_threads = max(most_threads, THREADS_FOR_A_RACE)
+        self._timeout = settings.timeout
         self._memory_limit = settings.memory_limit or usable_memory() / 2
         self._total_limit = max(self._memory_limit, 0.9 * usable_memory())
         self._start()
 
-    def run(
-        self, step: Callable[Concatenate["Bench", P], R], *args: P.args, **kwargs: P.kwargs
-    ) -> R:
-        return self._ask(Run(step, args, kwargs), self._settings.timeout)
+    def run(self, step: Callable[Concatenate[Bench, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
+        return self._ask(Run(step, args, kwargs))
 
-    def run_within(
-        self,
-        seconds: float,
-        step: Callable[Concatenate["Bench", P], R],
-        *args: P.args,
-        **kwargs: P.kwargs,
-    ) -> R:
-        """Like `run`, but each call that the step announces counts as hanging after `seconds`."""
-        return self._ask(Run(step, args, kwargs), min(seconds, self._settings.timeout))
+    @contextmanager
+    def shorter_timeout(self, seconds: float) -> Iterator[None]:
+        self._timeout = min(seconds, self._settings.timeout)
+        try:
+            yield
+        finally:
+            self._timeout = self._settings.timeout
 
     def use(self, settings: Settings) -> None:
         """Go on with a new `Bench` for other parameters or threads, if possible in this process."""
         settings = _with_threads(settings)
         fits = self._alive and (settings.threads or 0) <= self._most_threads
-        switched = fits and self._ask(Switch(settings), self._settings.timeout)
+        switched = fits and self._ask(Switch(settings))
         self._settings = settings
         if not switched:
             self.close()
@@ -88,7 +81,7 @@ class Worker:
 
     def machine_limits(self) -> tuple[float, float]:
         """The bytes and the floating-point operations a second that this machine reaches."""
-        return self._ask(MeasureMachine(self._settings.threads), self._settings.timeout)
+        return self._ask(MeasureMachine(self._settings.threads))
 
     def close(self) -> None:
         self._alive = False
@@ -106,7 +99,7 @@ class Worker:
         if self._source:  # its answer can wait, so that several workers load side by side
             self._process.send(Load(self._source, self._settings, self._before_load))
 
-    def _ask(self, request: Request, timeout: float) -> Any:
+    def _ask(self, request: Request) -> Any:
         if not self._alive:
             self._start()
         if self._loading:
@@ -121,7 +114,7 @@ class Worker:
                 self.close()
                 raise
         self._process.send(request)
-        return self._answer(timeout)
+        return self._answer(self._timeout)
 
     def _answer(self, timeout: float) -> Any:
         try:

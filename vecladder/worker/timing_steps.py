@@ -56,7 +56,7 @@ def start_sampling(
     with bench.attributing_errors():
         seed, announce = bench.settings.seed, bench.announce
         supplier = ArgumentSupplier(bench.ladder, n, seed, rungs, supply, announce)
-    with _attributing_errors(bench, supplier):
+    with _blaming_rung_or_input(bench, supplier):
         bench.sampler = SizeSampler(supplier, rungs, warm=bench.warm - {*cold})
     bench.warm.update(rung.name for rung in rungs)
 
@@ -64,7 +64,7 @@ def start_sampling(
 def sample(bench: Bench, names: list[str], rounds: int) -> tuple[dict[str, Batch], bool]:
     """Also says whether this process has too little memory for more."""
     assert bench.sampler
-    with _attributing_errors(bench, bench.sampler.supplier):
+    with _blaming_rung_or_input(bench, bench.sampler.supplier):
         return bench.sampler.sample(names, rounds), bench.sampler.is_full
 
 
@@ -72,7 +72,7 @@ def memory(bench: Bench, name: str, seconds: float) -> tuple[int | None, float]:
     """The peak bytes of a call that usually takes `seconds`, and how far tracing slowed it."""
     assert bench.sampler
     call, supplier = bench.ladder.rungs[name].call, bench.sampler.supplier
-    with _attributing_errors(bench, supplier), np.errstate(all="ignore"):
+    with _blaming_rung_or_input(bench, supplier), np.errstate(all="ignore"):
         arguments = supplier.arguments(name)
         bench.announce(name)
         start = time.perf_counter()
@@ -104,7 +104,7 @@ def stop_sampling(bench: Bench) -> None:
 
 
 @contextmanager
-def _attributing_errors(bench: Bench, supplier: ArgumentSupplier) -> Iterator[None]:
+def _blaming_rung_or_input(bench: Bench, supplier: ArgumentSupplier) -> Iterator[None]:
     """If a rung raises on a new input, find which one, and whether the rung is at fault."""
     try:
         with bench.attributing_errors():

@@ -127,8 +127,11 @@ def test_what_a_rung_started_before_it_crashed_is_ended(tmp_path):
 def test_one_step_can_have_a_shorter_timeout_and_the_worker_goes_on(tmp_path):
     naps = "import time\ndef naps(x):\n    time.sleep(0.5)\n    return 'rested'"
     with closing(Worker(write_ladder(tmp_path, HEADER, LOOP, naps), Settings())) as worker:
-        with pytest.raises(RungFailed, match=r"naps.*within 100 ms.*in naps"):
-            worker.run_within(0.1, steps.call, "naps")
+        with (
+            pytest.raises(RungFailed, match=r"naps.*within 100 ms.*in naps"),
+            worker.shorter_timeout(0.1),
+        ):
+            worker.run(steps.call, "naps")
         assert worker.run(steps.call, "naps") == "rested"
 
 
