@@ -196,7 +196,7 @@ def assert_agree(
         for n, why in result.skipped_sizes.items() if settings.sizes else ():
             warnings.warn(f"n={n} was not checked: {why}", stacklevel=2)
         for rung in result.rungs:
-            if lines := [line for difference in rung.differs_on for line in difference.lines()]:
+            if lines := rung.difference_lines():
                 warnings.warn(f"{rung.name} " + "\n".join(lines), DiffersWarning, stacklevel=2)
 
 

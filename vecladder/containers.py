@@ -1,7 +1,7 @@
 """Walking nested values: finishing their lazy work, copying them, changing the arrays in them."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
 
@@ -19,11 +19,15 @@ def is_lazy(value: Any, depth: int = 4) -> bool:
         return kind.is_pending(value)
     if not depth or kind.columns or kind.labels:
         return False
-    if isinstance(value, list | tuple | dict):  # without a pass over a long one
-        first = islice(value.values() if isinstance(value, dict) else value, _ITEMS_SEARCHED)
-    else:
-        first = islice(kind.parts(value).values() if kind is OBJECT else (), _ITEMS_SEARCHED)
-    return any(is_lazy(part, depth - 1) for part in first)
+    parts = first_items(kind.parts(value) if kind is OBJECT else value)
+    return any(is_lazy(part, depth - 1) for part in parts)
+
+
+def first_items(value: Any) -> Iterable[Any]:
+    """Of a list, tuple or dict, without a pass over a long one. Any other value has none."""
+    if not isinstance(value, list | tuple | dict):
+        return ()
+    return islice(value.values() if isinstance(value, dict) else value, _ITEMS_SEARCHED)
 
 
 def computed(value: Any) -> Any:

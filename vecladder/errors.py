@@ -7,7 +7,7 @@ from itertools import compress
 from pathlib import Path
 
 _OURS = f"{Path(__file__).parent}{os.sep}"
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib"))
+LIBRARY_FOLDERS = tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
 
 class UsageError(ValueError):
@@ -37,7 +37,7 @@ def users_frames(files: list[str]) -> list[bool]:
     """Of a stack, outermost first: all but ours and the library frames that lie between ours."""
     last = max((at for at, file in enumerate(files) if file.startswith(_OURS)), default=-1)
     return [
-        not file.startswith((_OURS, "<frozen ", *(_LIBRARIES if at < last else ())))
+        not file.startswith((_OURS, "<frozen ", *(LIBRARY_FOLDERS if at < last else ())))
         for at, file in enumerate(files)
     ]
 

@@ -147,7 +147,7 @@ def _parts(ladder: LadderResult) -> Iterator[RenderableType | tables.PrintedTabl
         verdict = rung_verdict(ladder, rung)
         label = safe_text(f"  {rung_label(rung):{width}}  ")
         yield label + safe_text(verdict.text, _STYLES[verdict.tone])
-        lines = [line for difference in rung.differs_on for line in difference.lines()]
+        lines = rung.difference_lines()
         if rung.failure:
             lines[:0] = [*rung.failure.lines(), *rung.failure.traceback.splitlines()]
         yield from (safe_text(f"      {line}") for line in lines)

@@ -5,19 +5,15 @@ import functools
 import inspect
 import re
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from vecladder.errors import LIBRARY_FOLDERS
 from vecladder.load.ladder import plain_function
 
-_LIBRARY_FOLDERS = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    "<frozen ",
-)
 _LONGEST_TABLE = 100
 
 
@@ -61,7 +57,7 @@ def call_graph(function: Any) -> CallGraph:
             return
         plain = plain_function(value)
         plain = getattr(plain, "__func__", plain)
-        if not isinstance(plain, FunctionType) or not (is_own(plain) or package_of(plain) == home):
+        if not isinstance(plain, FunctionType) or not is_own(plain, home):
             return
         if is_compiled(value):
             graph.compiled.append(value)
@@ -88,11 +84,12 @@ def functions_in(value: Any) -> list[Any]:
     return [value] if callable(value) else []
 
 
-def is_own(value: FunctionType | ModuleType) -> bool:
-    """Whether it is the user's, as against a library's."""
+def is_own(value: FunctionType | ModuleType, home: str | None = None) -> bool:
+    """Whether it is the user's, as against a library's. The package `home` counts as the user's."""
     code = getattr(value, "__code__", None)
     file = code.co_filename if code else getattr(value, "__file__", None)
-    return bool(file) and not str(file).startswith(_LIBRARY_FOLDERS)
+    is_outside_libraries = bool(file) and not str(file).startswith((*LIBRARY_FOLDERS, "<frozen "))
+    return is_outside_libraries or package_of(value) == home
 
 
 def is_compiled(value: Any) -> bool:
@@ -143,7 +140,7 @@ def _mentioned(function: FunctionType) -> Iterator[tuple[str, dict[str, Any] | N
     for name in filter(function.__globals__.__contains__, _globals_in(function.__code__)):
         value = function.__globals__[name]
         yield name, function.__globals__, value
-        if isinstance(value, ModuleType) and (is_own(value) or package_of(value) == home):
+        if isinstance(value, ModuleType) and is_own(value, home):
             for attribute in filter(vars(value).__contains__, names):
                 yield f"{name}.{attribute}", vars(value), vars(value)[attribute]
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):

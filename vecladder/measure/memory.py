@@ -8,13 +8,12 @@ import threading
 import tracemalloc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from types import FrameType
 from typing import Any
 
 import psutil
 
-from vecladder.containers import computed, is_lazy
+from vecladder.containers import computed, first_items, is_lazy
 from vecladder.load.ladder import Arguments, Function
 
 _HIDES_ITS_MEMORY = re.compile(
@@ -24,7 +23,6 @@ _HIDES_ITS_MEMORY = re.compile(
     r"|concurrent\.futures\.process|multiprocessing\.(pool|popen)|joblib\.externals\.loky"
 )
 _CALLS_WATCHED = 20_000
-_ITEMS_SEARCHED = 16
 _POLL_SECONDS = 0.001
 _CLEARLY_MORE, _SYSTEM_NOISE_BYTES = 1.5, 2_000_000
 
@@ -39,9 +37,7 @@ def peak_bytes(function: Function, arguments: Arguments) -> int | None:
         if is_lazy(result):  # asking allocates too, so the peak was read first
             result = computed(result)
             peak = tracemalloc.get_traced_memory()[1]
-    parts = result.values() if isinstance(result, dict) else result
-    parts = islice(parts, _ITEMS_SEARCHED) if isinstance(result, tuple | list | dict) else [result]
-    modules.update(type(part).__module__ for part in parts)
+    modules.update(type(part).__module__ for part in (result, *first_items(result)))
     return None if any(map(_HIDES_ITS_MEMORY.match, modules)) else max(0, peak - before)
 
 

@@ -70,7 +70,7 @@ def _reached(call: Function, home: str) -> dict[FunctionType, bool]:
         graph = call_graph(start)
         compiled = [plain_function(wrapper) for wrapper in graph.compiled]
         # The ladder's own package counts as the user's even where it is installed.
-        for function in (f for f in graph.functions if is_own(f) or package_of(f) == home):
+        for function in (f for f in graph.functions if is_own(f, home)):
             found.setdefault(function, function in compiled)
             mentioned = names_in(function.__code__)
             names.update(mentioned)
@@ -87,7 +87,7 @@ def _methods(kind: type, names: set[str], home: str) -> Iterator[Any]:
         for name, value in vars(base).items():
             method = getattr(value, "fget", value) if name in names else None
             plain = plain_function(method)
-            if inspect.isfunction(plain) and (is_own(plain) or package_of(plain) == home):
+            if inspect.isfunction(plain) and is_own(plain, home):
                 yield method
 
 

@@ -97,14 +97,14 @@ def _theme() -> Iterator[None]:
 
 
 @contextmanager
-def themed_figure(width: float = WIDTH, height: float = HEIGHT) -> Iterator[Figure]:
+def themed_figure(width: float, height: float) -> Iterator[Figure]:
     """An empty figure, for several panels or for images. Draw on it inside the `with`."""
     with _theme():
         yield Figure(figsize=(width, height))
 
 
 @contextmanager
-def canvas(xlabel: str = "", ylabel: str = "", height: float = HEIGHT) -> Iterator[Axes]:
+def canvas(xlabel: str, ylabel: str, height: float = HEIGHT) -> Iterator[Axes]:
     """One pair of axes. A label that passes the margins widens the picture."""
     with themed_figure(WIDTH, height) as figure:
         inner = (WIDTH - _LEFT - _RIGHT) / WIDTH, (height - _BOTTOM - _TOP) / height

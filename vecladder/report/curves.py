@@ -24,10 +24,10 @@ from vecladder.report.charts import (
     log_scale,
 )
 from vecladder.report.contents import Contents, Kernel, RunLadder
-from vecladder.report.history import HIGHEST, Timeline
+from vecladder.report.history import Timeline
 from vecladder.report.styles import Style, rung_styles
 from vecladder.report.verdicts import rung_label
-from vecladder.results.model import Estimate, LadderResult, Point
+from vecladder.results.model import HIGHEST, Estimate, LadderResult, Point
 from vecladder.units import counted, duration, memory, short_size, times
 
 

@@ -9,11 +9,8 @@ from itertools import pairwise
 from vecladder.report.contents import Contents, Kernel
 from vecladder.report.tables import PrintedTable, table_of
 from vecladder.report.verdicts import rung_label
-from vecladder.results.model import Commit, History, Series
+from vecladder.results.model import HIGHEST, Commit, History, Series
 from vecladder.units import duration, short_size, times
-
-HIGHEST = "highest"
-"""In place of a rung's name: the highest rung that each commit has."""
 
 
 @dataclass(frozen=True)

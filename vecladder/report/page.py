@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from vecladder import units
 
@@ -14,7 +14,7 @@ _TABLE_WIDTHS = (28, 36, 42, 48, 54, 60, 70, 82, 90, 100, 110, 120, 140, 100_000
 
 
 def render(template_name: str, **context: Any) -> str:
-    """Whatever an HTML template prints is escaped."""
+    """Whatever a template prints is escaped."""
     return _environment().get_template(template_name).render(**context)
 
 
@@ -22,7 +22,7 @@ def render(template_name: str, **context: Any) -> str:
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader([_PACKAGE / part / "templates" for part in ("report", "study")]),
-        autoescape=select_autoescape(disabled_extensions=["md"], default=True),
+        autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 FORMAT = 2
+HIGHEST = "highest"
+"""In a history, in place of a rung's name: the last rung that each commit's ladder has."""
 
 Parameter = bool | int | float | str | None
 Verdict = Literal["agree", "disagree", "error", "inconclusive"]
@@ -176,6 +178,9 @@ class RungResult:
             f"agree, but differs on {kinds}" if kinds and self.verdict == "agree" else self.verdict
         )
 
+    def difference_lines(self) -> list[str]:
+        return [line for difference in self.differs_on for line in difference.lines()]
+
     def at(self, n: int) -> Point | None:
         return next((point for point in self.points if point.n == n), None)
 
@@ -269,7 +274,7 @@ class Series:
 
     kernel: str
     rung: str
-    """A rung's name, or "highest" for the highest rung that each commit has."""
+    """A rung's name, or `HIGHEST`."""
     n: int
     machine: str
     seconds: list[float | None]
