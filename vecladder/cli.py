@@ -12,8 +12,8 @@ import click
 from vecladder.errors import UsageError
 from vecladder.gate.command import gate
 from vecladder.history.command import history, init
-from vecladder.options import THREADS, Positive, Whole, seed_option, timeout_option
-from vecladder.plan.grid import Axes, budget_share
+from vecladder.options import THREAD_COUNT, Positive, Whole, seed_option, timeout_option
+from vecladder.plan.grid import GridOptions, budget_share
 from vecladder.profiling.command import explain
 from vecladder.settings import Settings, checked_sizes, checked_tolerance
 from vecladder.study.command import study
@@ -40,7 +40,7 @@ def _sizes(_context: click.Context, _option: click.Parameter, text: str | None) 
 
 def _thread_counts(context: click.Context, option: click.Parameter, text: str | None) -> Any:
     counts: list[Any] = [] if text is None else text.replace(",", " ").split() or [text]
-    return sorted({THREADS.convert(count, option, context) for count in counts})
+    return sorted({THREAD_COUNT.convert(count, option, context) for count in counts})
 
 
 def _params(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> Any:
@@ -116,14 +116,14 @@ def _settings(
     threads: list[int],
     params: dict[str, list[str]],
     **chosen: Any,
-) -> tuple[Settings, Axes]:
+) -> tuple[Settings, GridOptions]:
     settings = Settings(
         tolerance=checked_tolerance(rtol, atol),
         memory_limit=memory and memory * 1e9,
         threads=max(threads, default=None),
         **chosen,
     )
-    return settings, Axes(threads, params)
+    return settings, GridOptions(threads, params)
 
 
 class _InOrderOfUse(click.Group):
@@ -209,14 +209,14 @@ def run(
     from vecladder.load.targets import ladder_files
 
     files = ladder_files(targets)
-    settings, axes = _settings(
+    settings, grid_options = _settings(
         quick=quick,
         budget=budget or (_QUICK_BUDGET if quick else Settings.budget),
         budget_share=1.0 if budget or quick else budget_share(len(files)),
         processes=processes or (1 if quick else 3),
         **options,
     )
-    return run_files(files, settings, axes, out)
+    return run_files(files, settings, grid_options, out)
 
 
 @cli.command(short_help="Build a report from saved results.")
@@ -236,9 +236,9 @@ def report(files: tuple[Path, ...], out: Path | None, charts: Any) -> None:
     Several runs are set side by side:
       vecladder report before/results.json after/results.json
     """
-    from vecladder.commands import report_files
+    from vecladder.commands import rebuild_report
 
-    report_files(list(files), out, charts)
+    rebuild_report(list(files), out, charts)
 
 
 @cli.command("list", short_help="Show the ladders that can be run by name.")

@@ -17,7 +17,7 @@ from vecladder.errors import CannotWrite, UsageError, encodable, one_line
 from vecladder.load.targets import BUILT_IN, is_built_in, ladder_files
 from vecladder.measure.environment import new_results
 from vecladder.measure.threads import with_free_cores
-from vecladder.plan.grid import Axes
+from vecladder.plan.grid import GridOptions
 from vecladder.plan.suite import run_suite
 from vecladder.results.model import History, LadderResult, Results
 from vecladder.results.store import read_results
@@ -51,10 +51,12 @@ def _rung_count_and_summary(file: Path) -> tuple[str, str]:
     return rungs, " ".join((ast.get_docstring(tree) or "").partition("\n\n")[0].split())
 
 
-def check_files(files: list[Path], settings: Settings, axes: Axes, as_json: bool) -> int:
+def check_files(
+    files: list[Path], settings: Settings, grid_options: GridOptions, as_json: bool
+) -> int:
     results = new_results(settings, files[0].resolve().parent)
     with TerminalProgress(len(files), None if as_json else standard_output()) as live:
-        run_suite(files, settings, results, live, axes=axes)
+        run_suite(files, settings, results, live, grid_options=grid_options)
     if as_json:
         verdicts = {"ladders": [_verdicts(ladder) for ladder in results.ladders]}
         # ASCII, since on Windows the reader of a pipe expects another encoding than UTF-8.
@@ -62,7 +64,7 @@ def check_files(files: list[Path], settings: Settings, axes: Axes, as_json: bool
     return exit_status(results.ladders)
 
 
-def run_files(files: list[Path], settings: Settings, axes: Axes, out: Path) -> int:
+def run_files(files: list[Path], settings: Settings, grid_options: GridOptions, out: Path) -> int:
     from vecladder.output.reports import RunFolder, has_content
 
     with RunFolder(out) as folder:
@@ -74,7 +76,12 @@ def run_files(files: list[Path], settings: Settings, axes: Axes, out: Path) -> i
         try:
             with TerminalProgress(len(files), standard_output()) as live:
                 run_suite(
-                    files, settings, results, live, partial(folder.save_progress, results), axes
+                    files,
+                    settings,
+                    results,
+                    live,
+                    partial(folder.save_progress, results),
+                    grid_options,
                 )
             results.complete = True
         finally:
@@ -89,7 +96,9 @@ def run_files(files: list[Path], settings: Settings, axes: Axes, out: Path) -> i
     return exit_status(results.ladders)
 
 
-def report_files(files: list[Path], out: Path | None, charts: Literal["svg", "png"] | None) -> None:
+def rebuild_report(
+    files: list[Path], out: Path | None, charts: Literal["svg", "png"] | None
+) -> None:
     from vecladder.output.reports import ReportFolder
 
     files = [file / "results.json" if file.is_dir() else file for file in files]

@@ -271,7 +271,7 @@ OBJECT = Container(
     fields_of, lambda value, parts: _updated(value, parts, object.__setattr__), _called
 )
 OPAQUE = Container()
-# Their objects are tools or values. What is in their fields is no input and no result.
+# The objects of these modules, such as a lock or a date, are taken whole and not field by field.
 _WITHOUT_FIELDS = (sys.stdlib_module_names | {"pandas", "numpy", "numba"}) - {"types", "argparse"}
 
 

@@ -34,7 +34,7 @@ class Whole(click.ParamType):
         return self._range.convert(value, param, ctx)
 
 
-THREADS = Whole(1, 1024)
+THREAD_COUNT = Whole(1, 1024)
 
 seed_option = click.option(
     "--seed",

@@ -12,7 +12,7 @@ from vecladder.results.model import Parameter, Tolerance
 LARGEST_SIZE = 10**10
 DEFAULT_SIZES = (10, 100, 1_000, 10_000, 100_000)
 TRIVIAL_SIZE = 2
-"""Up to here a mean is nearly a sum, and a first element a last: agreement proves little."""
+"""Agreeing up to this n proves little: at n=1, a rung that takes the sum for the mean agrees."""
 INPUT_KINDS = (
     *("ties", "zeros", "negatives", "nan", "integers"),
     *("offset", "asymmetry", "layout", "empty", "index"),

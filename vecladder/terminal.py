@@ -152,7 +152,7 @@ def _parts(ladder: LadderResult) -> Iterator[RenderableType | tables.PrintedTabl
             lines[:0] = [*rung.failure.lines(), *rung.failure.traceback.splitlines()]
         yield from (safe_text(f"      {line}") for line in lines)
     if timed := ranking.timed(ladder):
-        yield tables.measurements(ladder)
+        yield tables.every_measurement(ladder)
     for note in facts.notes(ladder):
         yield _indented(safe_text(note, "yellow" if note.startswith("warning") else "dim"))
     if timed:

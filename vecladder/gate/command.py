@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from vecladder.options import THREADS
+from vecladder.options import THREAD_COUNT
 
 
 def _factor(_context: click.Context, _option: click.Parameter, value: float) -> float:
@@ -27,7 +27,7 @@ def _factor(_context: click.Context, _option: click.Parameter, value: float) -> 
     callback=_factor,
     help="The ratio of time or memory that fails. A ladder's MAX_SLOWDOWN comes first.",
 )
-@click.option("--threads", type=THREADS, help="For BLAS and Numba.  [default: the free cores]")
+@click.option("--threads", type=THREAD_COUNT, help="For BLAS and Numba.  [default: the free cores]")
 @click.option("--every-size", is_flag=True, help="Also run the sizes at which a call is slow.")
 @click.option("--markdown", type=Path, metavar="FILE", help="Also write it for a pull request.")
 def gate(base: str, targets: tuple[str, ...], **options: Any) -> int:

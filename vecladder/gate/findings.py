@@ -8,11 +8,11 @@ from vecladder.measure.statistics import typical_time
 from vecladder.results.model import Estimate
 
 PASS, REGRESSION, BROKEN, INCONCLUSIVE = range(4)
-Finding = Literal[
+RowFinding = Literal[
     "", "faster", "unclear", "remembers", "new",
     "slower", "more memory", "changed", "gone", "fails", "too noisy",
 ]  # fmt: skip
-STATUS: dict[Finding, int] = {
+STATUS: dict[RowFinding, int] = {
     "fails": BROKEN,
     **dict.fromkeys(("slower", "more memory", "changed", "gone"), REGRESSION),
     "too noisy": INCONCLUSIVE,
@@ -29,7 +29,7 @@ class Row:
     ladder: str
     rung: str = ""
     n: int | None = None
-    finding: Finding = ""
+    finding: RowFinding = ""
     before: float | None = None
     after: float | None = None
     """Seconds, or bytes for "more memory"."""
@@ -84,7 +84,7 @@ class PairedTimes:
     def ratio(self) -> Estimate:
         return typical_time([self.ratios])
 
-    def finding(self) -> Finding | None:
+    def finding(self) -> RowFinding | None:
         """None while another pair is needed.
 
         With a limit of 1.1, half the limit is 1.05 and twice the limit is 1.21. A rung never

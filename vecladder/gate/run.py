@@ -11,7 +11,7 @@ from vecladder.gate.findings import GateResult, Row
 from vecladder.gate.ladder import GateSettings, compare_ladder
 from vecladder.gate.output import as_text
 from vecladder.git import log, resolve, top_level
-from vecladder.load.targets import called, ladder_files, project_files
+from vecladder.load.targets import files_named, ladder_files, project_files
 from vecladder.measure.threads import with_free_cores
 from vecladder.project.config import Project, find_project, read_project, required_project
 from vecladder.project.imports import Version
@@ -106,7 +106,7 @@ def _choose_ladders(
     gone: list[Path] = []
     for target in targets:
         under = [file for file in lost if file.is_relative_to(Path(target).resolve())]
-        gone += (missed := under or called(target, lost, project.root))
+        gone += (missed := under or files_named(target, lost, project.root))
         try:
             files += [file.resolve() for file in ladder_files([target])]
         except UsageError:

@@ -1,4 +1,4 @@
-"""The one concept: a `setup` and the functions that should all give the same result."""
+"""A ladder: a `setup`, and the functions that should all give the same result."""
 
 import functools
 import inspect

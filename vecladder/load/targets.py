@@ -50,7 +50,7 @@ def required_files(project: Project) -> list[Path]:
     raise UsageError(f"no Python file that {where} lists defines setup(n, rng)")
 
 
-def called(target: str, files: list[Path], root: Path) -> list[Path]:
+def files_named(target: str, files: list[Path], root: Path) -> list[Path]:
     """Those that have this name, or are in a folder of this name below `root`."""
     return [file for file in files if target in (file.stem, *file.parent.parts[len(root.parts) :])]
 
@@ -66,9 +66,9 @@ def _expand(target: str) -> list[Path]:
     if path.is_file():
         return [path]
     project = find_project()
-    own = called(target, project_files(project), project.root) if project else []
+    own = files_named(target, project_files(project), project.root) if project else []
     # A folder of the same name is ./regression, so that a name means the same everywhere.
-    if named := own or called(target, built_in_files(), BUILT_IN):
+    if named := own or files_named(target, built_in_files(), BUILT_IN):
         return named
     if not path.is_dir():
         raise UsageError(

@@ -1,7 +1,8 @@
 """Inputs that no rung has seen.
 
 They come from a new seed. Where `setup` has only one input for a size, they are variants of that
-input, which serve to detect a cache or as decoys, and are never timed.
+input, which are never timed. They serve to detect a cache, or as *decoys*: calls on them make the
+processor forget which way the branches go on the real input.
 """
 
 import random

@@ -125,12 +125,12 @@ class Checking:
     def _try_again_if_slow(
         self, n: int, seed: int, names: list[str], is_first: bool = False
     ) -> Trial | None:
-        """A long time may be a pause, or a first call's, so it is taken again on another seed."""
+        """A long time may be due to a pause or a first call, so it is taken again on a new seed."""
         if not (trial := self._trials.run(n, seed, names)):
             return None
         slowest = max(outcome.seconds for outcome in trial.outcomes.values())
-        is_no_sample = is_first and self._settings.timing and slowest > ONCE_ONLY_SECONDS
-        if (is_no_sample or trial.surprising) and (
+        is_a_slow_first_call = is_first and self._settings.timing and slowest > ONCE_ONLY_SECONDS
+        if (is_a_slow_first_call or trial.surprising) and (
             again := self._trials.run(n, next(self._seeds), names)
         ):
             for name in trial.outcomes.keys() & again.outcomes.keys():

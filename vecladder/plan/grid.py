@@ -18,7 +18,7 @@ Grid = Mapping[str, Sequence[Parameter]]
 
 
 @dataclass(frozen=True)
-class Axes:
+class GridOptions:
     """What the command line adds to each ladder's grid, or narrows it to."""
 
     threads: Sequence[int] = ()

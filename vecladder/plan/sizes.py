@@ -29,10 +29,10 @@ class SizePlan:
         if outline.result.single_input:
             return cls(timed, timed, timed, exact=True)
         if settings.sizes and (settings.only_these_sizes or not settings.timing):
-            # A rung that these sizes are too large for must still meet the reference somewhere.
+            # A rung that these sizes are too large for is checked at one smaller size.
             lowest = min(outline.max_size.values(), default=timed[0])
-            meeting = [min(lowest, _PROBES[6])] if lowest < timed[0] else []
-            return cls(timed, timed, (*meeting, *timed), exact=True)
+            extra = [min(lowest, _PROBES[6])] if lowest < timed[0] else []
+            return cls(timed, timed, (*extra, *timed), exact=True)
         if settings.quick and not settings.sizes and len(timed) > 3:
             timed = (timed[0], timed[len(timed) // 2 - 1], timed[-2])  # the last costs the most
         sizes = {*timed, *(_QUICK_PROBES if settings.quick else _PROBES)}

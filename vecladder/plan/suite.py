@@ -13,7 +13,7 @@ from vecladder.load.targets import is_built_in
 from vecladder.measure.derive import MachineLimits
 from vecladder.measure.threads import crowding_notes
 from vecladder.plan.check_and_time import check_and_time
-from vecladder.plan.grid import Axes, carry_compilation, combinations, narrowed
+from vecladder.plan.grid import GridOptions, carry_compilation, combinations, narrowed
 from vecladder.plan.repeat import repeat_command
 from vecladder.results.model import LadderResult, Results, params_label
 from vecladder.results.store import make_encodable
@@ -33,10 +33,10 @@ def run_suite(
     results: Results,
     listener: ProgressListener,
     save: Callable[[], None] = lambda: None,
-    axes: Axes | None = None,
+    grid_options: GridOptions | None = None,
 ) -> None:
     """Fills `results` as it goes, so whatever ends it early leaves the finished sizes there."""
-    suite = _Suite(settings, axes or Axes(), results, listener, save)
+    suite = _Suite(settings, grid_options or GridOptions(), results, listener, save)
     for file, name in zip(files, _distinct_names(files), strict=True):
         suite.run_file(file, name)
 
@@ -44,7 +44,7 @@ def run_suite(
 @dataclass
 class _Suite:
     settings: Settings
-    axes: Axes
+    grid_options: GridOptions
     results: Results
     listener: ProgressListener
     save: Callable[[], None]
@@ -52,7 +52,7 @@ class _Suite:
 
     def run_file(self, file: Path, name: str) -> None:
         self.listener.step(name, "loading")
-        threads, first = self.axes.threads, len(self.results.ladders)
+        threads, first = self.grid_options.threads, len(self.results.ladders)
         start = replace(self.settings, threads=next(iter(threads), self.settings.threads))
         with self._recording_a_problem(LadderResult(name)), ExitStack() as stack:
             workers = [
@@ -61,7 +61,9 @@ class _Suite:
             ]
             # All have loaded before the first call is timed.
             outline, *_ = [worker.run(Bench.outline) for worker in workers]
-            for settings in combinations(narrowed(outline.grid, self.axes.params), start, threads):
+            for settings in combinations(
+                narrowed(outline.grid, self.grid_options.params), start, threads
+            ):
                 with self._recording_a_problem(LadderResult(name, params=dict(settings.params))):
                     self._run_combination(file, name, workers, settings, first)
 

@@ -180,8 +180,8 @@ def _build(source: Path, scratch: Path, what: str) -> Path:
     isolation = ["--no-isolation", "--skip-dependency-check"] if installed else []
     done = subprocess.run(
         [sys.executable, "-P", "-m", "build", "-w", *isolation, "-o", scratch / "wheel", source],
-        env={"SETUPTOOLS_SCM_PRETEND_VERSION": "0"}
-        | environment_without_hook(),  # the copy has no tags
+        # The copy has no tags to take a version from.
+        env={"SETUPTOOLS_SCM_PRETEND_VERSION": "0"} | environment_without_hook(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -58,7 +58,7 @@ def ahead_of(point: Point, rungs: list[RungResult]) -> RungResult | None:
 
 
 def beats(rung: RungResult, other: RungResult) -> bool:
-    """Clearly faster at the largest size at which both ran: running on alone wins nothing."""
+    """Clearly faster at the largest size at which both ran. Sizes that one lacks do not count."""
     return any(clearly_faster(*pair) for pair in shared_points(rung, other)[-1:])
 
 

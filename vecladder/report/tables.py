@@ -46,7 +46,7 @@ def table_of(
     )
 
 
-def measurements(ladder: LadderResult, in_full: bool = False) -> PrintedTable:
+def every_measurement(ladder: LadderResult, in_full: bool = False) -> PrintedTable:
     """Every rung at every size."""
     rungs = ranking.timed(ladder)
     records = [

@@ -29,7 +29,7 @@ _STEP_IF_ONCE, _STEP_IF_SHORT_AND_ONCE, _SHORT_SECONDS = 1.25, 2.0, 0.005
 
 T = TypeVar("T")
 _Machine = tuple[str, tuple[str, ...]]
-"""A machine, and benchmark was pinned on it."""
+"""A machine's name, and the versions and variables that asv's environment pins there."""
 _SeriesKey = tuple[str, str, int]
 """A kernel, a rung and a size."""
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 Array = np.ndarray
-_OFFSET_COSTS = 0.45  # of the digits: squares then cancel visibly, and differences survive
+_DIGITS_LOST_TO_THE_OFFSET = 0.45
+"""A share of the type's: enough to ruin mean(x²) - mean(x)², and to leave x - mean(x) usable."""
 
 
 @dataclass(frozen=True)
@@ -18,17 +19,17 @@ class Hints:
     """Whether `setup` gives the same values for every seed."""
 
 
-Variant = Callable[[Array, Hints], Array]
+Change = Callable[[Array, Hints], Array]
 
 
-def _of_values(types: str) -> Callable[[Variant], Variant]:
-    """For a variant that changes the values of arrays of these dtype kinds.
+def _of_values(types: str) -> Callable[[Change], Change]:
+    """For a change to the values of arrays of these dtype kinds.
 
     It then leaves masks alone, and keeps sorted data sorted and symmetric data symmetric.
     """
 
-    def decorate(change: Variant) -> Variant:
-        def variant(array: Array, hints: Hints) -> Array:
+    def decorate(change: Change) -> Change:
+        def careful_change(array: Array, hints: Hints) -> Array:
             if array.dtype.kind not in types or not array.ndim or not array.size or _is_mask(array):
                 return array
             varied = array.copy()
@@ -40,7 +41,7 @@ def _of_values(types: str) -> Callable[[Variant], Variant]:
                 plain.sort()
             return array if np.array_equal(plain, array, equal_nan=True) else varied
 
-        return variant
+        return careful_change
 
     return decorate
 
@@ -157,7 +158,7 @@ def rounded_to_integers(array: Array, hints: Hints) -> Array:
 @_of_values("fiu")
 def far_from_zero(array: Array, hints: Hints) -> Array:
     if array.dtype.kind == "f":
-        offset = spread(array) * float(np.finfo(array.dtype).eps) ** -_OFFSET_COSTS
+        offset = spread(array) * float(np.finfo(array.dtype).eps) ** -_DIGITS_LOST_TO_THE_OFFSET
         return array + 10.0 ** np.floor(np.log10(offset))
     # Wider whole numbers are mostly counts and positions, and never come near their limit.
     return array + (np.iinfo(array.dtype).max - max(array.max(), 0)) * (array.itemsize <= 2)
@@ -186,7 +187,7 @@ def fortran_order(array: Array, hints: Hints | None = None) -> Array:
     return array.copy(order="F") if not array.flags.f_contiguous and array.ndim > 1 else array
 
 
-VARIANTS: dict[str, tuple[Variant, ...]] = {
+CHANGES: dict[str, tuple[Change, ...]] = {
     "ties": (coarse, on_edges, repeated_rows, halves, all_equal),
     "zeros": (some_zeros, zero_row, all_zeros),
     "negatives": (some_negative, all_negative),

@@ -13,19 +13,19 @@ from vecladder.containers import arrays_in, map_arrays
 from vecladder.load.call_graph import call_graph, codes_in
 from vecladder.load.ladder import Arguments, Ladder
 from vecladder.settings import INPUT_KINDS
-from vecladder.vary.kinds import VARIANTS, Hints, fortran_order, strided
+from vecladder.vary.kinds import CHANGES, Hints, fortran_order, strided
 
 _MOST_TARGETS = 8
 _FEW = 64
 _A_COUNT = -1
-"""The variant of `zeros` for an argument that is one whole number, as k in x[:-k]."""
+"""In place of an index into `CHANGES`: set a whole-number argument to 0, as k in x[:-k]."""
 
 
 @dataclass(frozen=True)
 class Variation:
     kind: str
-    variant: int
-    """Which of the kind's `VARIANTS`."""
+    change: int
+    """Which of the kind's `CHANGES`."""
     target: int | None
     """Which of the arguments' arrays, or for `empty` which length; None for all together."""
 
@@ -58,8 +58,8 @@ class InputVariations:
         positions += [i for i, array in enumerate(self._arrays) if not array.ndim][:_MOST_TARGETS]
         targets = [None, *positions] if len(positions) > 1 else [None]
         by_kind = {
-            kind: [Variation(kind, v, t) for v in range(len(variants)) for t in targets]
-            for kind, variants in VARIANTS.items()
+            kind: [Variation(kind, v, t) for v in range(len(changes)) for t in targets]
+            for kind, changes in CHANGES.items()
         }
         by_kind["zeros"] += [
             Variation("zeros", _A_COUNT, position)
@@ -83,7 +83,7 @@ class InputVariations:
                 varied = self.apply(variation)
                 pairs = zip(arrays_in(varied), self._arrays, strict=False)
                 changed = tuple(_layout_and_bytes(a) != _layout_and_bytes(b) for a, b in pairs)
-                key = variation.variant, changed if any(changed) else variation.target
+                key = variation.change, changed if any(changed) else variation.target
                 if varied is not self.arguments and key not in seen:
                     seen.add(key)
                     found.append(variation)
@@ -94,15 +94,15 @@ class InputVariations:
             return cut(self.arguments, variation.target or 0, np.arange(0))
         if variation.kind == "index":
             return self._relabelled(variation)
-        if variation.variant == _A_COUNT:
+        if variation.change == _A_COUNT:
             return tuple(0 if i == variation.target else a for i, a in enumerate(self.arguments))
-        change, counter = VARIANTS[variation.kind][variation.variant], itertools.count()
+        change, counter = CHANGES[variation.kind][variation.change], itertools.count()
 
         def vary(array: np.ndarray) -> np.ndarray:
             position = next(counter)
             if variation.target not in (None, position):
                 return array
-            rng = np.random.default_rng([self._seed, position, variation.variant, array.size])
+            rng = np.random.default_rng([self._seed, position, variation.change, array.size])
             return change(array, Hints(rng, self._edges(position), self._fixed[position]))
 
         return map_arrays(self.arguments, vary)
@@ -140,7 +140,7 @@ class InputVariations:
             rows = np.arange(len(frame))
             if frame.index.tolist() != rows.tolist():
                 return frame
-            return frame.set_axis(2 * rows + 1 if variation.variant else rows[::-1])
+            return frame.set_axis(2 * rows + 1 if variation.change else rows[::-1])
 
         varied = tuple(itertools.starmap(relabel, enumerate(self.arguments)))
         same = all(a is b for a, b in zip(varied, self.arguments, strict=True))

@@ -20,11 +20,11 @@ from vecladder.worker.protocol import (
     OUTPUT_ENCODING,
     Done,
     Failed,
+    LadderSource,
     Load,
     MeasureMachine,
     Request,
     Run,
-    Source,
     Switch,
 )
 
@@ -42,7 +42,7 @@ class Worker:
 
     def __init__(
         self,
-        source: Source | None,
+        source: LadderSource | None,
         settings: Settings,
         most_threads: int = 0,
         environment: Mapping[str, str] | None = None,

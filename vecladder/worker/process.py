@@ -71,9 +71,8 @@ class WorkerProcess:
     def frames_of_the_crash(self) -> list[str]:
         with suppress(OSError):
             report = (self._folder / protocol.CRASH_FILE).read_bytes().decode(errors="replace")
-            last = report.rpartition("Stack (most recent call first)")[
-                2
-            ]  # not the C stack's header
+            # From Python 3.14 a C stack follows, whose heading ends alike.
+            last = report.rpartition("Stack (most recent call first)")[2]
             return [line for line in last.splitlines()[::-1] if line.startswith('  File "')]
         return []
 

@@ -16,7 +16,7 @@ from vecladder.settings import Settings
 if TYPE_CHECKING:
     from vecladder.load.ladder import Ladder
 
-Source = Path | Callable[[Settings], "Ladder"]
+LadderSource = Path | Callable[[Settings], "Ladder"]
 
 GREETING = b"vecladder worker\n"
 """A worker sends this first. Anything before it was printed while Python started."""
@@ -28,7 +28,7 @@ HEARTBEAT_FILE, CRASH_FILE = "heartbeat", "crash"
 
 @dataclass(frozen=True)
 class Load:
-    source: Source
+    source: LadderSource
     settings: Settings
     before: Callable[[], None] | None
 

@@ -64,7 +64,7 @@ class _Service:
                 return _machine_limits(threads)
         assert_never(request)
 
-    def _load(self, source: protocol.Source, settings: Settings) -> None:
+    def _load(self, source: protocol.LadderSource, settings: Settings) -> None:
         from vecladder.load.file import load_ladder
 
         # Python would reuse bytecode after an edit that keeps the file's size and second.

@@ -11,13 +11,13 @@ import pytest
 from tests.command_line import FAST, HEADER, LOOP, write_ladder
 from tests.vecladder.results.test_store import results_of
 from vecladder import commands
-from vecladder.commands import report_files, run_files
+from vecladder.commands import rebuild_report, run_files
 from vecladder.errors import UsageError
 from vecladder.load.targets import ladder_files
 from vecladder.measure.environment import new_results
 from vecladder.output.folder import OutputFolder
 from vecladder.output.reports import RunFolder
-from vecladder.plan.grid import Axes
+from vecladder.plan.grid import GridOptions
 from vecladder.results.model import Estimate, History, MatchResult, Series
 from vecladder.results.store import read_results
 from vecladder.settings import Settings
@@ -50,7 +50,7 @@ def fill_the_disk(monkeypatch, after):
 def test_a_run_refuses_a_users_file_before_it_loads_anything(tmp_path, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(UsageError, match=f"{name} was not written by vecladder"):
-        run_files([tmp_path / "never_loaded.py"], QUICK, Axes(), tmp_path)
+        run_files([tmp_path / "never_loaded.py"], QUICK, GridOptions(), tmp_path)
     assert [file.name for file in tmp_path.iterdir()] == [name]
 
 
@@ -59,7 +59,7 @@ def test_a_report_refuses_a_users_file_and_writes_nothing(tmp_path, name):
     (tmp_path / "charts").mkdir()
     (tmp_path / name).write_text("mine")
     with pytest.raises(UsageError, match="was not written by vecladder"):
-        report_files([RELEASED], tmp_path, "svg")
+        rebuild_report([RELEASED], tmp_path, "svg")
     assert contents(tmp_path) == {name: b"mine"}
 
 
@@ -67,7 +67,7 @@ def test_a_page_is_replaced_by_its_own_kind_alone_and_never_once_edited(tmp_path
     write_study(tmp_path)
     write_study(tmp_path, b"again")
     with pytest.raises(UsageError, match="belongs to a study"):
-        report_files([RELEASED], tmp_path, None)
+        rebuild_report([RELEASED], tmp_path, None)
     assert contents(tmp_path) == {"index.html": b"again"}
     (tmp_path / "index.html").write_text("again, with my remarks")
     with pytest.raises(UsageError, match="has been changed"):
@@ -100,7 +100,7 @@ def test_an_edited_page_of_the_released_version_is_kept(tmp_path, monkeypatch, a
             fill_the_disk(patch, after=3)
             with pytest.raises(UsageError, match="back in its place"), RunFolder(tmp_path) as run:
                 run.finish(results_of("new"))
-    report_files([tmp_path], None, None)
+    rebuild_report([tmp_path], None, None)
     (kept,) = tmp_path.glob("earlier/*/index.html")
     assert edited.items() <= contents(kept.parent).items()
     assert b"My remark" not in contents(tmp_path)["index.html"]
@@ -110,16 +110,16 @@ def test_the_report_of_an_earlier_run_can_be_built_again_in_its_place(tmp_path):
     for name in ("first", "second"):
         with RunFolder(tmp_path) as folder:
             folder.finish(results_of(name))
-    report_files([folder.earlier], None, "svg")
+    rebuild_report([folder.earlier], None, "svg")
     assert "charts/first-time.svg" in contents(folder.earlier)
 
 
 def test_charts_stay_with_their_page_and_leave_with_it(tmp_path):
-    report_files([RELEASED], tmp_path, "svg")
+    rebuild_report([RELEASED], tmp_path, "svg")
     charts = contents(tmp_path / "charts")
-    report_files([RELEASED], tmp_path, None)
+    rebuild_report([RELEASED], tmp_path, None)
     assert contents(tmp_path / "charts") == charts != {}
-    report_files([RELEASED, RELEASED], tmp_path, None)
+    rebuild_report([RELEASED, RELEASED], tmp_path, None)
     assert contents(tmp_path / "charts") == {}
     assert contents(next(tmp_path.glob("earlier/*/charts"))) == charts
 
@@ -128,7 +128,7 @@ def test_a_report_does_not_replace_the_page_of_another_run(tmp_path):
     with RunFolder(tmp_path) as folder:
         folder.save_progress(results_of("mine"))
     with pytest.raises(UsageError, match="another run"):
-        report_files([RELEASED], tmp_path, None)
+        rebuild_report([RELEASED], tmp_path, None)
 
 
 def test_a_second_command_is_refused_while_the_first_holds_the_folder(tmp_path):
@@ -156,7 +156,9 @@ def test_a_full_disk_is_named_and_leaves_the_last_report(tmp_path, monkeypatch, 
 def test_a_full_disk_is_not_blamed_on_the_ladder(tmp_path, monkeypatch, capsys):
     fill_the_disk(monkeypatch, after=0)
     with pytest.raises(UsageError, match=r"cannot write.*No space left"):
-        run_files([write_ladder(tmp_path, HEADER, LOOP, FAST)], QUICK, Axes(), tmp_path / "out")
+        run_files(
+            [write_ladder(tmp_path, HEADER, LOOP, FAST)], QUICK, GridOptions(), tmp_path / "out"
+        )
     assert "could not be run" not in capsys.readouterr().out
 
 

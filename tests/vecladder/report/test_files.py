@@ -21,7 +21,7 @@ from vecladder.report.files import chart_files, notebook_html
 from vecladder.report.grid import winners
 from vecladder.report.ranking import advised
 from vecladder.report.styles import rung_styles
-from vecladder.report.tables import measurements
+from vecladder.report.tables import every_measurement
 from vecladder.results.model import Estimate, Tolerance
 from vecladder.results.store import read_results
 from vecladder.terminal import print_table
@@ -248,7 +248,7 @@ def test_the_notebook_fragment_styles_only_itself():
 @pytest.mark.parametrize("width", [40, 80])
 def test_a_narrow_terminal_cuts_no_name_or_number(width):
     console = Console(width=width, record=True, file=io.StringIO())
-    print_table(console, measurements(made_up.e_step()))
+    print_table(console, every_measurement(made_up.e_step()))
     lines = console.export_text().splitlines()
     assert re.match(
         r" +10,000 +python_loops +100 ms +80 kB", next(t for t in lines if "10,000" in t)
