@@ -150,7 +150,7 @@ class Search:
         varied = self._inputs.apply(variation)
         for arguments in [self._shrunk(varied, name, variation)] * shrink + [varied]:
             with suppress(ValuesRefused):
-                source, pasted = self._pasted(arguments)
+                source, pasted = self._pasted(arguments, variation.kind)
                 result = self._compare(pasted, name, variation.kind)
                 if result and result.differs:
                     return self._difference(variation.kind, source, result)
@@ -158,7 +158,7 @@ class Search:
 
     def counterexample_of_a_crash(self, variation: Variation, how: str) -> Difference | None:
         with suppress(ValuesRefused, RungRaised):
-            source, pasted = self._pasted(self._inputs.apply(variation))
+            source, pasted = self._pasted(self._inputs.apply(variation), variation.kind)
             if reference := self._call_reference(pasted, variation.kind):
                 return without_a_result(variation.kind, source, reference, how)
         return None
@@ -263,17 +263,21 @@ class Search:
         any(keep(partial(_with_digits, digits=digits)) for digits in (1, 2, 3, 5))
         return varied
 
-    def _pasted(self, arguments: Arguments) -> tuple[str, Arguments]:
-        """(source for the arguments, what it evaluates to)."""
+    def _pasted(self, arguments: Arguments, kind: str) -> tuple[str, Arguments]:
+        """(source for the arguments, what it evaluates to).
+
+        Source may lack what the reference needs, such as the name of an index. A difference is no
+        less real for that, so the arguments are then returned as they are.
+        """
         namespace = {"setup": self._ladder.setup, "args": self._made}
         for function in (self._reference.call, self._ladder.setup):
             namespace = getattr(plain_function(function), "__globals__", {}) | namespace
         parts = [self._source(position, each, namespace) for position, each in enumerate(arguments)]
         source = f"({', '.join(parts)}{',' * (len(parts) == 1)})"
-        try:
-            return source, evaluate(source, namespace)
-        except CannotPaste:  # the difference is no less real for that
-            return f"{source}  # a description, which cannot be pasted", arguments
+        with suppress(CannotPaste, RungRaised):
+            if self._call_reference(pasted := evaluate(source, namespace), kind):
+                return source, pasted
+        return f"{source}  # a description, which cannot be pasted", arguments
 
     def _source(self, position: int, argument: Any, namespace: dict[str, Any]) -> str:
         """One that is as `setup` made it, and is long or cannot be pasted, is a call of `setup`."""

@@ -140,6 +140,16 @@ def test_a_difference_in_an_object_that_cannot_be_pasted_is_still_reported(holde
     assert difference.arguments.endswith("cannot be pasted")
 
 
+def test_a_difference_is_reported_though_the_pasted_frame_lacks_the_name_of_its_index():
+    pair = Pair(
+        small(lambda n, rng: pd.DataFrame({"x": rng.random(n)}).rename_axis("id")),
+        lambda df: df.groupby("id").x.sum() % 2,
+        lambda df: np.fmod(df.groupby("id").x.sum(), 2),
+    )
+    (difference,) = found(pair, only("negatives"))
+    assert difference.arguments.endswith("cannot be pasted")
+
+
 def test_values_that_the_users_class_refuses_are_no_finding():
     assert found(remainders_of(Lengths), only("negatives")) == []
 
