@@ -21,7 +21,7 @@ from vecladder.measure.threads import limited_threads, with_free_cores
 from vecladder.plan.check_and_time import check_and_time
 from vecladder.plan.grid import carry_compilation, combinations
 from vecladder.results.model import Failure, LadderResult, Results, Verdict
-from vecladder.settings import INPUT_KINDS, Settings, checked_sizes, checked_tolerance
+from vecladder.settings import INPUT_KINDS, Settings, checked_seed, checked_sizes, checked_tolerance
 from vecladder.worker.bench import Bench
 from vecladder.worker.pickled import worker_for
 
@@ -211,14 +211,12 @@ def _add_options(ladder: Ladder, params: Any, *check: Any) -> None:
 def _settings(
     ladder: Ladder, sizes: Iterable[int] | None, seed: int, rtol: Any, atol: Any, strict: bool
 ) -> Settings:
-    if not isinstance(seed, numbers.Integral) or seed < 0:
-        raise UsageError(f"seed must be a whole number, 0 or more, not {seed!r}")
     if ladder.single_input and sizes is not None:
         raise UsageError("args and kwargs are one input, which has no sizes: give setup for those")
     chosen = None if sizes is None else checked_sizes(sizes, "sizes")
     # Nothing can stop a call in this process, so there is no timeout to stay clear of.
     return Settings(
-        chosen, int(seed), checked_tolerance(rtol, atol), strict=strict, timeout=math.inf
+        chosen, checked_seed(seed), checked_tolerance(rtol, atol), strict=strict, timeout=math.inf
     )
 
 

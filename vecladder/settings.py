@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from vecladder.errors import UsageError
@@ -62,6 +62,12 @@ def checked_sizes(sizes: Any, name: str) -> tuple[int, ...]:
     raise UsageError(
         f"{name} must list whole numbers from 1 to {LARGEST_SIZE:,}, not {sizes!r:.100}"
     )
+
+
+def checked_seed(seed: Any) -> int:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise UsageError(f"seed must be a whole number, 0 or more, not {seed!r}")
+    return int(seed)
 
 
 def checked_tolerance(rtol: Any, atol: Any) -> Tolerance | None:

@@ -12,7 +12,7 @@ from vecladder.measure.threads import limited_threads, with_free_cores
 from vecladder.profiling.explanation import Explanation
 from vecladder.profiling.njit import with_njit
 from vecladder.profiling.plan import explain_ladder
-from vecladder.settings import Settings, checked_sizes
+from vecladder.settings import Settings, checked_seed, checked_sizes
 from vecladder.worker.bench import Bench
 
 __all__ = ["Explanation", "explain"]
@@ -44,7 +44,7 @@ def explain(
     if ladder.single_input and size is not None:
         raise UsageError("args and kwargs are one input, which has no size: give setup for that")
     sizes = None if size is None else checked_sizes([size], "size")
-    settings, why_fewer = with_free_cores(Settings(sizes, seed, timeout=math.inf))
+    settings, why_fewer = with_free_cores(Settings(sizes, checked_seed(seed), timeout=math.inf))
     with prints_discarded(), limited_threads(settings.threads) as limit:
         bench = Bench(with_njit(ladder), settings, limit.renew)
         explanation = explain_ladder(bench, settings, lambda step: None)

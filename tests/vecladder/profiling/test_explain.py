@@ -112,3 +112,9 @@ def test_the_command_explains_a_file_of_one_function_or_several(tmp_path):
     assert (done.returncode, "disagree" in done.stdout) == (1, True)
     done = vecladder("explain", file, "--rung", "absent")
     assert (done.returncode, "absent" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("seed", [-1, "a"])
+def test_a_bad_seed_is_refused_as_compare_refuses_it(seed):
+    with pytest.raises(ValueError, match="seed must be a whole number"):
+        vecladder.explain(sum, lambda n: [1.0] * n, seed=seed)
