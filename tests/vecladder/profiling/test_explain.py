@@ -116,5 +116,5 @@ def test_the_command_explains_a_file_of_one_function_or_several(tmp_path):
 
 @pytest.mark.parametrize("seed", [-1, "a"])
 def test_a_bad_seed_is_refused_as_compare_refuses_it(seed):
-    with pytest.raises(ValueError, match="seed must be a whole number"):
-        vecladder.explain(sum, lambda n: [1.0] * n, seed=seed)
+    with pytest.raises(UsageError, match="seed must be a whole number"):
+        explain(sum, lambda n: [1.0] * n, seed=seed)
