@@ -90,6 +90,18 @@ def out_of_range(gap: Gap, reference: Attempt, rewrite: Attempt) -> str:
     )
 
 
+def reference_out_of_range(gap: Gap, reference: Attempt, rewrite: Attempt) -> str:
+    """Only the reference leaves the range of its type, and its rounding there decides."""
+    flags = (reference.call.float_errors - rewrite.call.float_errors) & {"overflow", "underflow"}
+    if not flags:
+        return ""
+    expected, distance = gap.expected[gap.worst()], gap.distance[gap.worst()]
+    moved = _reruns_at_the_worst(gap, reference, reference, "directed")
+    if np.isinf(expected) or np.any(MARGIN * np.abs(moved - expected) > distance):
+        return f"{min(flags)} in {reference.rung.name}, which may be the one that is wrong"
+    return ""
+
+
 def constant_factor(gap: Gap, reference: Attempt, rewrite: Attempt) -> str:
     """A result of one or two numbers shows it only together with other seeds'."""
     gaps, case = [gap], rewrite.case

@@ -60,6 +60,7 @@ def _causes(finding: Finding, reference: Attempt, rewrite: Attempt) -> Iterator[
     if gap and affordable:
         if not gap.exact:
             yield experiments.out_of_range(gap, reference, rewrite)
+            yield experiments.reference_out_of_range(gap, reference, rewrite)
             yield experiments.narrowed_argument(gap, reference, rewrite)
         yield experiments.constant_factor(gap, reference, rewrite)
         yield experiments.on_a_boundary(gap, reference, rewrite)

@@ -1,12 +1,13 @@
 """What the user should know of the reference's output, even if every rung gives it."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from vecladder.check.attempt import Attempt
 from vecladder.check.gap import scale_of_inputs
-from vecladder.check.outputs import Opaque, classes_with_properties, leaves
+from vecladder.check.outputs import Columns, Leaf, Node, Opaque, classes_with_properties, leaves
 from vecladder.measure.calls import Call
 
 _DIVERGED = 1e12
@@ -32,6 +33,38 @@ def why_it_proves_nothing(reference: Attempt) -> str:
     if any(a.dtype != object or any(map(_has_a_value, a.flat)) for a in arrays):
         return ""
     return "the reference returns nothing that can be compared, and changes no argument"
+
+
+def sole_answer(reference: Attempt) -> bool | None:
+    """The one value of an output that consists of masks, if they hold no other."""
+    arrays = [array for array in output_arrays(reference) if array.size]
+    if not arrays or any(array.dtype != bool for array in arrays):
+        return None
+    values = {bool(extreme) for array in arrays for extreme in (array.min(), array.max())}
+    return values.pop() if len(values) == 1 else None
+
+
+def note_on_the_form(reference: Attempt, rewrite: Attempt) -> str:
+    """What Python's == ignores too, but the caller may rely on."""
+    ours, theirs = (_keys(each.outputs["result"]) for each in (reference, rewrite))
+    if ours and theirs and ours != theirs:
+        return f"its keys come in another order than {reference.rung.name}'s"
+    if any(array.dtype == bool for array in output_arrays(reference)):
+        for pair in reference.pairs_with(rewrite.outputs):
+            if (
+                pair.got.ndim
+                and pair.expected.values.dtype == bool
+                and pair.got.dtype.kind in "iuf"
+            ):
+                return "it gives 0 and 1 for False and True, which as an index pick other elements"
+    return ""
+
+
+def _keys(node: Node) -> list[Any] | None:
+    """Those of a dict or a Series, or the names of a table's columns."""
+    if isinstance(node, Leaf):
+        return node.labels
+    return list(node) if type(node) in (dict, Columns) else None
 
 
 def why_the_classes_leave_doubt(reference: Attempt, rewrite: Attempt) -> str:

@@ -20,6 +20,8 @@ from vecladder.check.memory_faults import OUT_OF_BOUNDS, UNWRITTEN, Guard, OutOf
 from vecladder.check.outputs import digest
 from vecladder.check.pairing import Mismatch, identical
 from vecladder.check.remarks import (
+    note_on_the_form,
+    sole_answer,
     warning_about,
     why_it_proves_nothing,
     why_the_classes_leave_doubt,
@@ -75,6 +77,8 @@ class Trial:
     """How the reference differs from itself, if it does."""
     proves_nothing: str = ""
     """Why agreeing with the reference's output would mean nothing, if that is so."""
+    answer: tuple[str, int] | None = None
+    """Equal in two trials if the reference gave the same answer, a mask's length aside."""
     warning: str = ""
     input_bytes: int = 0
     seconds: float = 0.0
@@ -140,9 +144,11 @@ class Trials:
             del rewrite  # its result may be large
         agreeing = [o.first for o in trial.outcomes.values() if o.first and o.verdict == "agree"]
         trial.warning = warning_about(reference, agreeing)
+        checksum, sole = trial.outcomes[reference.rung.name].digest, sole_answer(reference)
+        trial.answer = ("checksum", checksum) if sole is None else ("mask", sole)
         trial.proves_nothing = why_it_proves_nothing(reference)
         if trial.proves_nothing and _works_in_place(reference):
-            trial.proves_nothing = ""
+            trial.proves_nothing, trial.answer = "", ("checksum", digest(reference.outputs))
         trial.unrepeatable = trial.unrepeatable or self._differs_from_itself(reference, trial)
 
     def _attempt(self, name: str, case: Case, trial: Trial) -> Attempt | None:
@@ -189,6 +195,8 @@ class Trials:
         elif finding.loses_small_values:
             outcome.note = "its smallest values have few right digits, or none: they are lost in "
             outcome.note += "the rounding of the largest"
+        elif not outcome.only_in_distribution:
+            outcome.note = note_on_the_form(reference, rewrite)
 
     def _guarded_calls(self, attempt: Attempt, trial: Trial, insist: bool) -> list[Attempt]:
         """Guarded calls that expose unwritten memory. `insist` is for a result that is wrong.

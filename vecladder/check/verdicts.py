@@ -31,6 +31,8 @@ class Evidence:
         self._sizes_run: set[int] = set()
         self._sizes_compared: set[int] = set()
         self._unrepeatable = ""
+        self._sizes_by_answer: dict[object, set[int]] = defaultdict(set)
+        """For each answer that was given, the sizes at which it was."""
         self._notes_if_it_agrees: list[tuple[str, str]] = []
         self._unreached: dict[str, frozenset[int]] = {}
         self._watched: dict[str, dict[int, bool]] = defaultdict(dict)
@@ -51,6 +53,8 @@ class Evidence:
             self.blame(against, Outcome("disagree", failure), n, seed)
             return
         self._unrepeatable = self._unrepeatable or trial.unrepeatable
+        if not trial.proves_nothing:
+            self._sizes_by_answer[trial.answer].add(n)
         for name, outcome in trial.outcomes.items():
             self.record_compilation(name, outcome, n)
             self._watched[name][n] = (
@@ -191,12 +195,23 @@ class Evidence:
         self.blame(self.reference, Outcome("error", self.rejections[n][1]), n, seed)
         self._result.skipped_sizes.clear()
 
+    def _always_the_same_answer(self) -> Failure | None:
+        sizes, *other_answers = self._sizes_by_answer.values()
+        if other_answers or len(sizes) == 1:
+            return None
+        return Failure(
+            f"{self.reference} gives the same answer at every size and seed, so a rung that "
+            "ignores its input would agree: have setup make inputs on which the answer varies"
+        )
+
     def _lack_of_proof(self, name: str, largest_asked: float) -> Failure | None:
         """Agreement at n=1 or 2 is no proof, unless no more was asked for."""
         largest = max(self.agreed_at[name], default=0)
         settled = name == self.reference and all(r.failure for r in self._result.rungs[1:])
-        if largest > TRIVIAL_SIZE or largest >= largest_asked or (largest and settled):
+        if largest and settled:
             return None
+        if largest > TRIVIAL_SIZE or largest >= largest_asked:
+            return self._always_the_same_answer()
         if max(self._doubts[name], default=0) > largest:
             return replace(self._doubts[name][max(self._doubts[name])])
         if not largest:

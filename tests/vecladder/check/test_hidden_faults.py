@@ -240,6 +240,33 @@ def test_two_classes_that_store_the_same_may_compute_other_properties():
     assert "properties were not compared" in other.failure.summary
 
 
+@pytest.mark.parametrize("reduce", [np.sum, np.asarray])
+def test_a_reference_whose_answer_never_varies_proves_nothing(reduce):
+    functions = [lambda x: reduce(x > 2), lambda x: reduce(x > 3), lambda x: reduce(x > 0)]
+    _, lucky, wrong = checked(functions, lambda n, rng: rng.random(n), (5, 40)).rungs
+    assert (lucky.verdict, wrong.verdict) == ("inconclusive", "disagree")
+    assert "the same answer at every size" in lucky.failure.summary
+    assert checked(functions[:1] * 2, normal(2), (5, 40)).rungs[1].verdict == "agree"
+
+
+def test_another_order_of_keys_and_a_mask_of_integers_are_pointed_out():
+    def notes(*functions):
+        return " ".join(checked(functions, normal(), (5, 40)).notes)
+
+    def ranked(x):
+        return {int(i): x[i] for i in np.argsort(x)}
+
+    assert "another order" in notes(ranked, lambda x: dict(enumerate(x)))
+    assert "0 and 1 for False and True" in notes(lambda x: x > 0, lambda x: 1 * (x > 0))
+    assert notes(ranked, ranked) == notes(lambda x: x > 0, lambda x: list(x > 0)) == ""
+
+
+def test_a_reference_that_underflows_is_named():
+    functions = [lambda x: x.prod() ** (1 / len(x)), lambda x: np.exp(np.log(x).mean())]
+    failure = checked(functions, lambda n, rng: rng.random(n), (2000,)).rungs[1].failure
+    assert failure.cause.startswith("underflow in ") and "may be the one" in failure.cause
+
+
 def test_a_stray_read_in_a_gufunc_is_caught():
     @numba.guvectorize(["(f8[:], i8[:])"], "(n)->()")
     def gufunc(x, count):
