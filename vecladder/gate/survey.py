@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from textwrap import shorten
 from typing import TypeVar
 
 from vecladder.errors import RungFailed
@@ -11,12 +12,14 @@ from vecladder.gate import steps
 from vecladder.gate.findings import Row, allocates_more, grows_more
 from vecladder.gate.sides import Side
 from vecladder.gate.steps import GateInput
+from vecladder.gate.varied import VariedInput, save_varied_inputs
 from vecladder.load.ladder import Outline
 from vecladder.measure.cache_detection import may_be_learned
 from vecladder.measure.supply import RungToTime, Supply, strictest
 from vecladder.plan.cost_model import CostModel
 from vecladder.results.model import Failure
 from vecladder.settings import DEFAULT_SIZES
+from vecladder.units import listed
 from vecladder.worker.bench import Bench
 from vecladder.worker.manager import Worker
 
@@ -24,6 +27,7 @@ T = TypeVar("T")
 
 # Results are compared at these too: tiny, odd, and past the end of a block.
 _PROBES = (1, 2, 17, 257)
+_VARIED_SIZE, _LONGEST_SOURCE = 17, 600
 _LONGEST_CALL, _LONGEST_REFERENCE, _LONGEST_PROBE = 0.25, 0.05, 0.01
 _LONGEST_TRACE = 0.3
 _READINGS_OF_GROWTH = 5
@@ -50,7 +54,7 @@ class _SurveyedRung:
     """How many times as long a call takes while its memory is traced."""
     cases: list[TimedCase] = field(default_factory=list)
     findings: dict[str, Row] = field(default_factory=dict)
-    is_warm: bool = False
+    ran_at: list[int] = field(default_factory=list)
     stopped: bool = False
     repeatable: bool = True
 
@@ -102,6 +106,8 @@ class Survey:
             input_bytes.record(n, given.nbytes)
             for rung in wanted:
                 self._compare_at(rung, given, is_timed=n in sizes, is_listed=is_listed)
+        if outline.check.also:
+            self._compare_on_varied_inputs(rungs, outline.check.also)
         for rung in rungs:
             self._conclude(rung, outline)
 
@@ -142,9 +148,39 @@ class Survey:
             rung.findings["fails"] = self._failure(name, n, failed, self._now_side, "it")
             rung.stopped, rung.cases = True, []
             return
-        if rung.is_warm:  # a first call may import or set up something
+        if rung.ran_at:  # a first call may import or set up something
             rung.cost.record(n, max(before.seconds, after.seconds))
-        rung.is_warm = True
+        rung.ran_at.append(n)
+
+    def _compare_on_varied_inputs(self, rungs: list[_SurveyedRung], kinds: tuple[str, ...]) -> None:
+        inputs: dict[int, list[VariedInput]] = {}
+        for rung in (rung for rung in rungs if rung.ran_at and not rung.stopped):
+            n = next((n for n in rung.ran_at if n >= _VARIED_SIZE), rung.ran_at[-1])
+            if n not in inputs:
+                inputs[n] = self._now.run(save_varied_inputs, n, kinds, self._now_side.version)
+            for varied in inputs[n]:
+                if rung.repeatable and "changed" not in rung.findings:
+                    self._compare_on(rung, varied)
+        tried = {varied.kind for each in inputs.values() for varied in each}
+        if inputs and (missing := [kind for kind in kinds if kind not in tried]):
+            self.notes.append(
+                f"{self._name}: not compared on {listed(missing)}, since no such input could be "
+                "made for both sides"
+            )
+
+    def _compare_on(self, rung: _SurveyedRung, varied: VariedInput) -> None:
+        try:
+            snapshot = self._base.run(steps.snapshot, varied.given, rung.name)
+        except RungFailed:  # the base refuses it, so there is no result to keep
+            return
+        try:
+            self._compare_results(rung, varied.given, snapshot)
+        except RungFailed as failed:
+            rung.findings["changed"] = Row(self._name, rung.name, detail=f"it {failed.summary}")
+        if row := rung.findings.get("changed"):
+            arguments = shorten(varied.source, _LONGEST_SOURCE, placeholder=" …")
+            detail = f"on {varied.kind}, with the arguments {arguments}\n{row.detail}"
+            rung.findings["changed"] = Row(self._name, rung.name, None, "changed", detail=detail)
 
     def _compare_results(self, rung: _SurveyedRung, given: GateInput, snapshot: bytes) -> None:
         failure = self._now.run(steps.difference, given, snapshot)

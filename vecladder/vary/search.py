@@ -129,9 +129,12 @@ class Search:
             return []
         return self._inputs.variations(growing or {max(lengths(arguments), default=0)})
 
+    def arguments_of(self, variation: Variation) -> Arguments:
+        return self._inputs.apply(variation)
+
     def attempt(self, variation: Variation, names: list[str]) -> VariationResult:
         start, self._compiling, tried = time.process_time(), 0.0, VariationResult()
-        arguments = self._inputs.apply(variation)
+        arguments = self.arguments_of(variation)
         try:
             reference = self._call_reference(arguments, variation.kind)
         except RungRaised as refusal:
@@ -147,7 +150,7 @@ class Search:
 
     def counterexample(self, variation: Variation, name: str, shrink: bool) -> Difference | None:
         """A small input, as source. That source is what is tried, so the claim holds if pasted."""
-        varied = self._inputs.apply(variation)
+        varied = self.arguments_of(variation)
         for arguments in [self._shrunk(varied, name, variation)] * shrink + [varied]:
             with suppress(ValuesRefused):
                 source, pasted = self._pasted(arguments, variation.kind)
@@ -158,7 +161,7 @@ class Search:
 
     def counterexample_of_a_crash(self, variation: Variation, how: str) -> Difference | None:
         with suppress(ValuesRefused, RungRaised):
-            source, pasted = self._pasted(self._inputs.apply(variation), variation.kind)
+            source, pasted = self._pasted(self.arguments_of(variation), variation.kind)
             if reference := self._call_reference(pasted, variation.kind):
                 return without_a_result(variation.kind, source, reference, how)
         return None

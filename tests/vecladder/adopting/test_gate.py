@@ -245,6 +245,17 @@ def test_every_combination_is_compared_after_prepare(project):
     assert gate(project)[:2] == (1, "REGRESSION: double[d=2].fast (changed)")
 
 
+def test_results_are_compared_on_the_kinds_of_input_that_the_ladder_names(project):
+    project.edit("ladders/double.py", "SIZES", 'CHECK_ALSO = ("nan", "empty")\nSIZES')
+    project.commit()
+    project.core(result="x + x")
+    assert gate(project)[0] == 0
+    for result, kind in [("2 * x[x == x]", "nan"), ("2 * x + 0 * x.argmax()", "empty")]:
+        project.core(result=result)
+        status, last, output = gate(project)
+        assert (status, last) == CHANGED and f"on {kind}, with the arguments np." in output
+
+
 def test_a_ladders_own_limit_comes_first_and_chance_is_no_change(project):
     project.core(seconds=0.001, result="x + time.perf_counter()")
     project.edit("ladders/double.py", "SIZES", "MAX_SLOWDOWN = 100\nSIZES")
