@@ -51,12 +51,12 @@ def test_regression_shows_six_experiments_in_both_places(studies):
     assert page.read_text("utf-8").count("<figure ") == 6
     for text in (printed, page.read_text("utf-8")):
         assert "progression = -117.773 + 10.2331 × bmi" in text  # as np.polyfit has it
-        assert "diverges above α=2. The largest stable rate of those tried is α=1.87" in text
+        assert "diverges above α=2. The largest rate tried at which it settles near" in text
 
 
 def test_a_diverging_rate_gets_words_and_no_numbers(studies):
     printed, _ = studies["diverging"]
-    assert "The batch descent diverges at α=3. The largest stable rate" in printed
+    assert "The batch descent diverges at α=3. The largest rate tried" in printed
     assert re.search(r"batch +diverges +not reached", printed)
     assert re.search(r"SGDRegressor, default +not reached", printed)
     assert re.search(r"normal equation +-1.00000 +1.80000", printed)

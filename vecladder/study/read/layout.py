@@ -21,6 +21,8 @@ _THOUSANDS = r"-?[1-9]\d{0,2}[, ]\d{3}([.,]\d+)?"
 _INSTEAD_OF_A_NUMBER = re.compile(
     r"(?i:n/?a|nan|null|none|[-?.]|#.*[!?]|#n/a)|[^\w#]*([A-Z]{1,3}[$ ]+)?\d.*", re.DOTALL
 )
+_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){1,2})([ T].+)?")
+_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$")  # id, order_id, PassengerId
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,10 @@ def find_layout(source: str, content: bytes, options: ReadOptions) -> Layout:
             unused[j] = "is empty"
         elif numeric and j not in numeric and data[:, j].any() and _are_words(data[:, j]):
             unused[j] = "holds words"
+        elif len(numeric) > 1 and _are_ids(name, data[:, j]):
+            unused[j] = "holds ids"
+        elif numeric and all(map(_DATE.fullmatch, data[:, j])):
+            unused[j] = "holds dates"
         elif j == 0 and header and not name:
             unused[j] = "has no name, like an index"
     return Layout(
@@ -214,6 +220,10 @@ def _decimal(head: Head, data: Array) -> str | None:
 def _are_words(cells: Array) -> bool:
     failed = [bool(_INSTEAD_OF_A_NUMBER.fullmatch(cell)) for cell in cells if cell]
     return 2 * sum(failed) < len(failed)
+
+
+def _are_ids(name: str, cells: Array) -> bool:
+    return bool(_ID.search(name)) and all(map(str.isdecimal, cells)) and len({*cells}) == len(cells)
 
 
 def _looks_like_names(head: Head, data: Array, numeric: list[int]) -> bool:

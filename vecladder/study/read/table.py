@@ -20,7 +20,7 @@ class Table(ABC):
         self.names = names
         """One for each column, empty where it has none."""
         self.columns = list(range(len(names)))
-        """Those used unless the user chooses: not the empty ones, words, or an unnamed index."""
+        """Those used unless the user chooses: not words, ids, dates, an index or empty ones."""
         self.image_shape: tuple[int, ...] | None = None
         self.notes: list[str] = []
         """All that was skipped or assumed, for the user to see."""

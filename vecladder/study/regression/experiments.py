@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, SGDRegressor
 from sklearn.preprocessing import StandardScaler
 
-from impls._arrays import Floats
+from impls._arrays import Floats, floats
 from impls.regression import (
     batch_update,
     cost,
@@ -26,6 +26,7 @@ from impls.regression import (
 from vecladder.study.regression.data import Points
 
 CLOSE_ENOUGH = 0.001
+NEAR = 0.005  # in cost: a line this near the best explains 1% less of the variance
 RATES = np.geomspace(1e-5, 10, 100)
 SWEEP_UPDATES = 10
 PATH_ITERATIONS = 1000
@@ -62,6 +63,10 @@ class Descent:
     costs: Floats
     diverges: bool
 
+    @property
+    def ends_higher(self) -> bool:
+        return bool(self.costs[-1] > self.costs[0] + NEAR)
+
 
 @dataclass(frozen=True)
 class RegressionStudy:
@@ -74,8 +79,8 @@ class RegressionStudy:
     """Those of scikit-learn."""
     scaler_difference: float
     sweep_costs: Floats
-    largest_stable: dict[str, float]
-    """For each descent, the largest of RATES at which it converges."""
+    largest_good_rate: dict[str, float]
+    """For each descent, the largest of RATES at which it settles near the best line."""
     surface: tuple[Floats, Floats, Floats]
     paths: dict[str, Descent]
     """The descents that are drawn on the surface, at rates of their own."""
@@ -115,7 +120,9 @@ def run(points: Points, rate: float, iterations: int) -> RegressionStudy:
         theirs,
         scaler_difference=abs(StandardScaler().fit_transform(points.xy) - Z).max(),
         sweep_costs=rate_sweep.numba_jit(RATES, problem.X, problem.y, SWEEP_UPDATES),
-        largest_stable={name: problem.largest_stable(each) for name, each in _UPDATES.items()},
+        largest_good_rate={
+            name: problem.largest_good_rate(each) for name, each in _UPDATES.items()
+        },
         surface=problem.surface(),
         paths={
             name: problem.descend(each, _PATH_RATES[name], PATH_ITERATIONS)
@@ -144,20 +151,29 @@ class _Problem:
             if not math.isfinite(costs[i]) or has_settled:
                 thetas[i:], costs[i:] = thetas[i], costs[i]
                 break
-        return Descent(rate, thetas, costs, diverges=not self.is_stable(update, rate))
+        return Descent(rate, thetas, costs, diverges=self.limit(update, rate) is None)
 
     @np.errstate(invalid="ignore", over="ignore")
-    def is_stable(self, update: Update, rate: float) -> bool:
-        """Both updates are maps θ → Aθ + b: stable if no eigenvalue of A exceeds 1 in size."""
+    def limit(self, update: Update, rate: float) -> Floats | None:
+        """Where the descent settles; None if it diverges.
+
+        Both updates are maps θ → Aθ + b, which settle if no eigenvalue of A exceeds 1 in size.
+        """
         b, *moved = (update(theta, self.X, self.y, rate) for theta in np.eye(3, 2, k=-1))
-        A = np.array(moved) - b
+        A = (np.array(moved) - b).T
         # Beside a huge b, A is lost to rounding. Such a step has blown up anyway.
         if not (abs(b).max() < BLOWN_UP and np.isfinite(A).all()):
-            return False
-        return bool(abs(np.linalg.eigvals(A)).max() <= 1 + 1e-12)
+            return None
+        is_stable = abs(np.linalg.eigvals(A)).max() <= 1 + 1e-12
+        return floats(np.linalg.lstsq(np.eye(2) - A, b)[0]) if is_stable else None
 
-    def largest_stable(self, update: Update) -> float:
-        return next((rate for rate in RATES[::-1] if self.is_stable(update, rate)), math.nan)
+    def largest_good_rate(self, update: Update) -> float:
+        """Not diverging is too little: a stochastic descent can settle on a useless line."""
+        for rate in RATES[::-1]:
+            theta = self.limit(update, rate)
+            if theta is not None and self.cost(theta) <= self.cost(self.best) + NEAR:
+                return float(rate)
+        return math.nan
 
     def surface(self) -> tuple[Floats, Floats, Floats]:
         """The best θ₁ is the correlation, so this grid holds the start and any optimum."""

@@ -32,9 +32,9 @@ def write_up(points: Points, outcome: RegressionStudy) -> WriteUp:
         answer=f"The best line is {points.y_name} = {intercept} {term} × {points.x_name}. "
         f"It explains {1 - 2 * outcome.optimum.cost:z.1%} of the variance.",
         warnings=[
-            f"The {_divergence(outcome, name, descent)}"
+            f"The {_too_large_a_rate(outcome, name, descent)}"
             for name, descent in outcome.descents.items()
-            if descent.diverges
+            if descent.diverges or descent.ends_higher
         ],
         notes=points.notes,
         sections=[
@@ -111,7 +111,7 @@ def _rates(outcome: RegressionStudy) -> Section:
         f"Of {len(RATES)} rates from {RATES[0]:g} to {RATES[-1]:g}, "
         f"α={RATES[outcome.sweep_costs.argmin()]:.3g} has the lowest cost after {SWEEP_UPDATES} "
         f"batch updates. Batch descent diverges above α={BATCH_LIMIT:g}. "
-        + _stable(outcome, "batch"),
+        + _good_rate(outcome, "batch"),
         [figures.rate_curve(outcome)],
         [table],
     )
@@ -136,7 +136,7 @@ def _surface(outcome: RegressionStudy) -> Section:
     )
     for name, path in outcome.paths.items():
         if path.diverges:
-            finding += f" Here {_divergence(outcome, name, path)}"
+            finding += f" Here {_too_large_a_rate(outcome, name, path)}"
     return Section("5. The cost surface", finding, [figures.contours(outcome)], [table])
 
 
@@ -186,18 +186,19 @@ def _diverges(cells: int) -> list[str]:
     return ["diverges", *[""] * (cells - 1)]
 
 
-def _divergence(outcome: RegressionStudy, name: str, descent: Descent) -> str:
-    return f"{name} descent diverges at α={descent.rate:g}. {_stable(outcome, name)}"
+def _too_large_a_rate(outcome: RegressionStudy, name: str, descent: Descent) -> str:
+    fault = "diverges" if descent.diverges else "ends at a higher cost than it began with"
+    return f"{name} descent {fault} at α={descent.rate:g}. {_good_rate(outcome, name)}"
 
 
 def _cost(cost: float) -> str:
     return _rounded(cost) if math.isfinite(cost) else "overflow"
 
 
-def _stable(outcome: RegressionStudy, name: str) -> str:
-    if math.isnan(rate := outcome.largest_stable[name]):
-        return f"So it does at every rate tried, down to {RATES[0]:g}."
-    return f"The largest stable rate of those tried is α={rate:.3g}."
+def _good_rate(outcome: RegressionStudy, name: str) -> str:
+    if math.isnan(rate := outcome.largest_good_rate[name]):
+        return f"It settles near the best line at no rate tried, down to {RATES[0]:g}."
+    return f"The largest rate tried at which it settles near the best line is α={rate:.3g}."
 
 
 def _line(outcome: RegressionStudy, theta: Floats) -> list[str]:

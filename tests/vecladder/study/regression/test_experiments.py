@@ -4,6 +4,7 @@ import pytest
 from impls.regression import stochastic_update
 from vecladder.study.regression.data import Points, load
 from vecladder.study.regression.experiments import RATES, run
+from vecladder.study.regression.findings import write_up
 
 
 def points(x, y):
@@ -68,19 +69,25 @@ def test_batch_descent_diverges_above_two_however_slowly(falling, rate, diverges
     assert run(falling, rate, 5).descents["batch"].diverges == diverges
 
 
-def test_the_largest_stable_rates_are_the_last_that_do_not_blow_up(falling, outcome):
-    assert outcome.largest_stable["batch"] == RATES[outcome.sweep_costs <= 0.5].max()
+def test_the_advised_rates_are_the_last_that_settle_near_the_best_line(falling, outcome):
+    assert outcome.largest_good_rate["batch"] == RATES[outcome.sweep_costs <= 0.5].max()
     x, y = ((column - column.mean()) / column.std() for column in falling.xy.T)
     X = np.column_stack([np.ones_like(x), x])
 
-    def size_after_many_passes(rate):
+    def share_unexplained(rate):
         theta = np.zeros(2)
-        for _ in range(20):
+        for _ in range(50):
             theta = stochastic_update.partial_numpy(theta, X, y, rate)
-        return abs(theta).max()
+        return np.mean((X @ theta - y) ** 2) - 2 * outcome.optimum.cost
 
-    stable = outcome.largest_stable["stochastic"]
-    assert size_after_many_passes(stable) < 1e6 < size_after_many_passes(RATES[stable < RATES][0])
+    good = outcome.largest_good_rate["stochastic"]
+    assert share_unexplained(good) <= 0.01 < share_unexplained(RATES[good < RATES][0])
+
+
+def test_a_descent_that_settles_on_a_useless_line_is_pointed_out():
+    points = load(x="bp")
+    (warning,) = write_up(points, run(points, 0.933, 20)).warnings
+    assert "stochastic descent ends at a higher cost" in warning
 
 
 def test_the_solvers_reach_a_perfect_fit():
