@@ -27,7 +27,7 @@ def full_numpy(x: np.ndarray) -> np.ndarray:
 
 
 @numba.njit
-def numba_jit(x: np.ndarray) -> np.ndarray:
+def numba_loops(x: np.ndarray) -> np.ndarray:
     """One value enters the window as another leaves."""
     averages = np.empty(len(x) - WINDOW + 1)
     total = x[: WINDOW - 1].sum()

@@ -44,7 +44,7 @@ class Case:
     ) -> None:
         self.ladder, self.inputs, self.announce = ladder, inputs, announce
         self.tolerance = tolerance
-        names = next(iter(ladder.rungs.values())).argument_names(len(inputs.original))
+        names = ladder.reference.argument_names(len(inputs.original))
         self.paths = [f"argument {name}" for name in names]
         self.before = dict(zip(self.paths, map(argument_tree, inputs.original), strict=True))
         """Each argument as `setup` made it."""
@@ -52,6 +52,10 @@ class Case:
     def on(self, arguments: Arguments) -> "Case":
         """A case on the same terms, with other arguments."""
         inputs = Inputs.given(arguments, self.inputs.n, self.inputs.seed)
+        return Case(self.ladder, inputs, self.announce, self.tolerance)
+
+    def with_seed(self, seed: int) -> "Case":
+        inputs = Inputs(self.ladder.setup, self.inputs.n, seed)
         return Case(self.ladder, inputs, self.announce, self.tolerance)
 
     def fresh(self) -> Arguments:

@@ -16,12 +16,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vecladder.check.attempt import Attempt, Case, RungRaised
+from vecladder.check.attempt import Attempt, RungRaised
 from vecladder.check.gap import DIGITS_KEPT, as_floats
 from vecladder.check.outputs import Leaf, Node
 from vecladder.check.pairing import Mismatch, pairs
 from vecladder.check.trial import Outcome, failure_from
-from vecladder.load.inputs import Inputs
 from vecladder.results.model import Failure
 
 if TYPE_CHECKING:
@@ -57,7 +56,7 @@ def compare_distributions(
             if i >= FEWEST_PAIRS and time.perf_counter() > end:
                 break
             draws = 2 * (_MOST_PAIRS * (seed + n) + i)
-            data = case if same_data else _with_seed(case, seed + i)
+            data = case if same_data else case.with_seed(seed + i)
             reference = Attempt(ours, data, draws=draws)
             try:
                 rewrite = Attempt(theirs, data, draws=draws + 1)
@@ -72,10 +71,6 @@ def compare_distributions(
             )
         return _tested(samples, names[0], eps, false_alarms)
     return DistributionTest()  # setup or the reference has raised
-
-
-def _with_seed(case: Case, seed: int) -> Case:
-    return case.on(Inputs(case.ladder.setup, case.inputs.n, seed).original)
 
 
 def _aligned(reference: Attempt, rewrite: Attempt) -> tuple[Arrays, Arrays]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vecladder.check.agreement import gaps_between, judge
-from vecladder.check.attempt import Attempt, Case, RungRaised
+from vecladder.check.attempt import Attempt, RungRaised
 from vecladder.check.causes import factor_between
 from vecladder.check.gap import MARGIN, Gap
 from vecladder.check.global_data import GlobalData
@@ -17,7 +17,6 @@ from vecladder.check.recompile import Recompiler
 from vecladder.check.reruns import all_reruns, repeats, rerun, values_at
 from vecladder.containers import map_arrays
 from vecladder.load.call_graph import call_graph, uses_threads
-from vecladder.load.inputs import Inputs
 from vecladder.measure.threads import numba_threads
 
 DECLARE_RANDOM = "declare CHECK_RANDOM = True, which compares distributions"
@@ -36,7 +35,7 @@ def draws_random_numbers(attempt: Attempt) -> bool:
     return any(other and not other.same_bits_as(attempt) for other in others)
 
 
-def random_numbers(reference: Attempt, rewrite: Attempt) -> str:
+def random_numbers(reference: Attempt) -> str:
     if not reference.case.ladder.check.random and draws_random_numbers(reference):
         return f"it draws random numbers, perhaps in another order. If so, {DECLARE_RANDOM}"
     return ""
@@ -107,8 +106,7 @@ def constant_factor(gap: Gap, reference: Attempt, rewrite: Attempt) -> str:
     gaps, case = [gap], rewrite.case
     for seed in range(1, _REPEATS if gap.pair.got.size < _REPEATS else 0):
         with suppress(Exception):
-            inputs = Inputs(case.ladder.setup, case.inputs.n, case.inputs.seed + seed)
-            elsewhere = Case(case.ladder, inputs, case.announce, case.tolerance)
+            elsewhere = case.with_seed(case.inputs.seed + seed)
             found = gaps_between(
                 Attempt(reference.rung, elsewhere), Attempt(rewrite.rung, elsewhere)
             )

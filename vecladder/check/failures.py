@@ -43,7 +43,7 @@ def _causes(finding: Finding, reference: Attempt, rewrite: Attempt) -> Iterator[
     if finding.mismatch:
         yield causes.broadcast_shape(finding.mismatch)
     if affordable:
-        if random := experiments.random_numbers(reference, rewrite):
+        if random := experiments.random_numbers(reference):
             yield (gap and experiments.constant_factor(gap, reference, rewrite)) or random
         yield experiments.changing_results(reference, rewrite)
         yield experiments.lost_mask(reference, rewrite)

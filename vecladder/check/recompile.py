@@ -56,7 +56,7 @@ class Recompiler:
         return value
 
     def _function(self, original: Any, source: FunctionType) -> Any:
-        copy: Any = _bare_copy(source)
+        copy: Any = bare_copy(source)
         made, compiled = copy, original is not source
         if compiled:
             import numba
@@ -71,7 +71,7 @@ class Recompiler:
         import numba
 
         builder = original.gufunc_builder
-        copy = _bare_copy(builder.py_func)
+        copy = bare_copy(builder.py_func)
         self._redirect(copy, builder.py_func, compiled=True)
         types = [] if original.is_dynamic else [list(builder.nb_func.overloads)]
         options = {**builder.targetoptions, **self._options}
@@ -89,7 +89,7 @@ class Recompiler:
             cell.cell_contents = self._copy(old.cell_contents, compiled, names)
 
 
-def _bare_copy(source: FunctionType) -> FunctionType:
+def bare_copy(source: FunctionType) -> FunctionType:
     """With globals of its own, and an empty closure."""
     cells = tuple(CellType() for _ in source.__closure__ or ())
     copy = FunctionType(source.__code__, dict(source.__globals__), None, source.__defaults__, cells)

@@ -13,7 +13,6 @@ from vecladder.check.pairing import identical
 from vecladder.check.trial import Outcome, failure_from
 from vecladder.containers import arrays_in, computed, map_arrays
 from vecladder.load.call_graph import call_graph
-from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Arguments, Rung
 from vecladder.results.model import Failure
 
@@ -91,9 +90,8 @@ class _KeptResult:
 
 def _other_data(case: Case) -> Case:
     """Another seed's arguments; or if those are the same, these backwards and halved."""
-    inputs = case.inputs
     with suppress(Exception):
-        other = case.on(Inputs(case.ladder.setup, inputs.n, inputs.seed + 1).original)
+        other = case.with_seed(case.inputs.seed + 1)
         if digest(other.before) != digest(case.before):
             return other
     arguments: Arguments = map_arrays(case.fresh(), _backwards)

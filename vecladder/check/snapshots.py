@@ -12,7 +12,7 @@ from vecladder.check.agreement import judge
 from vecladder.check.attempt import Attempt, Case, Outputs, RungRaised
 from vecladder.check.failures import describe_failure
 from vecladder.check.outputs import Node, Opaque, leaves
-from vecladder.check.reruns import Rerun, all_reruns, rerun
+from vecladder.check.reruns import NARROW, Rerun, all_reruns, rerun
 from vecladder.check.trial import Trials, failure_from
 from vecladder.errors import RungFailed
 from vecladder.load.functions import ladder_of
@@ -55,7 +55,7 @@ def compare_with_snapshot(bench: "Bench", snapshot: Snapshot) -> Failure | None:
     try:
         with bench.trials.case(snapshot.n, snapshot.seed) as case:
             before = Attempt.recorded(replace(rung, name="the base"), case, snapshot.outputs)
-            before.reruns = {**snapshot.reruns, ("narrow", 0): snapshot.reruns[("nudged", 0)]}
+            before.reruns = {**snapshot.reruns, NARROW: snapshot.reruns[("nudged", 0)]}
             now = Attempt(rung, case)
             now.outputs |= _plain(now.produced)
             failure = _difference(before, now)

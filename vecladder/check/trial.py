@@ -53,7 +53,7 @@ class Outcome:
     seconds: float = 0.0
     """A call without compilation."""
     changes_arguments: bool = False
-    error: float = 0.0
+    error: float | None = 0.0
     """Its largest difference from the reference, relative to the largest value."""
     digest: int = 0
     """A checksum of its output."""
@@ -180,7 +180,7 @@ class Trials:
         for guarded in self._guarded_calls(rewrite, trial, insist=not finding.agrees):
             if not (exposed := judge(reference, guarded)).agrees:
                 return outcome.blame(describe_failure(exposed, reference, guarded, UNWRITTEN))
-        outcome.error = finding.error
+        outcome.error = None if outcome.only_in_distribution else finding.error
         if outcome.failure:
             return
         if gap := finding.ill_conditioned:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from vecladder.errors import UsageError
-from vecladder.history.session import HIGHEST, VERSION, Workload, read_suite, session_folder
+from vecladder.history.session import VERSION, Workload, read_suite, session_folder
 from vecladder.load.file import load_ladder
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Ladder
@@ -23,6 +23,7 @@ from vecladder.project.imports import Version
 from vecladder.project.ladders import runnable_copies, setup_from
 from vecladder.project.repeated_calls import REMEMBERS, repeatable_call
 from vecladder.results.history import SAMPLES_A_PROCESS
+from vecladder.results.model import HIGHEST
 from vecladder.settings import Settings
 
 _SETTINGS = {

@@ -15,7 +15,7 @@ from vecladder.git import is_shallow, log, resolve, top_level
 from vecladder.history.commits import changes
 from vecladder.history.plugin import describe_machine, session
 from vecladder.history.record import Recorder
-from vecladder.history.session import HIGHEST, Workload, read_suite
+from vecladder.history.session import Workload, read_suite
 from vecladder.load.targets import ladder_files, required_files
 from vecladder.measure.environment import new_results
 from vecladder.measure.threads import with_free_cores
@@ -23,7 +23,7 @@ from vecladder.output.reports import ReportFolder
 from vecladder.project.config import Project, required_project
 from vecladder.project.repeated_calls import REMEMBERS
 from vecladder.results.history import read_history
-from vecladder.results.model import History
+from vecladder.results.model import HIGHEST, History
 from vecladder.settings import Settings
 from vecladder.units import duration, times
 

@@ -16,8 +16,6 @@ from vecladder.worker.protocol import OUTPUT_ENCODING
 
 SESSION, PROJECT, VERSION = "VECLADDER_SESSION", "VECLADDER_PROJECT", "VECLADDER_VERSION"
 """The names of environment variables."""
-HIGHEST = "highest"
-"""Stands for the last rung that a commit's ladder has, whatever its name."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from typing import Any, Literal
 import numpy as np
 
 from vecladder.errors import UsageError, user_traceback
-from vecladder.history.session import HIGHEST, PROJECT, AsvSuite, Workload, session_folder
+from vecladder.history.session import PROJECT, AsvSuite, Workload, session_folder
 from vecladder.load.file import load_ladder
 from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Ladder
@@ -35,6 +35,7 @@ from vecladder.project.ladders import (
     setup_from,
 )
 from vecladder.project.versions import working_version
+from vecladder.results.model import HIGHEST
 from vecladder.settings import Settings
 
 # Larger inputs would fill the disk, and measure the memory's speed more than the code's.

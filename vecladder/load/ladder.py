@@ -131,7 +131,7 @@ class Ladder:
             single_input=self.single_input,
             replaces=self.replaces,
             published_in=self.published_in,
-            tolerance=self.tolerance or "derived",
+            tolerance=self.tolerance or ("distribution" if self.check.random else "derived"),
         )
         return Outline(
             result,

@@ -6,9 +6,10 @@ import linecache
 import re
 import warnings
 from dataclasses import dataclass, field, replace
-from types import CellType, FunctionType
+from types import FunctionType
 from typing import Any
 
+from vecladder.check.recompile import bare_copy
 from vecladder.load.call_graph import names_in
 from vecladder.load.functions import with_keywords
 from vecladder.load.ladder import Function, Ladder, Rung
@@ -19,6 +20,7 @@ from vecladder.worker.bench import Bench
 # Patterns in Numba's messages, and what is said in their place.
 _REASONS = {
     "yield in a closure": "it takes a loop or a list comprehension, but no generator expression",
+    r"Type of variable '(\w+)' cannot be determined": "it cannot tell the type of {}",
     r"Untyped global name '(\w+)'": "it cannot use {}",
     r"(?:Unknown attribute|Use of unsupported NumPy function) '([\w.]+)'": "it does not support {}",
     r"function Function\(<.*?(\w+)(?: at \w+)?'?>\) found for signature:\s+>>> \w+(\(.*\))": (
@@ -65,9 +67,8 @@ def _compiled(function: FunctionType, code: list[UserFunction]) -> Function:
 
     def jitted(value: Any) -> Any:
         if id(value) in helpers and id(value) not in made:
-            scope, cells = dict(value.__globals__), [CellType() for _ in value.__closure__ or ()]
-            copy = FunctionType(value.__code__, scope, None, value.__defaults__, tuple(cells))
-            copy.__kwdefaults__ = value.__kwdefaults__
+            copy = bare_copy(value)
+            scope, cells = copy.__globals__, copy.__closure__ or ()
             made[id(value)] = numba.njit(copy)
             scope |= {
                 name: jitted(scope[name]) for name in names_in(value.__code__) if name in scope

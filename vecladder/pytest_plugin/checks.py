@@ -56,7 +56,7 @@ def require_agreement(result: LadderResult, name: str) -> RungResult:
 
 
 def warn_of_differences(rung: RungResult, file: Path) -> None:
-    if lines := [line for difference in rung.differs_on for line in difference.lines()]:
+    if lines := rung.difference_lines():
         from vecladder.api import DiffersWarning
 
         warnings.warn_explicit(f"{rung.name} " + "\n".join(lines), DiffersWarning, str(file), 1)

@@ -67,9 +67,8 @@ class LadderPlugin:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.budget = CaseBudget(_SECONDS, sum(_CASE in item.stash for item in session.items))
         if isinstance(report := session.config.getoption("benchmark_json", None), Path):
-            report.parent.mkdir(
-                parents=True, exist_ok=True
-            )  # pytest-benchmark would fail at the end
+            # Without the folder, pytest-benchmark would fail at the end.
+            report.parent.mkdir(parents=True, exist_ok=True)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.budget.left_out:

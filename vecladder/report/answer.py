@@ -9,6 +9,8 @@ from vecladder.report.verdicts import VERDICT_VERBS, differing_kinds, rung_label
 from vecladder.results.model import LadderResult, Point, RungResult
 from vecladder.units import counted, memory
 
+_NO_DIGIT_MATCHES = 0.1
+
 
 def answer(ladder: LadderResult) -> str:
     return " ".join(sentences(ladder))
@@ -103,6 +105,8 @@ def _agreement(ladder: LadderResult, rung: RungResult) -> str:
     subject = "Otherwise it" if rung.differs_on else "It"
     worst = facts.largest_error(rung)
     error = f"; its largest error is {facts.error_text(worst.error)}" if worst else ""
+    if worst and ladder.tolerance == "derived" and (worst.error or 0) > _NO_DIGIT_MATCHES:
+        error = f"; both results are only rounding around 0{facts.at_size(ladder, worst.n)}"
     return f"{subject} agrees with {ladder.rungs[0].name} {tolerance(ladder)}{error}."
 
 

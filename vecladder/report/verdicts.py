@@ -12,6 +12,11 @@ from vecladder.units import counted, listed
 Tone = Literal["", "good", "warn", "bad"]
 
 VERDICT_VERBS = {"disagree": "disagrees", "error": "fails", "inconclusive": "is inconclusive"}
+_RULES = {
+    "derived": "within rounding",
+    "distribution": "in distribution",
+    "not recorded": "(tolerance not recorded)",
+}
 _TALLIED = {"disagree": "wrong", "error": "failing", "inconclusive": "inconclusive"}
 
 
@@ -40,7 +45,7 @@ def tolerance(ladder: LadderResult) -> str:
     """What follows "agree"."""
     if isinstance(ladder.tolerance, Tolerance):
         return f"within {ladder.tolerance}"
-    return "within rounding" if ladder.tolerance == "derived" else "(tolerance not recorded)"
+    return _RULES[ladder.tolerance]
 
 
 def differing_kinds(rungs: Iterable[RungResult], conjunction: str = "and") -> str:

@@ -220,7 +220,7 @@ class LadderResult:
     crossovers: list[Crossover] = field(default_factory=list)
     problem: str = ""
     """Why the ladder could not be run at all; it then has no rungs."""
-    tolerance: Tolerance | Literal["derived", "not recorded"] = "derived"
+    tolerance: Tolerance | Literal["derived", "distribution", "not recorded"] = "derived"
     params: dict[str, Parameter] = field(default_factory=dict)
     """Each combination of `PARAMS` and thread counts is a `LadderResult` of the same name."""
     varied: list[str] = field(default_factory=list)

@@ -60,6 +60,7 @@ def test_distributions_are_compared_when_declared():
     result = checked(functions, lambda n, rng: (n, rng), (20,), RANDOM)
     assert verdicts(result) == ["agree", "disagree", "disagree"]
     assert "standard deviations of one run would have been seen" in result.notes[0]
+    assert result.tolerance == "distribution"
 
 
 @pytest.mark.parametrize(("shift", "verdict"), [(0, "agree"), (0.1, "disagree")])

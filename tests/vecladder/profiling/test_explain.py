@@ -77,6 +77,17 @@ def test_what_numba_refuses_is_one_sentence():
     assert "Numba refuses the argument df, which is a DataFrame.\n\nA call takes" in text
 
 
+def test_a_refusal_shows_none_of_numbas_internals():
+    def grows(x):
+        out = np.array([])
+        for value in x:
+            out = np.append(out, value)
+        return out
+
+    refusal = explain(grows, args=(X[:50],)).rungs["grows"].refusal
+    assert refusal.endswith("`out = np.array([])`: it cannot tell the type of out.")
+
+
 def test_the_users_data_stay_as_they_were():
     x = X.copy()
     explain(lambda x: x.fill(0), args=(x,))

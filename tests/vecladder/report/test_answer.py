@@ -84,6 +84,12 @@ def test_a_loose_tolerance_follows_the_advice():
     assert sentences(made)[1].endswith("within rtol=1, atol=0; its largest error is 87%.")
 
 
+def test_an_answer_of_zero_is_not_said_to_be_off_by_200_percent():
+    made = pair()
+    made.rungs[1].points[0].error = 2.0
+    assert "within rounding; both results are only rounding around 0" in sentences(made)[1]
+
+
 def test_a_difference_on_other_inputs_is_part_of_the_advice():
     made = ladder()
     differ(made.rungs[3])
