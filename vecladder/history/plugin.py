@@ -32,6 +32,7 @@ from vecladder.worker.protocol import OUTPUT_ENCODING
 
 UNPACKED_COMMITS = 10
 """This many stay unpacked and compiled, for rounds that go back and forth between them."""
+_LONGEST_SOCKET_FOLDER = 107 - len("/asv-forkserver-12345678/socket")  # unix(7) allows no more
 
 
 def setup() -> None:
@@ -94,7 +95,8 @@ class SameInterpreter(Environment):
         self._versions: dict[str, Version] = {}
         self._commit: str | None = None
         self._pinned = Path(self._path, "site-packages")  # that name marks it as a library's
-        if sys.platform == "linux":  # macOS is not safe to fork, and Windows cannot
+        # macOS is not safe to fork, and Windows cannot.
+        if sys.platform == "linux" and len(tempfile.gettempdirb()) <= _LONGEST_SOCKET_FOLDER:
             conf.launch_method = conf.launch_method or "forkserver"
 
     @classmethod

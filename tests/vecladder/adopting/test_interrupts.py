@@ -10,7 +10,7 @@ def test_ctrl_c_leaves_no_process_and_no_temporary_file(project, tmp_path, comma
     project.write("toy/core.py", HANG.format(name="double", folder=str(tmp_path)))
     project.edit("ladders/double.py", '"loop", "fast"', '"fast", "loop"')
     project.commit()
-    (temporary := tmp_path / "temporary").mkdir()
+    (temporary := tmp_path / "a temporary folder too long for a socket").mkdir()
     with run_until_it_hangs(
         [project.python, "-m", *command.split()],
         tmp_path,
