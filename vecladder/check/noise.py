@@ -11,7 +11,7 @@ import numpy as np
 from vecladder.check import gap as rule
 from vecladder.check.attempt import Attempt
 from vecladder.check.gap import Gap
-from vecladder.check.reruns import NARROW, Rerun, repeats, rerun, values_at
+from vecladder.check.reruns import NARROW, OTHER_PI, Rerun, repeats, rerun, values_at
 from vecladder.check.rounding import DIRECTIONS, has_movable, is_narrow
 from vecladder.container_types import eps_of
 
@@ -44,7 +44,7 @@ class _Noise:
         is_slower = self._rewrite.seconds > self._reference.seconds
         if is_slower or any(gap.without_digits.any() for gap in self._gaps):
             steps.reverse()
-        for step in (*steps, self._nudge, self._find_instability):
+        for step in (*steps, self._nudge, self._round_pi, self._find_instability):
             if self._any_unexplained():
                 step()
         if not self._any_unexplained():
@@ -141,6 +141,13 @@ class _Noise:
             follows = self._difference_noise[i] > 0
             rounding_at_one = np.minimum(gap.eps / 4, gap.three_digits)
             gap.allow(rounding_at_one * (reference_is_still[i] & follows), gap.three_digits)
+
+    def _round_pi(self) -> None:
+        """sin(π) is 1e-16 only because π was rounded."""
+        for i, moved in enumerate(self._values(self._reference, OTHER_PI)):
+            moves = np.abs(moved - self._gaps[i].expected)
+            self._gaps[i].allow(moves, self._gaps[i].reference_limit)
+            np.fmax(self._reference_noise[i], moves, out=self._reference_noise[i])
 
     def _is_far_beyond_noise(self) -> bool:
         """So far beyond the reference's first moves that further reruns would be wasted."""

@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Literal
 
 import numpy as np
@@ -12,15 +12,16 @@ from vecladder.check.attempt import Attempt, Outputs, RungRaised, was_stopped
 from vecladder.check.deadline import deadline
 from vecladder.check.gap import Gap
 from vecladder.check.pairing import Mismatch, identical
-from vecladder.check.rounding import DIRECTIONS, directed_rounding, nudged
+from vecladder.check.rounding import DIRECTIONS, directed_rounding, nudged, pi_rounded_up
 from vecladder.load.call_graph import has_compiled_while
 from vecladder.load.ladder import Ladder
 
-Rerun = tuple[Literal["same", "directed", "nudged", "narrow"], int]
+Rerun = tuple[Literal["same", "directed", "nudged", "narrow", "pi"], int]
 """(its kind, which direction or nudge)."""
 SAME: Rerun = ("same", 0)
 NARROW: Rerun = ("narrow", 0)
 """With only the float32 and float16 arguments nudged."""
+OTHER_PI: Rerun = ("pi", 0)
 
 _endless: weakref.WeakKeyDictionary[Ladder, set[int]] = weakref.WeakKeyDictionary()
 """The directions in which a ladder's loop never ends, as `while total + term != total` does."""
@@ -28,7 +29,7 @@ _endless: weakref.WeakKeyDictionary[Ladder, set[int]] = weakref.WeakKeyDictionar
 
 def all_reruns() -> list[Rerun]:
     directed: list[Rerun] = [("directed", i) for i in range(DIRECTIONS)]
-    return [SAME, *directed, *(("nudged", i) for i in range(rule.NUDGES))]
+    return [SAME, OTHER_PI, *directed, *(("nudged", i) for i in range(rule.NUDGES))]
 
 
 def rerun(attempt: Attempt, which: Rerun) -> Outputs | None:
@@ -70,16 +71,19 @@ def _call(attempt: Attempt, which: Rerun) -> Outputs | None:
         return None
 
     @contextmanager
-    def directed() -> Iterator[None]:
-        with directed_rounding(step, attempt.rung.call), deadline(attempt.seconds):
+    def during() -> Iterator[None]:
+        with (
+            directed_rounding(step) if kind == "directed" else nullcontext(),
+            pi_rounded_up(attempt.rung.call) if kind == "pi" else nullcontext(),
+            deadline(attempt.seconds),
+        ):
             yield
 
     arguments = case.fresh()
     if kind in ("nudged", "narrow"):
         arguments = nudged(arguments, step, narrow_only=kind == "narrow")
     try:
-        during = directed() if kind == "directed" else deadline(attempt.seconds)
-        return Attempt(attempt.rung, case, arguments, during).outputs
+        return Attempt(attempt.rung, case, arguments, during()).outputs
     except RungRaised as raised:
         if kind == "directed" and was_stopped(raised):
             endless.add(step)

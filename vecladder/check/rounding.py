@@ -1,4 +1,4 @@
-"""Two ways to make a function round differently, and so show how much of its result is rounding."""
+"""Ways to make a function round differently, and so show how much of its result is rounding."""
 
 import cmath
 import ctypes
@@ -21,26 +21,30 @@ DIRECTIONS = 3
 """Down and up, in either order, and then toward zero."""
 _FITS_THE_CACHE = 1 << 14
 _LARGEST_PLACE = 2.0**-10  # float16's. With a larger move, a mistake would vary as noise does
-_TINY = 1e-30
 _NEAREST = 0
 _FIRST_MODE = (0x400, 0x400000, 0x100)  # in the fenv.h of x86, of ARM and of Windows
 
 
 @contextmanager
-def directed_rounding(direction: int, function: Function) -> Iterator[None]:
-    """Every operation of this thread rounds one way, in Python, NumPy and compiled code alike.
-
-    So does π, where `function` reads it: sin(π) is 1e-16 only because π was rounded.
-    """
+def directed_rounding(direction: int) -> Iterator[None]:
+    """Every operation of this thread rounds one way, in Python, NumPy and compiled code alike."""
     set_mode, first = _fesetround()
-    constants = [(space, key, space[key]) for space, key in _places_of_pi(function)]
     try:
         set_mode(first * (direction + 1))
-        for space, key, value in constants:
-            space[key] = value + _TINY - _TINY  # one last place in that direction
         yield
     finally:
         set_mode(_NEAREST)
+
+
+@contextmanager
+def pi_rounded_up(function: Function) -> Iterator[None]:
+    """Where `function` reads π, it gets the next float. The true π lies between the two."""
+    constants = [(space, key, space[key]) for space, key in _places_of_pi(function)]
+    try:
+        for space, key, value in constants:
+            space[key] = value + math.copysign(math.ulp(value), value)
+        yield
+    finally:
         for space, key, value in constants:
             space[key] = value
 
@@ -60,9 +64,10 @@ def _places_of_pi(function: Function) -> Iterator[tuple[dict[str, Any], str]]:
 def _fesetround() -> tuple[Callable[[int], int], int]:
     """(C's fesetround, the code of its first directed mode on this system)."""
     set_mode = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fesetround
+    one, tiny = 1.0, 1e-30
     for mode in _FIRST_MODE:
         set_mode(mode)
-        directed = 1 + _TINY != 1 - _TINY
+        directed = one + tiny != one - tiny
         set_mode(_NEAREST)
         if directed:
             return set_mode, mode

@@ -16,7 +16,7 @@ from tests.vecladder.check.pairs import (
     normal,
 )
 from vecladder.check import gap
-from vecladder.check.rounding import directed_rounding
+from vecladder.check.rounding import directed_rounding, pi_rounded_up
 
 
 def verdict(pair):
@@ -190,7 +190,7 @@ def test_a_loop_that_never_ends_when_rounded_up_is_stopped():
 
 def test_the_rounding_is_put_back_after_an_error():
     tiny = 1e-30
-    with pytest.raises(ZeroDivisionError), directed_rounding(0, sum):
+    with pytest.raises(ZeroDivisionError), directed_rounding(0), pi_rounded_up(sum):
         assert 1 + tiny != 1 - tiny
         raise ZeroDivisionError
     assert 1 + tiny == 1 - tiny
