@@ -274,6 +274,6 @@ def test_what_cannot_be_compared_is_broken(project, tmp_path):
     assert "was not written by the gate" in gate(project, "--markdown", "toy/core.py")[1]
 
     project.commit()
-    project.git("clone", "-q", "--depth=1", project.root.as_uri(), "shallow")
+    project.git("clone", "-q", "--depth=1", "--no-local", ".", "shallow")
     status, last, _ = gate(project, base="HEAD~1", cwd="shallow")
     assert status == 2 and "shallow" in last and "git fetch --unshallow" in last
