@@ -120,7 +120,8 @@ def log_scale(axis: Axis, values: Iterable[float], label: Callable[[float], str]
     margin = max(0.06 * span, (0.8 - span) / 2)
     limits = 10 ** (min(powers) - margin), 10 ** (max(powers) + margin)
     name = "x" if axis is axis.axes.xaxis else "y"
-    axis.axes.set(**{f"{name}scale": "log", f"{name}lim": limits})
+    # The limits come first, or matplotlib would look for some, and warn of a lone point at 1e5.
+    axis.axes.set(**{f"{name}lim": limits, f"{name}scale": "log"})
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 2 else (1,), numticks=8))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(lambda value, _: label(value))

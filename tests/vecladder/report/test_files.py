@@ -31,6 +31,11 @@ def labels_in(svg):
     return [text.text for text in ElementTree.fromstring(svg).findall(".//{*}text")]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_single_size_is_drawn_without_a_warning():
+    assert "All points are at one size" in every_output(pair(sizes=(100_000,)))[1]
+
+
 def test_a_wrong_rung_has_its_explanation_and_no_speedup():
     made = ladder()
     assert all("769×" in text for text in every_output(made))
