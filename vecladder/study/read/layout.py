@@ -21,7 +21,7 @@ _THOUSANDS = r"-?[1-9]\d{0,2}[, ]\d{3}([.,]\d+)?"
 _INSTEAD_OF_A_NUMBER = re.compile(
     r"(?i:n/?a|nan|null|none|[-?.]|#.*[!?]|#n/a)|[^\w#]*([A-Z]{1,3}[$ ]+)?\d.*", re.DOTALL
 )
-_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){1,2})([ T].+)?")
+_DATE = re.compile(r"\d{1,4}(([-/.])\d\d?\2|[-. ]+[^\W\d]{3,}[-. ]+)(\d\d?|\d{4})([ T].+)?")
 _ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$")  # id, order_id, PassengerId
 
 
@@ -101,9 +101,9 @@ def find_layout(source: str, content: bytes, options: ReadOptions) -> Layout:
             unused[j] = "is empty"
         elif numeric and j not in numeric and data[:, j].any() and _are_words(data[:, j]):
             unused[j] = "holds words"
-        elif len(numeric) > 1 and _are_ids(name, data[:, j]):
+        elif len(numeric) > 1 and _ID.search(name) and len({*data[:, j]}) > 2:  # not has_id
             unused[j] = "holds ids"
-        elif numeric and all(map(_DATE.fullmatch, data[:, j])):
+        elif numeric and j not in numeric and _are_dates(data[:, j]):
             unused[j] = "holds dates"
         elif j == 0 and header and not name:
             unused[j] = "has no name, like an index"
@@ -222,8 +222,9 @@ def _are_words(cells: Array) -> bool:
     return 2 * sum(failed) < len(failed)
 
 
-def _are_ids(name: str, cells: Array) -> bool:
-    return bool(_ID.search(name)) and all(map(str.isdecimal, cells)) and len({*cells}) == len(cells)
+def _are_dates(cells: Array) -> bool:
+    """Most of them, since a row of totals has none."""
+    return 2 * sum(bool(_DATE.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def _looks_like_names(head: Head, data: Array, numeric: list[int]) -> bool:

@@ -87,6 +87,8 @@ FORMS = {
     ),
     "preamble between spaces": ("Flats to let\nfrom a survey of rents\n" + SPACED, UNNAMED),
     "numbered ids": (prefixed(HEADER + CSV, "HouseId,", "11,", "12,", "15,", "14,"), NAMES),
+    "ids as floats": (prefixed(HEADER + CSV, "shop_id,", "1.0,", "2.0,", "2.0,", "3.0,"), NAMES),
+    "named months": (prefixed(HEADER + CSV, "sold,", *["13 Jan 2024,"] * 4), NAMES),
     "dates": (prefixed(HEADER + CSV, "sold,", *(f"2024-01-0{d}," for d in "1234")), NAMES),
     "dates with times": (prefixed(HEADER + CSV, "sold,", *["1.2.2024 10:30,"] * 4), NAMES),
     "ids": (prefixed(HEADER + CSV, "order,", "#1,", "#2,", "#3,", "#4,"), NAMES),
