@@ -69,9 +69,9 @@ def _keys(node: Node) -> list[Any] | None:
 
 def why_the_classes_leave_doubt(reference: Attempt, rewrite: Attempt) -> str:
     """Objects of two classes may store the same, and compute different properties from it."""
-    ours, theirs = (
-        classes_with_properties(each.outputs["result"]) for each in (reference, rewrite)
-    )
+    if not (ours := classes_with_properties(reference.outputs["result"])):
+        return ""
+    theirs = classes_with_properties(rewrite.outputs["result"])
     if not (ours - theirs and theirs - ours):
         return ""
     return (

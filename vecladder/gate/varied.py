@@ -4,15 +4,13 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-import numpy as np
-
 from vecladder.gate.steps import GateInput
-from vecladder.load.seeds import generators_restored
 from vecladder.project.imports import Version
 from vecladder.project.ladders import save_arguments
 from vecladder.vary.paste import source_of
 from vecladder.vary.search import BaseInput
 from vecladder.worker.bench import Bench
+from vecladder.worker.check_steps import searching
 
 
 @dataclass(frozen=True)
@@ -27,11 +25,10 @@ def save_varied_inputs(
 ) -> list[VariedInput]:
     """A step for the working tree's worker. Both sides can read what it saves."""
     found = []
-    with np.errstate(all="ignore"), generators_restored():
-        bench.search.move_to(BaseInput(n, bench.settings.seed, names=(), exact=False))
-        for variation in (each for each in bench.search.variations if each.kind in kinds):
+    with searching(bench, BaseInput(n, bench.settings.seed, names=(), exact=False)) as search:
+        for variation in (each for each in search.variations if each.kind in kinds):
             with suppress(Exception):  # an argument that cannot be rebuilt with those values
-                arguments = bench.search.arguments_of(variation)
+                arguments = search.arguments_of(variation)
                 if saved := save_arguments(arguments, version):
                     source = ", ".join(map(source_of, arguments))
                     found.append(VariedInput(variation.kind, source, GateInput(n, 0, saved)))

@@ -6,13 +6,13 @@ from vecladder.load.inputs import Inputs
 from vecladder.load.ladder import Ladder
 from vecladder.measure.bound_call import BoundCall
 from vecladder.measure.cache_detection import may_be_learned
+from vecladder.measure.sampling import SLOW_CALL_SECONDS
 from vecladder.settings import Settings
 from vecladder.worker.bench import Bench
 from vecladder.worker.cache_steps import detect_branch_learning, detect_cache
 from vecladder.worker.timing_steps import input_varies
 
 REMEMBERS = "it remembers its answers: `vecladder run` times it on inputs that are new"
-_SLOW_CALL = 0.02
 _QUICKER = 1.1
 
 
@@ -21,7 +21,7 @@ def repeatable_call(ladder: Ladder, name: str, inputs: Inputs) -> BoundCall | No
     call, n = BoundCall(ladder.rungs[name], inputs), inputs.n
     again = timeit.timeit(call, call.reset, number=1)
     # The full test takes several calls. A slow call whose repeat is just as slow needs none.
-    if call.seconds > _SLOW_CALL and _QUICKER * again > call.seconds:
+    if call.seconds > SLOW_CALL_SECONDS and _QUICKER * again > call.seconds:
         return call
     bench = Bench(ladder, Settings())
     varies = input_varies(bench, n)

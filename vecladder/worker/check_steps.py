@@ -46,14 +46,14 @@ def traits(bench: Bench) -> Traits:
 
 def variations(bench: Bench, base: BaseInput) -> tuple[list[Variation], bool]:
     """(those of this input, whether `setup` ignores its seed)."""
-    with _search(bench, base) as search:
+    with searching(bench, base) as search:
         return search.variations, search.ignores_its_seed
 
 
 def try_variation(
     bench: Bench, base: BaseInput, variation: Variation, names: list[str]
 ) -> VariationResult:
-    with _search(bench, base) as search, suppress(Exception):
+    with searching(bench, base) as search, suppress(Exception):
         return search.attempt(variation, names)
     return VariationResult()  # an argument that cannot be rebuilt with those values
 
@@ -61,7 +61,7 @@ def try_variation(
 def counterexample(
     bench: Bench, base: BaseInput, variation: Variation, name: str, shrink: bool
 ) -> Difference | None:
-    with _search(bench, base) as search, suppress(Exception):
+    with searching(bench, base) as search, suppress(Exception):
         return search.counterexample(variation, name, shrink)
     return counterexample(bench, base, variation, name, shrink=False) if shrink else None
 
@@ -69,7 +69,7 @@ def counterexample(
 def counterexample_of_a_crash(
     bench: Bench, base: BaseInput, variation: Variation, how: str
 ) -> Difference | None:
-    with _search(bench, base) as search:
+    with searching(bench, base) as search:
         return search.counterexample_of_a_crash(variation, how)
 
 
@@ -78,7 +78,7 @@ def unreached_lines(bench: Bench, names: list[str]) -> dict[str, frozenset[int]]
 
 
 @contextmanager
-def _search(bench: Bench, base: BaseInput) -> Iterator[Search]:
+def searching(bench: Bench, base: BaseInput) -> Iterator[Search]:
     with np.errstate(all="ignore"), generators_restored():
         bench.search.move_to(base)
         yield bench.search

@@ -169,9 +169,10 @@ class _Problem:
 
     def largest_good_rate(self, update: Update) -> float:
         """Not diverging is too little: a stochastic descent can settle on a useless line."""
+        near_the_best = self.cost(self.best) + NEAR
         for rate in RATES[::-1]:
             theta = self.limit(update, rate)
-            if theta is not None and self.cost(theta) <= self.cost(self.best) + NEAR:
+            if theta is not None and self.cost(theta) <= near_the_best:
                 return float(rate)
         return math.nan
 
